@@ -15,12 +15,12 @@ if TYPE_CHECKING:
     from ethik_widget.analysis.scenario import Scenario
     from ethik_widget.audit import Audit
     from ethik_widget.charts.figure import Figure
-    from ethik_widget.charts.views import plot_curves
+    from ethik_widget.charts.views.tables import plot_curves
     from ethik_widget.compat.explainers import ClassificationExplainer, RegressionExplainer
     from ethik_widget.compat.images import ImageClassificationExplainer
     from ethik_widget.image_audit import ImageAudit
     from ethik_widget.solver.errors import InfeasibleStress
-    from ethik_widget.solver.projection import Projection, project
+    from ethik_widget.solver.joint.projection import Projection, project
     from ethik_widget.stress.specs import PREDICTION, Correlation, Mean, Quantile, Sd, Shares
     from ethik_widget.training import training_curves
     from ethik_widget.widget.explore import explore
@@ -53,12 +53,12 @@ _MODULES = {
     "analysis.scenario": ("Scenario",),
     "audit": ("Audit",),
     "charts.figure": ("Figure",),
-    "charts.views": ("plot_curves",),
+    "charts.views.tables": ("plot_curves",),
     "compat.explainers": ("ClassificationExplainer", "RegressionExplainer"),
     "compat.images": ("ImageClassificationExplainer",),
     "image_audit": ("ImageAudit",),
     "solver.errors": ("InfeasibleStress",),
-    "solver.projection": ("Projection", "project"),
+    "solver.joint.projection": ("Projection", "project"),
     "stress.specs": ("PREDICTION", "Correlation", "Mean", "Quantile", "Sd", "Shares"),
     "training": ("training_curves",),
     "widget.explore": ("explore",),

@@ -204,7 +204,7 @@ class Audit:
         >>> round(scenario.ess)
         10771
         """
-        from ethik_widget.analysis.matching import match
+        from ethik_widget.analysis.matching.match import match
 
         return match(self._study, X_new, features=features)
 
@@ -228,7 +228,7 @@ class Audit:
         >>> round(worst.kl, 3)
         0.1
         """
-        from ethik_widget.analysis.searches import worst_shift
+        from ethik_widget.analysis.search.searches import worst_shift
 
         key = {"model": model, "label": label, "group": group}
         return worst_shift(
@@ -255,7 +255,7 @@ class Audit:
         >>> round(broken.value("accuracy"), 3)
         0.8
         """
-        from ethik_widget.analysis.searches import breaking_point
+        from ethik_widget.analysis.search.searches import breaking_point
 
         key = {"model": model, "label": label, "group": group}
         return breaking_point(self._study, indicator, value, features=features, **key)
@@ -276,7 +276,7 @@ class Audit:
         >>> audit = ew.Audit(*ew.datasets.adult()[:2])
         >>> _ = audit.figure(features="age", stress={"age": 0.5}).save("age.svg")
         """
-        from ethik_widget.charts.views import table_figure
+        from ethik_widget.charts.views.tables import table_figure
 
         shared = {"features": features, "indicator": indicator, "stress": stress}
         return table_figure(self._study, view, **shared, **options)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ethik_widget.analysis.pixels import ImageStudy
+from ethik_widget.analysis.images.study import ImageStudy
 from ethik_widget.inputs.images import read_image_sample
 
 if TYPE_CHECKING:
@@ -153,7 +153,7 @@ class ImageAudit:
         >>> figure.save("three.png").name
         'three.png'
         """
-        from ethik_widget.charts.image_views import image_figure
+        from ethik_widget.charts.views.images import image_figure
 
         return image_figure(self._images, view, **options)
 

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from ethik_widget.analysis.grids import tau_grid
-from ethik_widget.analysis.refits import Refitter
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.tables import in_user_units
-from ethik_widget.analysis.training import Judge, refitted_curves
+from ethik_widget.analysis.training.curves import Judge, refitted_curves
+from ethik_widget.analysis.training.refits import Refitter
 from ethik_widget.inputs.alignment import Rows
-from ethik_widget.inputs.containers import copy_table
 from ethik_widget.inputs.sample import sample_of
+from ethik_widget.inputs.table.containers import copy_table
 
 
 def training_curves(

@@ -17,7 +17,7 @@ from ethik_widget.indicators.bands import check_level
 from ethik_widget.indicators.keys import ALL
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.inputs.limits import check_result_rows
-from ethik_widget.inputs.table import Feature
+from ethik_widget.inputs.table.table import Feature
 from ethik_widget.solver.arrays import Floats
 
 

@@ -12,7 +12,7 @@ from ethik_widget.analysis.progress import progress
 from ethik_widget.analysis.readings import Checkpoint
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.tables import pick, stress_columns
-from ethik_widget.inputs.table import CategoricalColumn, Feature
+from ethik_widget.inputs.table.table import CategoricalColumn, Feature
 from ethik_widget.solver.arrays import Floats
 
 # Each value that stands in for a missing one costs a call of the model.

@@ -5,7 +5,7 @@ from typing import Any
 
 from ethik_widget.analysis.study import Study
 from ethik_widget.inputs.limits import check_constraints
-from ethik_widget.inputs.table import Feature, Table
+from ethik_widget.inputs.table.table import Feature, Table
 from ethik_widget.stress.constraints import Constraint, mean_constraint
 from ethik_widget.stress.specs import Mean, Spec
 

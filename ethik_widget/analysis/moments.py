@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ethik_widget.inputs.table import CategoricalColumn, Table
+from ethik_widget.inputs.table.table import CategoricalColumn, Table
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress.constraints import observed_mean, observed_moments
 

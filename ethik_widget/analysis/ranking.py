@@ -24,7 +24,7 @@ from ethik_widget.analysis.tables import key_columns, pick, status_column
 from ethik_widget.indicators.keys import ALL
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.inputs.limits import check_result_rows
-from ethik_widget.inputs.table import Feature
+from ethik_widget.inputs.table.table import Feature
 from ethik_widget.solver.arrays import Floats, Ints
 from ethik_widget.stress.constraints import mean_constraint, rank_constraint
 from ethik_widget.stress.solution import solve

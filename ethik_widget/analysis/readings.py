@@ -11,7 +11,7 @@ from ethik_widget.indicators.bands import band_limits
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import UNSTRESSED_KL, status_codes
 from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.dominance import LIMIT as LARGEST_LEVERAGE
+from ethik_widget.solver.marginal.dominance import LIMIT as LARGEST_LEVERAGE
 from ethik_widget.stress.solution import Solution
 
 Checkpoint = Callable[[], None]

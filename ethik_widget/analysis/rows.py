@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ethik_widget.inputs.limits import check_result_rows
-from ethik_widget.inputs.table import Table
+from ethik_widget.inputs.table.table import Table
 from ethik_widget.solver.arrays import Floats, Ints
 
 

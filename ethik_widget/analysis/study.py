@@ -13,7 +13,7 @@ from ethik_widget.indicators.keys import ALL, available_indicators, find_indicat
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.inputs.limits import check_constraints
 from ethik_widget.inputs.sample import Sample
-from ethik_widget.inputs.table import Table
+from ethik_widget.inputs.table.table import Table
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.threads import thread_count
 from ethik_widget.stress.plan import Plan, checked_spec, make_plan

@@ -10,15 +10,15 @@ import numpy as np
 
 from ethik_widget.analysis.progress import progress
 from ethik_widget.solver.arrays import Floats, Mask
-from ethik_widget.solver.columns import Column, Extent, moved_rows, summarise
-from ethik_widget.solver.summaries import Summary, by_level
-from ethik_widget.solver.swept import Swept, sweep, sweep_to_cost
-from ethik_widget.solver.tallies import Tallies
+from ethik_widget.solver.marginal.columns import Column, Extent, moved_rows, summarise
+from ethik_widget.solver.marginal.summaries import Summary, by_level
+from ethik_widget.solver.marginal.swept import Swept, sweep, sweep_to_cost
+from ethik_widget.solver.marginal.tallies import Tallies
 from ethik_widget.solver.threads import in_threads
 from ethik_widget.stress.sliders import Sliders, targets_at
 
 if TYPE_CHECKING:
-    from ethik_widget.inputs.table import Feature
+    from ethik_widget.inputs.table.table import Feature
 
 __all__ = ["KeptSweeps", "Swept", "sweep_cost", "sweep_targets", "sweep_taus"]
 

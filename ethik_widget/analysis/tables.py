@@ -9,7 +9,7 @@ import pandas as pd
 from ethik_widget.analysis.readings import Readings
 from ethik_widget.indicators.keys import Key
 from ethik_widget.indicators.status import STATUSES
-from ethik_widget.inputs.table import Table
+from ethik_widget.inputs.table.table import Table
 from ethik_widget.solver.arrays import Floats, Ints
 
 

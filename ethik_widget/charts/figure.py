@@ -84,7 +84,7 @@ class Figure:
             return to_csv(self._data)
         if not _is_positive(dpi) or dpi < 10:
             raise ValueError(f"dpi must be 10 or more, such as 300, not {dpi!r}")
-        from ethik_widget.charts.mpl_files import render
+        from ethik_widget.charts.matplotlib.files import render
 
         return render(self.chart, kind, dpi, _checked_size(size))
 
@@ -98,7 +98,8 @@ class Figure:
         >>> figure.to_matplotlib().axes[0].get_xlabel()
         'Mean of age'
         """
-        from ethik_widget.charts import mpl_axes, mpl_files
+        from ethik_widget.charts.matplotlib import axes as mpl_axes
+        from ethik_widget.charts.matplotlib import files as mpl_files
 
         if ax is None:
             chart = self.chart if caption else replace(self.chart, caption=())
@@ -118,7 +119,7 @@ class Figure:
         'Mean of age'
         >>> plot.close()
         """
-        from ethik_widget.charts.bq_chart import draw_chart
+        from ethik_widget.charts.bqplot.chart import draw_chart
 
         plot = draw_chart(self.chart)
         if self._follow is not None:

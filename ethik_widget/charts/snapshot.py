@@ -18,7 +18,7 @@ _FLAGS = {"few rows": " (few rows)", "outlier": " (outlier)"}
 
 def snapshot_png(chart: Chart, study: Study, scenario: Scenario, *, dpi: float = 110) -> bytes:
     """The PNG of `chart`, with one more panel that lists the indicators under the stress."""
-    from ethik_widget.charts.mpl_files import render
+    from ethik_widget.charts.matplotlib.files import render
 
     panels = [*chart.panels, _indicators(study, scenario)]
     columns = len(panels) if len(panels) <= 4 else 3 if len(panels) in (5, 6, 9) else 4

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ethik_widget.charts.axes import tau_axis, value_axis
-from ethik_widget.charts.curve import Curve, trouble_legend
 from ethik_widget.charts.description import Bars, Chart, ColorBar, LegendEntry, Mark, Panel, Points
+from ethik_widget.charts.views.curve import Curve, trouble_legend
 from ethik_widget.compat import wording
 from ethik_widget.compat.figure import chosen_colors, color_ramp, grid_columns, ranged_axis
 from ethik_widget.compat.reading import Scored

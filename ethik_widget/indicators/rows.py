@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ethik_widget.inputs.outcomes import Outcomes, Prediction
+from ethik_widget.inputs.predictions.outcomes import Outcomes, Prediction
 from ethik_widget.solver.arrays import Floats, Mask
 
 # scikit-learn's floor for a probability under a logarithm.

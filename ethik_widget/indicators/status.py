@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ethik_widget.solver.dominance import LIMIT as LARGEST_LEVERAGE
+from ethik_widget.solver.marginal.dominance import LIMIT as LARGEST_LEVERAGE
 
 FEWEST_ROWS = 30
 # Below this KL the weights are the original ones, up to rounding.

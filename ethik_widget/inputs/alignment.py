@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ethik_widget.inputs.names import counted, listing
-from ethik_widget.inputs.source import Source
+from ethik_widget.inputs.table.source import Source
 
 
 class Rows:

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ethik_widget.inputs import limits, times
-from ethik_widget.inputs.cells import read_cells
-from ethik_widget.inputs.columns import CategoricalColumn, NumericColumn, Unreadable
-from ethik_widget.inputs.levels import cap_levels, from_category
+from ethik_widget.inputs import limits
 from ethik_widget.inputs.names import counted
+from ethik_widget.inputs.table import times
+from ethik_widget.inputs.table.cells import read_cells
+from ethik_widget.inputs.table.columns import CategoricalColumn, NumericColumn, Unreadable
+from ethik_widget.inputs.table.levels import cap_levels, from_category
 
 
 def read_groups(name: str, array: Any, most: int | None, notes: list[str]) -> CategoricalColumn:

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ethik_widget.inputs import limits
-from ethik_widget.inputs.containers import as_array
 from ethik_widget.inputs.names import counted, listing
 from ethik_widget.inputs.sample import Sample, sample_of
-from ethik_widget.inputs.source import Source
+from ethik_widget.inputs.table.containers import as_array
+from ethik_widget.inputs.table.source import Source
 
 _CHANNELS = (1, 3, 4)
 _SHAPES = "(n, h, w), (n, h, w, c) or (n, c, h, w), with c = 1, 3 or 4"

@@ -8,16 +8,16 @@ import numpy as np
 
 from ethik_widget.inputs import limits
 from ethik_widget.inputs.alignment import Rows
-from ethik_widget.inputs.answers import read_answer
-from ethik_widget.inputs.columns import CategoricalColumn
-from ethik_widget.inputs.containers import copy_table
 from ethik_widget.inputs.groups import read_groups
-from ethik_widget.inputs.misread import check_misread
 from ethik_widget.inputs.names import checked_names, counted, listing, text_of, unknown
-from ethik_widget.inputs.outcomes import Outcomes, read_outcomes
-from ethik_widget.inputs.reading import check_enough_rows, table_of
-from ethik_widget.inputs.source import Source
-from ethik_widget.inputs.table import Table
+from ethik_widget.inputs.predictions.answers import read_answer
+from ethik_widget.inputs.predictions.outcomes import Outcomes, read_outcomes
+from ethik_widget.inputs.table.columns import CategoricalColumn
+from ethik_widget.inputs.table.containers import copy_table
+from ethik_widget.inputs.table.reading import check_enough_rows, table_of
+from ethik_widget.inputs.table.source import Source
+from ethik_widget.inputs.table.table import Table
+from ethik_widget.inputs.text.misread import check_misread
 from ethik_widget.solver.arrays import Floats
 
 

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.leverage import Fit
-from ethik_widget.solver.projector import Projection, Projector
+from ethik_widget.solver.joint.leverage import Fit
+from ethik_widget.solver.joint.projector import Projection, Projector
 from ethik_widget.stress.constraints import Constraint
 
 

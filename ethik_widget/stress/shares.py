@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ethik_widget.inputs.columns import MISSING, CategoricalColumn
+from ethik_widget.inputs.table.columns import MISSING, CategoricalColumn
 from ethik_widget.stress.constraints import Constraint, share_constraint
 from ethik_widget.stress.specs import Shares
 from ethik_widget.stress.subjects import Subject

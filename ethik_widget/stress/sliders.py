@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.quantiles import Spread, Tail, mid_ranks, share_spread, spread
+from ethik_widget.solver.marginal.quantiles import Spread, Tail, mid_ranks, share_spread, spread
 
 if TYPE_CHECKING:
-    from ethik_widget.inputs.table import Feature, Table
+    from ethik_widget.inputs.table.table import Feature, Table
 
 SCALES = ("value", "rank")
 # The tail's mean takes over once the quantile is under a tenth of the way from the mean to it.

@@ -11,7 +11,7 @@ from ethik_widget.inputs.limits import check_constraints
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.errors import InfeasibleStress
-from ethik_widget.solver.projector import Projection, Projector
+from ethik_widget.solver.joint.projector import Projection, Projector
 from ethik_widget.stress import formats
 from ethik_widget.stress.constraints import Constraint
 from ethik_widget.stress.fit import StressFit

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ethik_widget.inputs.reading import read_table
 from ethik_widget.inputs.sample import Sample
-from ethik_widget.inputs.table import Feature, Table
+from ethik_widget.inputs.table.reading import read_table
+from ethik_widget.inputs.table.table import Feature, Table
 from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.stress import formats
 from ethik_widget.stress.sliders import Slider, Sliders

@@ -100,7 +100,7 @@ class AuditWidget(anywidget.AnyWidget):
             valid = ", ".join(f".{name}" for name in MEDIA_TYPES)
             raise ValueError(f"cannot save {os.fspath(path)!r}: end the name with one of {valid}")
         if suffix == ".html":
-            from ethik_widget.widget.page import save_page
+            from ethik_widget.widget.saved.page import save_page
 
             save_page(self, path)
         else:

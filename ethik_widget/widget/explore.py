@@ -40,7 +40,7 @@ def explore(
             "for partial dependence, pass predict=model.predict, or model.predict_proba"
         )
     if not (_is_image_audit(X) or _is_images(X)):
-        from ethik_widget.widget.table import TableWidget
+        from ethik_widget.widget.table.widget import TableWidget
 
         if predict is not None and not callable(predict):
             raise TypeError(
@@ -52,7 +52,7 @@ def explore(
         return TableWidget(audit, predict=predict, **settings)
 
     from ethik_widget.image_audit import ImageAudit
-    from ethik_widget.widget.images import ImageWidget
+    from ethik_widget.widget.images.widget import ImageWidget
 
     for name, value in {"features": features, "predict": predict}.items():
         if value is not None:

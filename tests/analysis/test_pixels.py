@@ -12,7 +12,7 @@ from scipy.stats import rankdata
 from sklearn.metrics import accuracy_score, roc_auc_score
 
 import ethik_widget as ew
-from ethik_widget.analysis import pixel_maps
+from ethik_widget.analysis.images import maps as pixel_maps
 
 N = 400
 

@@ -8,10 +8,10 @@ from scipy.stats import rankdata
 
 from ethik_widget.analysis import sweeps
 from ethik_widget.analysis.sweeps import KeptSweeps, sweep_cost, sweep_targets, sweep_taus
-from ethik_widget.inputs.reading import read_table
-from ethik_widget.solver import columns as columns_module
-from ethik_widget.solver import tilts
-from ethik_widget.solver.bins import Grid
+from ethik_widget.inputs.table.reading import read_table
+from ethik_widget.solver.marginal import columns as columns_module
+from ethik_widget.solver.marginal import tilts
+from ethik_widget.solver.marginal.bins import Grid
 from ethik_widget.stress.sliders import Sliders
 
 TAUS = np.array([-1, -0.9, -0.35, 0, 0.05, 0.6, 1])

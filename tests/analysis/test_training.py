@@ -16,7 +16,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import ethik_widget as ew
-from ethik_widget.analysis.refits import draw_counts, weight_parameters
+from ethik_widget.analysis.training.refits import draw_counts, weight_parameters
 
 random = np.random.default_rng(0)
 X = pd.DataFrame(random.normal(size=(900, 2)), columns=["a", "b"])

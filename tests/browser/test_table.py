@@ -266,7 +266,7 @@ def test_a_widget_shown_twice_stays_in_step_and_outlives_a_reload(notebook, widg
 
 def test_a_view_that_is_registered_with_a_tab_shows_and_follows_the_stress(notebook):
     output = notebook.add_cell("""
-        from ethik_widget.charts.views import VIEWS, Tab
+        from ethik_widget.charts.views.tables import VIEWS, Tab
         VIEWS.add("drift", Tab("company", "What else moved"))(VIEWS["shifts"])
         extended = ew.explore(w.audit, features=["age"])
         extended

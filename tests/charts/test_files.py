@@ -181,7 +181,7 @@ def test_a_figure_shows_itself_as_a_sharp_png(figure):
 
 
 def test_a_widgets_picture_lists_the_indicators_under_the_stress(audit, figure, monkeypatch):
-    monkeypatch.setattr("ethik_widget.charts.mpl_files.render", lambda chart, *_: chart)
+    monkeypatch.setattr("ethik_widget.charts.matplotlib.files.render", lambda chart, *_: chart)
     scenario = audit.stress({"age": 0.5})
     names, values = snapshot_png(figure.chart, audit._study, scenario).panels[-1].marks
     assert values.texts[names.texts.index("accuracy")].endswith(f"{scenario.value('accuracy'):.1%}")

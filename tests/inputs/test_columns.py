@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from ethik_widget.inputs.reading import read_table
+from ethik_widget.inputs.table.reading import read_table
 
 NAN = np.nan
 DAY = 86_400

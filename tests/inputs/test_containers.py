@@ -7,8 +7,8 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
-from ethik_widget.inputs.reading import read_table
 from ethik_widget.inputs.sample import read_sample
+from ethik_widget.inputs.table.reading import read_table
 
 MATRIX = np.array([[0, 5], [2, 0], [0, 7], [9, 0], [4, 1]])
 MIXED = {

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
-from ethik_widget.inputs.encoding import UNSEEN
-from ethik_widget.inputs.reading import read_table
+from ethik_widget.inputs.table.encoding import UNSEEN
+from ethik_widget.inputs.table.reading import read_table
 
 PEOPLE = pd.DataFrame(
     {

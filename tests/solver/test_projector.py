@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 
-from ethik_widget.solver import patterns
 from ethik_widget.solver.errors import InfeasibleStress
-from ethik_widget.solver.leverage import Fit
-from ethik_widget.solver.projector import Projection, Projector
+from ethik_widget.solver.joint import patterns
+from ethik_widget.solver.joint.leverage import Fit
+from ethik_widget.solver.joint.projector import Projection, Projector
 
 
 def narrow(n=500):

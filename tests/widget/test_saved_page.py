@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import ethik_widget as ew
-from ethik_widget.widget import page as writer
+from ethik_widget.widget.saved import page as writer
 from ethik_widget.widget.saved import scope
 from tests.widget.blobs import blobs, box
 from tests.widget.saved_page import SavedPage, agrees

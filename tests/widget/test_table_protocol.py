@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import ethik_widget as ew
-from ethik_widget.widget.typed import UnreadableValue, read_typed
+from ethik_widget.widget.table.typed import UnreadableValue, read_typed
 from tests.people import people
 from tests.widget.table_page import Page, explore
 

@@ -9,11 +9,11 @@ import pandas as pd
 from ethik_widget.analysis.ranking import ranking
 from ethik_widget.analysis.readings import carry_on
 from ethik_widget.analysis.scenario import Scenario, indicator_table
-from ethik_widget.charts.curve import INFEASIBLE
 from ethik_widget.charts.description import Chart, to_wire
-from ethik_widget.charts.influence import influence_chart
-from ethik_widget.charts.ranking import ranking_chart
 from ethik_widget.charts.terms import KEYS, series_of
+from ethik_widget.charts.views.curve import INFEASIBLE
+from ethik_widget.charts.views.influence import influence_chart
+from ethik_widget.charts.views.ranking import ranking_chart
 from ethik_widget.widget.saved.paths import Paths, opening_paths, thin_values
 from ethik_widget.widget.saved.scope import Scope
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ethik_widget.analysis.pixel_maps import Changes
-from ethik_widget.analysis.pixels import ImageStudy
+from ethik_widget.analysis.images.maps import Changes
+from ethik_widget.analysis.images.study import ImageStudy
 from ethik_widget.analysis.study import Study
 from ethik_widget.charts.axes import tau_axis, value_axis
 from ethik_widget.charts.description import (
@@ -21,15 +21,15 @@ from ethik_widget.charts.description import (
     Rule,
     to_wire,
 )
-from ethik_widget.charts.maps import PLACEMENTS, map_limit, maps_chart
-from ethik_widget.charts.overlays import hatching
 from ethik_widget.charts.palette import series_color
 from ethik_widget.charts.terms import Terms, class_name
+from ethik_widget.charts.views.maps import PLACEMENTS, map_limit, maps_chart
+from ethik_widget.charts.views.overlays import hatching
 from ethik_widget.indicators.catalog import Indicator
 from ethik_widget.inputs.names import text_of
 from ethik_widget.solver.arrays import Floats
-from ethik_widget.widget.image_region import reduced
-from ethik_widget.widget.image_state import ImageState
+from ethik_widget.widget.images.region import reduced
+from ethik_widget.widget.images.state import ImageState
 from ethik_widget.widget.saved.paths import thin_values
 from ethik_widget.widget.saved.privacy import too_few
 from ethik_widget.widget.wire import plain

@@ -5,14 +5,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ethik_widget.analysis.grids import tau_grid
-from ethik_widget.analysis.pixels import BRIGHTNESS
+from ethik_widget.analysis.images.study import BRIGHTNESS
 from ethik_widget.analysis.scenario import stress
 from ethik_widget.charts.description import to_wire
-from ethik_widget.charts.maps import UNDEFINED
-from ethik_widget.charts.overlays import HATCHED
+from ethik_widget.charts.views.maps import UNDEFINED
+from ethik_widget.charts.views.overlays import HATCHED
 from ethik_widget.indicators.catalog import Indicator
-from ethik_widget.widget.image_region import means_chart, region_answer
-from ethik_widget.widget.image_state import MOST_MAPS_TOGETHER, ImageState, image_changed
+from ethik_widget.widget.images.region import means_chart, region_answer
+from ethik_widget.widget.images.state import MOST_MAPS_TOGETHER, ImageState, image_changed
 from ethik_widget.widget.saved.image_layers import Layers, palettes, rare_classes
 from ethik_widget.widget.saved.paths import TAUS, thin_values
 from ethik_widget.widget.saved.privacy import (
@@ -25,7 +25,7 @@ from ethik_widget.widget.saved.privacy import (
 from ethik_widget.widget.wire import plain
 
 if TYPE_CHECKING:
-    from ethik_widget.widget.images import ImageMoment
+    from ethik_widget.widget.images.widget import ImageMoment
 
 # Cells × maps × τ. Past it a page has fewer τ, and then only the chosen indicator.
 MOST_VALUES = 2_000_000

@@ -6,8 +6,6 @@ from typing import Any
 from ethik_widget.analysis.scenario import Scenario, stress
 from ethik_widget.indicators.catalog import Indicator
 from ethik_widget.stress.specs import is_position
-from ethik_widget.widget.catalog import MOST_CLASSES_TOGETHER, kept_ranking
-from ethik_widget.widget.moment import Moment
 from ethik_widget.widget.saved.privacy import (
     FEWEST_ROWS,
     is_rare,
@@ -15,7 +13,9 @@ from ethik_widget.widget.saved.privacy import (
     too_few,
     without_notes,
 )
-from ethik_widget.widget.state import State
+from ethik_widget.widget.table.catalog import MOST_CLASSES_TOGETHER, kept_ranking
+from ethik_widget.widget.table.moment import Moment
+from ethik_widget.widget.table.state import State
 
 # A page's size and the time to write it grow with its curves, and with the square of its features.
 MOST_CURVES = 2500

@@ -8,16 +8,16 @@ from typing import Any
 from ethik_widget.analysis.progress import progress
 from ethik_widget.indicators.catalog import Indicator
 from ethik_widget.inputs.names import text_of
-from ethik_widget.widget.catalog import catalog
-from ethik_widget.widget.moment import Moment
-from ethik_widget.widget.moves import chip_id
-from ethik_widget.widget.readings import readings
 from ethik_widget.widget.saved.figures import Figures
 from ethik_widget.widget.saved.paths import TAUS, Paths, lone_paths
 from ethik_widget.widget.saved.privacy import WORDS, check_enough_rows, is_rare
 from ethik_widget.widget.saved.scope import SAVED_TABS, Scope, choose_scope
 from ethik_widget.widget.saved.stops import Stops
-from ethik_widget.widget.scene import Scene
+from ethik_widget.widget.table.catalog import catalog
+from ethik_widget.widget.table.moment import Moment
+from ethik_widget.widget.table.moves import chip_id
+from ethik_widget.widget.table.readings import readings
+from ethik_widget.widget.table.scene import Scene
 from ethik_widget.widget.wire import plain
 
 

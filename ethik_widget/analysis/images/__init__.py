@@ -1,0 +1,1 @@
+"""Stresses on the pixels of images."""

@@ -1,0 +1,1 @@
+"""Reweighting to the distribution of another table."""

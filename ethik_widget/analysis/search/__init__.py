@@ -1,0 +1,1 @@
+"""The worst shift and the breaking point."""

@@ -1,0 +1,168 @@
+"""What breaks the model: the worst shift of means for a cost, and the cheapest one for a value."""
+
+import math
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ethik_widget.analysis.readings import Checkpoint, carry_on
+from ethik_widget.analysis.scenario import Scenario, stress
+from ethik_widget.analysis.search.climbing import Climber, Foothold
+from ethik_widget.analysis.search.objective import Objective
+from ethik_widget.analysis.search.shift_family import Shift, ShiftFamily
+from ethik_widget.analysis.study import Study
+from ethik_widget.solver.errors import InfeasibleStress
+from ethik_widget.stress import formats
+
+# The scenario is solved anew from its spec, so a search keeps this far inside what was asked.
+_MARGIN = 1e-7
+_LEAST_KL = 1e-12  # below this, a KL is mostly rounding
+
+
+def worst_shift(
+    study: Study,
+    indicator: Any,
+    *,
+    kl: float = 0.1,
+    features: Any = None,
+    direction: str | None = None,
+    model: str | None = None,
+    label: Any = None,
+    group: Any = None,
+    checkpoint: Checkpoint = carry_on,
+) -> Scenario:
+    """Among shifts of the features' means that cost at most `kl`, the worst for the indicator."""
+    if _number("kl", kl, "a budget such as 0.1") <= 0:
+        raise ValueError(f"kl must be above 0, not {kl!r}; 0.1 is a moderate shift")
+    objective = _objective(study, indicator, checkpoint, model=model, label=label, group=group)
+    name, way = objective.indicator.name, direction or objective.indicator.worse
+    if direction not in (None, "min", "max"):
+        raise ValueError(f'direction must be "min" or "max", not {direction!r}')
+    if way is None:
+        raise ValueError(
+            f'{name!r} is not worse one way by nature; pass direction="min" or direction="max"'
+        )
+    family = _family(study, features)
+    climber = Climber(family, objective, 1 if way == "max" else -1)
+    budget = min(kl * (1 - _MARGIN), family.greatest_kl)
+    best = climber.ascend(climber.explore(climber.origin, budget), budget)
+    if best.height <= 1e-12 * abs(objective.baseline):
+        moves = "raises" if way == "max" else "lowers"
+        note = f"no shift of these features' means was found that {moves} {name}"
+        return stress(study, {}, notes=[note])
+    scenario = _scenario(study, family, best.shift, kl)
+    if scenario.kl < 0.99 * kl:
+        note = f"the worst shift found costs less than kl={kl:g}"
+        return stress(study, scenario.spec, start=scenario, notes=[note])
+    return scenario
+
+
+def breaking_point(
+    study: Study,
+    indicator: Any,
+    value: float,
+    *,
+    features: Any = None,
+    model: str | None = None,
+    label: Any = None,
+    group: Any = None,
+    checkpoint: Checkpoint = carry_on,
+) -> Scenario:
+    """The shift of the features' means, cheapest in KL, that brings the indicator to `value`."""
+    value = _number("value", value, "the indicator's value to reach, such as 0.8")
+    objective = _objective(study, indicator, checkpoint, model=model, label=label, group=group)
+    name, family = objective.indicator.name, _family(study, features)
+    lowest, highest = objective.indicator.bounds_in(study.task)
+    if not lowest <= value <= highest:
+        hint = "; write 80% as 0.8" if objective.indicator.is_share(study.task) else ""
+        raise InfeasibleStress(
+            f"{name} lies in {lowest:g}…{highest:g}, so no shift brings it to {value:g}{hint}"
+        )
+    gap, sign = abs(value - objective.baseline), 1 if value > objective.baseline else -1
+    if gap <= 1e-12 * abs(value):
+        return stress(study, {}, notes=[f"{name} has that value with no stress"])
+    climber = Climber(family, objective, sign)
+    best = _any_as_high(climber, gap, family.greatest_kl)
+    if best.height < gap * (1 - _MARGIN):
+        end = objective.baseline + sign * best.height
+        raise InfeasibleStress(
+            f"no shift of these features' means was found that brings {name} to {value:g}: from "
+            f"{formats.number(objective.baseline)}, it goes as far as {formats.number(end)}. "
+            "Choose a nearer value, or more features.",
+            reachable=(min(end, objective.baseline), max(end, objective.baseline)),
+        )
+    cheapest = _cheapest(climber, min(gap * (1 + _MARGIN), best.height), best)
+    scenario = _scenario(study, family, cheapest.shift, math.inf)
+    reached = objective.value(scenario.weights.to_numpy() / study.table.n_rows)
+    if not abs(reached - value) <= 1e-4 * gap:
+        note = f"{name} does not pass through {value:g} exactly; here it is {reached:g}"
+        return stress(study, scenario.spec, start=scenario, notes=[note])
+    return scenario
+
+
+def _any_as_high(climber: Climber, height: float, greatest_kl: float) -> Foothold:
+    """Raise the budget until some shift is this high; failing that, the highest found."""
+    slope = float(np.linalg.norm(climber.steepest))
+    # Twice the cost that it would have if the indicator were linear.
+    budget = max(min(height / slope, 0.5) ** 2, _LEAST_KL) if slope else 0.01
+    best = climber.explore(climber.origin, min(budget, greatest_kl), height)
+    while best.height < height and budget < greatest_kl:
+        budget *= 4
+        best = climber.explore(best, min(budget, greatest_kl), height)
+    return climber.ascend(best, greatest_kl, height)
+
+
+def _cheapest(climber: Climber, height: float, beyond: Foothold) -> Foothold:
+    """Fall back to where the height is just reached, climb at that cost, and repeat."""
+    best = climber.first_at(height, beyond)
+    for search, tolerance in ((climber.explore, 2e-2), (climber.ascend, 1e-4)):
+        for _ in range(12):
+            cost = max(best.shift.kl, _LEAST_KL)
+            best = climber.first_at(height, search(best, cost))
+            if best.shift.kl > cost * (1 - tolerance):
+                break
+    return best
+
+
+def _scenario(study: Study, family: ShiftFamily, shift: Shift, budget: float) -> Scenario:
+    """The shift as a spec, solved as any other is.
+
+    Means that press on the edge of what the rows allow can be rounded over it, so each failure
+    backs off a little.
+    """
+    for fraction in (1 - 1e-6, 1 - 1e-4, 0.99, 0.9, 0.7, 0.5, 0.25, 0.0):
+        try:
+            scenario = stress(study, family.spec(shift))
+            if scenario.kl <= budget:
+                return scenario
+        except InfeasibleStress:
+            pass
+        xi = fraction * shift.xi
+        shift = family.at(xi, family.scores(xi)) or family.origin
+    return stress(study, {})
+
+
+def _objective(study: Study, indicator: Any, checkpoint: Checkpoint, **key: Any) -> Objective:
+    objective = Objective(study, indicator, checkpoint=checkpoint, **key)
+    if not math.isfinite(objective.baseline):
+        raise ValueError(
+            f"{objective.indicator.name!r} is undefined on these rows even with no stress, "
+            "so there is nothing to search; choose another indicator, class or group"
+        )
+    return objective
+
+
+def _family(study: Study, features: Any) -> ShiftFamily:
+    chosen = study.table.select(features)
+    if not chosen:
+        raise ValueError("there is no feature to shift; name one, or pass features=None for all")
+    return ShiftFamily(study, chosen)
+
+
+def _number(name: str, given: Any, meaning: str) -> float:
+    if isinstance(given, bool) or not isinstance(given, Real):
+        raise TypeError(f"{name} must be a number ({meaning}), not {given!r}")
+    if not math.isfinite(given):
+        raise ValueError(f"{name} must be finite ({meaning}), not {given!r}")
+    return float(given)

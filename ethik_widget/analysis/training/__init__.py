@@ -1,0 +1,1 @@
+"""Stresses on the training set."""

@@ -1,0 +1,1 @@
+"""Each view's chart, as plain data."""

@@ -1,0 +1,153 @@
+"""The distribution view: the predictions before and under a stress."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ethik_widget.analysis.scenario import Scenario, row_weights
+from ethik_widget.analysis.study import Study
+from ethik_widget.charts.axes import names_axis, value_axis
+from ethik_widget.charts.description import (
+    Axis,
+    Bars,
+    Chart,
+    LegendEntry,
+    Line,
+    Mark,
+    Panel,
+    Rule,
+    Text,
+)
+from ethik_widget.charts.palette import ACCENT
+from ethik_widget.charts.terms import (
+    Terms,
+    caption,
+    class_name,
+    series_names,
+    series_of,
+)
+from ethik_widget.charts.views.bins import distribution_bins
+from ethik_widget.inputs.names import text_of
+from ethik_widget.stress import formats
+
+Columns = dict[str, np.ndarray]
+
+MOST_CLASSES = 16
+_BEFORE, _AFTER = "no stress", "under the stress"
+
+
+def distribution_table(
+    study: Study, scenario: Scenario, *, model: Any = None, label: Any = None, group: Any = None
+) -> pd.DataFrame:
+    """The share of the weight in each bin [`low`, `high`) of the scores, or `predicted` class."""
+    weights = row_weights(scenario)
+    parts = [
+        pd.DataFrame(bins.columns | {"baseline": bins.baseline, "value": bins.shares(weights)})
+        for bins in distribution_bins(study, model=model, label=label, group=group)
+    ]
+    return parts[0] if len(parts) == 1 else pd.concat(parts, ignore_index=True)
+
+
+def distribution_chart(table: pd.DataFrame, study: Study, scenario: Scenario) -> Chart:
+    """A panel for each model."""
+    series = series_of(table)
+    names, shared = series_names(series)
+    stressed, by_class = bool(scenario.spec), "predicted" in table
+    wanted = ("predicted",) if by_class else ("low", "high")
+    arrays = {name: table[name].to_numpy() for name in (*wanted, "baseline", "value")}
+    tallest = np.nanmax(np.r_[0.0, arrays["baseline"], arrays["value"]])
+    panels = []
+    for one, name in names.items():
+        own = np.array([other == one for other in series])
+        rows = {column: array[own] for column, array in arrays.items()}
+        if by_class:
+            panels.append(_classes(rows, name, tallest, stressed))
+        else:
+            panels.append(_histogram(rows, study, one[1], name, tallest, stressed))
+    legend = []
+    if stressed:
+        before = LegendEntry(_BEFORE, "muted", "bar", opacity=0.45)
+        legend = [before if by_class else LegendEntry(_BEFORE, "ink")]
+        legend.append(LegendEntry(_AFTER, ACCENT, "bar", opacity=0.8))
+    if any(mark.id == "threshold" for mark in panels[0].marks):
+        threshold = f"threshold, {100 * study.sample.outcomes.threshold:.4g}%"
+        legend.append(LegendEntry(threshold, "muted", dash="dashed"))
+    notes = [shared and f"For {shared}."]
+    if by_class and (count := len(table) // len(names)) > MOST_CLASSES:
+        which = "that move most" if stressed else "predicted most"
+        notes.append(f"Up to {MOST_CLASSES} classes {which}, of {count}.")
+    elif not by_class and np.isinf([arrays["low"], arrays["high"]]).any():
+        notes.append("Predictions beyond the axis are counted in its outermost bars.")
+    columns = min(len(panels), 2 if by_class else 3)
+    return Chart(panels, "", columns, not by_class, legend, caption=caption(scenario, *notes))
+
+
+def _histogram(
+    rows: Columns, study: Study, label: Any, name: str, tallest: float, stressed: bool
+) -> Panel:
+    low, high, before, after = (rows[column] for column in ("low", "high", "baseline", "value"))
+    step = np.min(high - low)
+    left = np.where(np.isinf(low), high - step, low)
+    right = np.where(np.isinf(high), low + step, high)
+    unit = "number" if study.task == "regression" else "share"
+    hover = [
+        f"{' to '.join(_edge(end, unit, right[-1] - left[0]) for end in ends)}\n"
+        f"Share of rows: {_shares(was, now, stressed)}"
+        for *ends, was, now in np.c_[low, high, before, after].tolist()
+    ]
+    gap, colors = 0.04 * step, [ACCENT] * len(low)
+    marks: list[Mark] = [
+        Bars("after", left + gap, right - gap, 0 * left, after, colors, 0.8, hover=hover)
+    ]
+    if stressed:
+        steps = np.c_[left, right].ravel(), np.repeat(before, 2)
+        marks.append(Line("before", *steps, "ink", 1.25))
+    if study.task == "binary" and left[0] <= study.sample.outcomes.threshold <= right[-1]:
+        marks.append(Rule("threshold", "x", study.sample.outcomes.threshold, dash="dashed"))
+    outcome = Terms(study).outcome() if label is None else class_name(label)
+    title = "Prediction" if unit == "number" else "Predicted probability"
+    x = value_axis(
+        [left[0], right[-1]], unit, f"{title} ({outcome})" if outcome else title, margin=0
+    )
+    y = value_axis([tallest], "share", "Share of rows", zero=True, grid=True, count=4)
+    summary = "The distribution of the predictions. Tallest bar: "
+    summary += hover[int(np.argmax(np.nan_to_num(after)))].replace("\n", ". ")
+    return Panel(f"distribution:{name}", x, y, marks, name, summary=summary)
+
+
+def _classes(rows: Columns, name: str, tallest: float, stressed: bool) -> Panel:
+    before, after = rows["baseline"], rows["value"]
+    interest = np.abs(after - before) if stressed else before
+    shown = np.sort(np.argsort(-interest, kind="stable")[:MOST_CLASSES])
+    if len(before) > MOST_CLASSES and before[shown].any():
+        shown = shown[before[shown] > 0]  # Classes that are never predicted would fill the list.
+    before, after = before[shown], np.nan_to_num(after[shown])
+    labels = [text_of(label) for label in rows["predicted"][shown]]
+    texts = [_shares(*pair, stressed) for pair in zip(before, rows["value"][shown], strict=True)]
+    hover = [f"Predicted {formats.shorten(c)}: {t}" for c, t in zip(labels, texts, strict=True)]
+    at, zero = np.arange(len(shown), dtype=float), np.zeros(len(shown))
+    marks: list[Mark] = []
+    if stressed:
+        grey = ["muted"] * len(shown)
+        marks.append(Bars("before", zero, before, at - 0.4, at + 0.4, grey, 0.45, hover=hover))
+    half, colors = 0.22 if stressed else 0.36, [ACCENT] * len(shown)
+    marks.append(Bars("after", zero, after, at - half, at + half, colors, hover=hover, keys=labels))
+    marks.append(Text("shares", np.maximum(before, after), at, texts, color="muted"))
+    x = value_axis(
+        [tallest * (1.7 if stressed else 1.2)], "share", "Share of rows", zero=True, count=4
+    )
+    possible = sum(tick <= 1 + 1e-9 for tick in x.ticks)
+    x = Axis(x.domain, x.ticks[:possible], x.labels[:possible], x.title)
+    y = names_axis(labels, "Predicted")
+    return Panel(f"classes:{name}", x, y, marks, name, summary="; ".join(hover), rows=len(shown))
+
+
+def _edge(value: float, unit: str, span: float) -> str:
+    return f"{100 * value:.4g}%" if unit == "share" else formats.quantity(value, unit, span)
+
+
+def _shares(before: float, after: float, stressed: bool) -> str:
+    return formats.change(before, after, "share") if stressed else formats.percent(before)

@@ -1,0 +1,166 @@
+"""The views of an image set. A new view is one more function here."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ethik_widget.analysis.images.maps import Changes
+from ethik_widget.analysis.images.study import BRIGHTNESS, ImageStudy
+from ethik_widget.analysis.scenario import row_weights
+from ethik_widget.analysis.tables import key_columns, status_column
+from ethik_widget.charts.figure import Figure
+from ethik_widget.charts.terms import series_names
+from ethik_widget.charts.views.maps import ASSOCIATION, maps_chart, region_chart
+from ethik_widget.charts.views.registry import Views
+from ethik_widget.charts.views.tables import table_figure
+from ethik_widget.indicators.keys import ALL, Key
+from ethik_widget.solver.arrays import Floats
+
+IMAGE_VIEWS = Views("indicator", "tau", "label", "model", "group", "mask", "pixel")
+
+
+def image_figure(images: ImageStudy, view: str = "maps", **options: Any) -> Figure:
+    """The figure of one of `IMAGE_VIEWS`."""
+    return IMAGE_VIEWS.draw(images, view, options)
+
+
+@IMAGE_VIEWS.add("maps")
+def _maps(
+    images: ImageStudy,
+    *,
+    indicator: Any = "mean",
+    tau: float | None = None,
+    label: Any = None,
+    model: Any = None,
+    group: Any = None,
+    placement: str = "over",
+    mask: Any = None,
+    pixel: Any = None,
+) -> Figure:
+    chosen = {"model": model, "label": label, "group": group}
+    keys, labels = images.keys(indicator, **chosen), images.labels(indicator, **chosen)
+    maps = images.maps(indicator, tau, **chosen)
+    whose, shared = series_names((key.model, None, key.group) for key in keys)
+    chart = maps_chart(
+        maps.value,
+        labels,
+        images,
+        indicator=keys[0].indicator,
+        tau=tau,
+        means=None if placement == "alone" else images.class_means(labels),
+        placement=placement,
+        mask=None if mask is None else images.cells.pixel_mask(mask),
+        pixel=None if pixel is None else _cell(images, pixel),
+        owners=[whose[key.model, None, key.group] or shared for key in keys],
+        doubts=maps.doubtful,
+    )
+    return Figure(chart, maps_table(keys, labels, maps))
+
+
+def maps_table(keys: Sequence[Key], labels: Sequence[Any], maps: Changes) -> pd.DataFrame:
+    """The keys, `row, col, value` and `status` of every cell of every map."""
+    which = np.repeat(np.arange(len(keys)), maps.value[0].size)
+    named = [key._replace(label=one) for key, one in zip(keys, labels, strict=True)]
+    status = {"status": status_column(maps.status)}
+    return pd.DataFrame(key_columns(named, which) | _by_cell(value=maps.value) | status)
+
+
+@IMAGE_VIEWS.add("pixel")
+def _pixel(
+    images: ImageStudy,
+    *,
+    pixel: Any = None,
+    indicator: Any = "mean",
+    label: Any = None,
+    model: Any = None,
+    group: Any = ALL,
+    band: float | None = None,
+    taus: Any = 21,
+) -> Figure:
+    study = images.pixel(*_cell(images, pixel))
+    options = {"indicator": indicator, "label": label, "model": model, "group": group}
+    features = list(study.table.features)
+    return _of_pixels(table_figure(study, features=features, band=band, taus=taus, **options))
+
+
+@IMAGE_VIEWS.add("region")
+def _region(images: ImageStudy, *, mask: Any = None, tau: float | None = None) -> Figure:
+    scenario = images.stress(_given(mask), tau or 0.0)
+    before = images.mean_image(images.study.base_weights)
+    after = images.mean_image(row_weights(scenario))
+    grey = [images.cells.brightness_in(image)[None] for image in (before, after)]
+    chart = region_chart(before, after, images.cells.pixel_mask(mask), scenario, images.cells)
+    return _of_pixels(Figure(chart, pd.DataFrame(_by_cell(baseline=grey[0], value=grey[1]))))
+
+
+@IMAGE_VIEWS.add("influence")
+def _influence(
+    images: ImageStudy,
+    *,
+    mask: Any = None,
+    tau: float | None = None,
+    indicator: Any = "mean",
+    label: Any = None,
+    model: Any = None,
+    group: Any = ALL,
+    band: float | None = None,
+    observed: bool = False,
+    taus: Any = 21,
+) -> Figure:
+    options = {"indicator": indicator, "label": label, "model": model, "group": group}
+    return _on_region(
+        images, "influence", mask, tau, band=band, observed=observed, taus=taus, **options
+    )
+
+
+@IMAGE_VIEWS.add("distribution")
+def _distribution(
+    images: ImageStudy,
+    *,
+    mask: Any = None,
+    tau: float | None = None,
+    label: Any = None,
+    model: Any = None,
+    group: Any = None,
+) -> Figure:
+    return _on_region(images, "distribution", mask, tau, label=label, model=model, group=group)
+
+
+@IMAGE_VIEWS.add("weights")
+def _weights(images: ImageStudy, *, mask: Any = None, tau: float | None = None) -> Figure:
+    return _on_region(images, "weights", mask, tau)
+
+
+def _on_region(images: ImageStudy, view: str, mask: Any, tau: Any, **options: Any) -> Figure:
+    stress = None if tau is None else {BRIGHTNESS: tau}
+    study = images.region(_given(mask))
+    return _of_pixels(table_figure(study, view, features=BRIGHTNESS, stress=stress, **options))
+
+
+def _of_pixels(figure: Figure) -> Figure:
+    chart = figure.chart
+    return Figure(replace(chart, caption=[*chart.caption[:-1], ASSOCIATION]), figure.data)
+
+
+def _given(mask: Any) -> Any:
+    if mask is None:
+        raise ValueError("this view is of a region; pass mask=, a boolean (height, width) array")
+    return mask
+
+
+def _cell(images: ImageStudy, pixel: Any) -> tuple[int, int]:
+    if np.shape(pixel) != (2,):
+        raise ValueError(f"pass pixel=(row, col), a cell of the maps, not {pixel!r}")
+    images.cells.cell_mask(*pixel)
+    return int(pixel[0]), int(pixel[1])
+
+
+def _by_cell(**stacks: Floats) -> dict[str, Any]:
+    """`row, col` and a column for each stack of (count, height, width) arrays."""
+    _, rows, cols = np.indices(next(iter(stacks.values())).shape).reshape(3, -1)
+    return {"row": rows, "col": cols} | {name: stack.ravel() for name, stack in stacks.items()}

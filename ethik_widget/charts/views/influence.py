@@ -1,0 +1,248 @@
+"""The influence view: an indicator against each feature's stressed mean, or all against τ."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_list_like
+
+from ethik_widget.analysis.scenario import Scenario
+from ethik_widget.analysis.study import Study
+from ethik_widget.charts.axes import Range, tau_axis, value_axis
+from ethik_widget.charts.description import (
+    Axis,
+    Chart,
+    LegendEntry,
+    Mark,
+    Panel,
+    Points,
+    Rule,
+)
+from ethik_widget.charts.palette import CATEGORIES, series_color
+from ethik_widget.charts.terms import GuessedTerms, Terms, caption, series_colors, series_names
+from ethik_widget.charts.views.companions import Companions
+from ethik_widget.charts.views.curve import NOISE, Curve, read_curves, span, trouble_legend
+from ethik_widget.charts.views.markers import Markers
+from ethik_widget.stress import formats
+
+_SHORT_NAME = 22
+
+
+def influence_chart(
+    curves: pd.DataFrame,
+    study: Study | None = None,
+    *,
+    baseline: pd.DataFrame | None = None,
+    observed: pd.DataFrame | None = None,
+    dependence: pd.DataFrame | None = None,
+    scenario: Scenario | None = None,
+    values: pd.DataFrame | None = None,
+    hold: str | Sequence[str] | None = None,
+    band: float | None = None,
+    overlay: bool = False,
+    y_range: Range | None = None,
+) -> Chart:
+    """A panel per feature and indicator; with `overlay`, per series and indicator.
+
+    `baseline` holds the unstressed curves, `observed` those of the truth, and `dependence` partial
+    dependence. `scenario` is marked on each curve, at its `values` (the table of its indicators)
+    if those are at hand. The y axis stays at `y_range` while the curves fit in it.
+    """
+    main = read_curves(curves)
+    held = _held(hold)
+    terms = Terms(study) if study is not None else GuessedTerms(curves)
+    companions = Companions(main, None if overlay else baseline, observed, dependence, terms)
+    markers = Markers(scenario, terms, values, on_curve=bool(held))
+    drawing = _Drawing(main, terms, companions, markers, overlay)
+
+    indicators = list(dict.fromkeys(curve.indicator for curve in main))
+    panels = []
+    for indicator in indicators:
+        own = [curve for curve in main if curve.indicator == indicator]
+        y = drawing.y_axis(own, y_range)
+        together: dict[Any, list[Curve]] = {}
+        for curve in own:
+            together.setdefault(curve.series if overlay else curve.feature, []).append(curve)
+        for members in together.values():
+            panel = drawing.overlay(members, y) if overlay else drawing.card(members, y)
+            panels.append(replace(panel, id=f"{panel.id}/{indicator}") if indicators[1:] else panel)
+
+    per_indicator = len(panels) // max(len(indicators), 1)
+    columns = per_indicator if 1 < per_indicator <= 3 else _columns(len(panels))
+    marks = [mark for panel in panels for mark in panel.marks]
+    legend = drawing.legend(band) + companions.legend() + markers.legend() + trouble_legend(marks)
+    refit = curves.attrs.get("refit")
+    notes = [
+        drawing.shared and f"For {drawing.shared}.",
+        held,
+        refit and f"The model is refitted to stressed training rows, by {refit}.",
+        "A vertical line is the unstressed mean." * (not overlay),
+    ]
+    return Chart(
+        panels,
+        columns=columns,
+        shared_y=len(indicators) == 1 or columns == per_indicator,
+        legend=legend,
+        caption=caption(scenario, " ".join(filter(None, notes))),
+    )
+
+
+def influence_data(
+    curves: pd.DataFrame,
+    baseline: pd.DataFrame | None = None,
+    observed: pd.DataFrame | None = None,
+    dependence: pd.DataFrame | None = None,
+) -> pd.DataFrame:
+    """All that is drawn, in one table."""
+    if baseline is not None:
+        curves = curves.assign(baseline=baseline["value"].to_numpy())
+    if (curves["indicator"] == "observed").any():
+        observed = None
+    if dependence is not None:
+        drawn = dependence["label"].isna() | dependence["label"].isin(curves["label"])
+        dependence = dependence[drawn].assign(indicator="partial_dependence", status="ok")
+    return pd.concat([curves, observed, dependence], ignore_index=True)
+
+
+class _Drawing:
+    def __init__(
+        self, main: list[Curve], terms: Terms, behind: Companions, markers: Markers, overlay: bool
+    ) -> None:
+        self.main, self.terms, self.behind, self.markers = main, terms, behind, markers
+        self.by_feature = overlay
+        self.names, self.shared = series_names(curve.series for curve in main)
+        # Past the palette, colours tell nothing apart: the series that move least turn grey.
+        reach = dict.fromkeys(self.names, 0.0)
+        for curve in behind.unstressed or main:
+            reach[curve.series] = max(reach.get(curve.series, 0.0), curve.reach)
+        strongest = sorted(self.names, key=lambda series: -reach[series])[: len(CATEGORIES)]
+        self.colors = series_colors([series for series in self.names if series in strongest])
+        # On the one τ axis, two features of one colour differ by symbols at the ends of the second.
+        # Any more, as with the levels of a column, and they all take new colours.
+        own = {curve.feature: terms.color(curve.feature) for curve in main}
+        uses = Counter(own.values())
+        if overlay and max(uses.values(), default=0) > 2:
+            own = {feature: series_color(i) for i, feature in enumerate(own)}
+        self.feature_colors = own
+        first = {color: feature for feature, color in reversed(own.items())}
+        self.twins = set(own) - set(first.values())
+
+    def color(self, curve: Curve) -> str:
+        if self.by_feature or len(self.names) == 1:
+            return self.feature_colors[curve.feature]
+        return self.colors.get(curve.series, "muted")
+
+    def y_axis(self, curves: list[Curve], keep: Range | None) -> Axis:
+        lines = [line.value for curve in curves for line in (curve, *self.behind.of(curve))]
+        values = np.concatenate([*lines, [self.markers.height(curve) for curve in curves]])
+        ends = np.concatenate([end for curve in curves for end in (curve.low, curve.high)])
+        if reach := span(values):
+            # A band that blows up on a few rows may leave the panel rather than flatten the curves.
+            sound = np.concatenate([np.tile(curve.status == "ok", 2) for curve in curves])
+            near = np.clip(ends, np.nanmin(values) - reach / 4, np.nanmax(values) + reach / 4)
+            ends = np.where(sound, ends, near)
+        name = curves[0].indicator
+        unit, title = self.terms.indicator_unit(name), self.terms.indicator_title(name)
+        return value_axis(
+            np.r_[values, ends], unit, title, grid=True, margin=0.06, keep=keep, noise=NOISE
+        )
+
+    def card(self, curves: list[Curve], y: Axis) -> Panel:
+        feature, terms = curves[0].feature, self.terms
+        mean = terms.mean(feature)
+        lines = [line.target for curve in curves for line in (curve, *self.behind.of(curve))]
+        targets = np.concatenate([*lines, [mean, self.markers.mean(feature)]])
+        # Among small panels, a long name is in the title only.
+        named = len(feature) <= _SHORT_NAME or len(self.feature_colors) == 1
+        title = terms.feature_title(feature, named=named)
+        x = value_axis(targets, terms.unit(feature), title, count=4)
+        marks: list[Mark] = [Rule("mean", "x", mean, opacity=0.35)] if np.isfinite(mean) else []
+        marks += self._marks(curves, (x, y))
+        marks += self.markers.marks(curves, [self.color(curve) for curve in curves], by_tau=False)
+        subtitle = self.markers.subtitle(feature, span(targets))
+        summary = self._summary(curves, y)
+        return Panel(feature, x, y, marks, formats.shorten(feature, 60), subtitle, feature, summary)
+
+    def overlay(self, curves: list[Curve], y: Axis) -> Panel:
+        x = tau_axis() if len(self.names) == 1 else tau_axis("τ")
+        marks: list[Mark] = [Rule("mean", "x", 0.0, opacity=0.35), *self._marks(curves, (x, y))]
+        for curve in curves:
+            known = np.flatnonzero(np.isfinite(curve.value))
+            if curve.feature in self.twins and known.size:
+                ends, colors = known[[0, -1]], [self.color(curve)] * 2
+                at = curve.tau[ends], curve.value[ends]
+                marks.append(Points(f"ends:{curve.feature}", *at, colors, 7, "square"))
+            marks += self.markers.marks([curve], [self.color(curve)], by_tau=True)
+        name = self.names[curves[0].series]
+        return Panel(f"overlay:{name}", x, y, marks, name, summary=self._summary(curves, y))
+
+    def legend(self, band: float | None) -> list[LegendEntry]:
+        entries = []
+        if self.by_feature:
+            for feature, color in self.feature_colors.items():
+                entry = LegendEntry(formats.shorten(feature), color, shape="square")
+                entries.append(replace(entry, swatch="point") if feature in self.twins else entry)
+        elif len(self.names) > 1:
+            entries = [
+                LegendEntry(name or "whole model", self.colors[series])
+                for series, name in self.names.items()
+                if series in self.colors
+            ]
+            if rest := len(self.names) - len(self.colors):
+                entries.append(LegendEntry(f"{rest} more that move less", "muted", opacity=0.5))
+        if any(curve.has_band for curve in self.main):
+            level = f"{100 * band:g}% " if band else ""
+            entries.append(LegendEntry(f"{level}confidence band", "muted", "band", opacity=0.25))
+        return entries
+
+    def _marks(self, curves: list[Curve], axes: tuple[Axis, Axis]) -> Iterator[Mark]:
+        crowded = len(curves) > 1 and not self.by_feature
+        layers: tuple[list[Mark], ...] = [], [], []
+        for curve in curves:
+            id = curve.feature if self.by_feature else "|".join(map(str, curve.series))
+            x, color = curve.tau if self.by_feature else curve.target, self.color(curve)
+            units = self.terms.unit(curve.feature), self.terms.indicator_unit(curve.indicator)
+            hover = curve.hover(*units, self.names[curve.series] or axes[1].title)
+            if color == "muted":
+                layers[0].extend(curve.lines(id, x, color, hover, width=0.6))
+                continue
+            layers[1].extend(curve.bands(id, x, color, 0.2 if len(curves) < 3 else 0.12))
+            layers[1].extend(self.behind.marks(curve, id, color, by_tau=self.by_feature))
+            layers[2].extend(curve.lines(id, x, color, hover))
+            layers[2].extend(curve.signs(id, x, color, hover, axes, crowded=crowded))
+        return (mark for layer in layers for mark in layer)
+
+    def _summary(self, curves: list[Curve], y: Axis) -> str:
+        parts = []
+        for curve in curves[:6]:
+            known = np.flatnonzero(np.isfinite(curve.value))
+            if known.size:
+                units = self.terms.indicator_unit(curve.indicator), self.terms.unit(curve.feature)
+                ends = curve.value[known[[0, -1]]], curve.target[known[[0, -1]]]
+                down, across = (
+                    " to ".join(formats.quantity(end, unit, span(pair)) for end in pair)
+                    for pair, unit in zip(ends, units, strict=True)
+                )
+                who = self.names[curve.series] and f"{self.names[curve.series]}: "
+                parts.append(f"{who}{down} as {curve.feature} goes from {across}")
+        return f"{y.title}: {'; '.join(parts) or 'no value can be reached'}."
+
+
+def _columns(panels: int) -> int:
+    return (
+        2 if panels == 4 else min(panels, 3) if panels <= 18 else math.ceil(math.sqrt(panels / 2))
+    )
+
+
+def _held(hold: Any) -> str:
+    names = [] if hold is None else list(map(str, hold if is_list_like(hold) else [hold]))
+    if not names:
+        return ""
+    listed = ", ".join(map(formats.shorten, names[:6])) + " and more" * (len(names) > 6)
+    return f"Held still: the means of {'all other columns' if names == ['others'] else listed}."

@@ -1,0 +1,1 @@
+"""Predictions and outcomes: the task, the classes and the scores."""

@@ -1,0 +1,1 @@
+"""The table of features, from any container."""

@@ -1,0 +1,93 @@
+"""A second table, read in the units and with the levels of the first."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ethik_widget.inputs.names import listing, text_of
+from ethik_widget.inputs.table.cells import read_cells
+from ethik_widget.inputs.table.columns import CategoricalColumn, Column, NumericColumn, Unreadable
+from ethik_widget.inputs.table.containers import copy_table
+from ethik_widget.inputs.table.levels import Distinct, code_finder, level_key, recode
+from ethik_widget.inputs.table.source import Source
+from ethik_widget.inputs.table.sparse import SparseColumn
+from ethik_widget.inputs.text.misread import check_misread
+from ethik_widget.solver.arrays import Floats, Ints
+
+UNSEEN = -2
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """Each column of the first table is in exactly one of `columns`, `absent` and `unreadable`."""
+
+    n_rows: int
+    # Numbers (NaN where missing), or codes (−1 where missing, UNSEEN for a new level).
+    columns: dict[str, Any] = field(default_factory=dict)
+    absent: list[str] = field(default_factory=list)
+    unreadable: dict[str, str] = field(default_factory=dict)
+    # Rows per new level, by column. Where there is an "(other)", their code is that of it.
+    unseen: dict[str, dict[str, int]] = field(default_factory=dict)
+
+
+def encode(data: object, first: Source, columns: dict[str, Column]) -> Encoded:
+    """Read `data` by column name, or by position if either table has no names."""
+    source = copy_table(data, "X_new")
+    check_misread(source, "X_new")
+    if source.n_rows == 0:
+        raise ValueError("X_new has no rows; pass the table whose population is to be matched")
+    names = source.names
+    if not (source.named and first.named):
+        if len(names) != len(first.names):
+            raise ValueError(
+                f"X_new has {len(names)} columns and X has {len(first.names)}; "
+                "without names they are matched by position, so pass the same columns"
+            )
+        names = first.names
+    filled = np.flatnonzero(~source.are_empty())
+    if 0 < len(filled) < source.n_rows and len(names) > 1:
+        source = source.subset(filled)
+    arrays = dict(zip(names, source.arrays, strict=True))
+    encoded = Encoded(source.n_rows, absent=[name for name in columns if name not in arrays])
+    if len(encoded.absent) == len(columns):
+        raise ValueError(
+            f"X_new ({listing(names)}) has none of the columns of X ({listing(columns)}); "
+            "give them the same names"
+        )
+    for name, column in columns.items():
+        if name not in arrays:
+            continue
+        try:
+            if isinstance(column, CategoricalColumn):
+                encoded.columns[name] = _codes(arrays[name], column, encoded.unseen)
+            else:
+                encoded.columns[name] = _numbers(arrays[name], column)
+        except Unreadable as reason:
+            encoded.unreadable[name] = str(reason)
+    return encoded
+
+
+def _numbers(array: Any, like: NumericColumn) -> Floats:
+    column = read_cells(like.name, array, [])
+    if isinstance(column, CategoricalColumn):
+        if not column.levels:
+            return np.full(len(array), np.nan)
+        raise Unreadable(f"it holds levels ({listing(column.levels, 3)}), and numbers in X")
+    if column.unit != like.unit and {column.unit, like.unit} != {"number", "share"}:
+        raise Unreadable(f"it holds {column.unit}s, and {like.unit}s in X")
+    return column.values()
+
+
+def _codes(array: Any, like: CategoricalColumn, unseen: dict[str, dict[str, int]]) -> Ints:
+    distinct = Distinct.of(np.asarray(array) if isinstance(array, SparseColumn) else array)
+    other = len(like.levels) - 1 if like.merged else UNSEEN
+    finder = {"": -1} | dict.fromkeys(map(level_key, like.merged), other) | code_finder(like)
+    codes = np.empty(len(distinct.values), dtype=int)
+    for at, (value, text) in enumerate(zip(distinct.values, distinct.texts, strict=True)):
+        code = finder.get(text_of(value), finder.get(text.casefold()))
+        if code is None:
+            counts = unseen.setdefault(like.name, {})
+            counts[text] = counts.get(text, 0) + int(distinct.counts[at])
+        codes[at] = other if code is None else code
+    return recode(distinct.codes, codes)

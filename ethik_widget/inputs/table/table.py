@@ -1,0 +1,207 @@
+"""The user's table once it has been read: its columns, its features, and the ways back."""
+
+import functools
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ethik_widget.inputs import limits
+from ethik_widget.inputs.names import UnknownName, listing, quoted, text_of, unknown
+from ethik_widget.inputs.table import times
+from ethik_widget.inputs.table.columns import (
+    MISSING,
+    OTHER,
+    CategoricalColumn,
+    Column,
+    Feature,
+    NumericColumn,
+)
+from ethik_widget.inputs.table.encoding import Encoded, encode
+from ethik_widget.inputs.table.levels import code_finder, level_key
+from ethik_widget.inputs.table.setting import filled_with
+from ethik_widget.inputs.table.source import Source
+from ethik_widget.solver.arrays import Floats, Ints
+
+__all__ = ["CategoricalColumn", "Feature", "NumericColumn", "Table"]
+
+
+class Table:
+    """Columns by name, and features by name. `left_out` says why a column gives none."""
+
+    def __init__(
+        self, source: Source, columns: dict[str, Column], left_out: dict[str, str], notes: list[str]
+    ) -> None:
+        self.n_rows, self.index = source.n_rows, source.index
+        self.columns, self.left_out, self.notes = columns, left_out, notes
+        self._source = source
+        self._features_of = {name: column.features() for name, column in columns.items()}
+        features = [feature for own in self._features_of.values() for feature in own]
+        limits.check_features(len(features))
+        self.features = {feature.name: feature for feature in features}
+        _refuse_shared_names(features, self.features, columns)
+
+    def feature(self, name: object) -> Feature:
+        """The feature of that name, or a KeyError that says what to ask for."""
+        found = self._find(name)
+        if isinstance(found, Feature):
+            return found
+        levels = listing(feature.name for feature in found)
+        raise UnknownName(f"{quoted(name)} is a categorical column; pick a level: {levels}")
+
+    def select(self, names: object = None) -> list[Feature]:
+        """The features named, each once; a categorical column stands for its levels."""
+        if names is None:
+            return list(self.features.values())
+        is_one = (
+            isinstance(names, str | bytes)
+            or not isinstance(names, Iterable)
+            or (isinstance(names, tuple) and text_of(names) in self._source.names)
+        )
+        chosen: dict[str, Feature] = {}
+        for name in [names] if is_one else names:  # type: ignore[attr-defined]
+            found = self._find(name)
+            chosen |= {f.name: f for f in ([found] if isinstance(found, Feature) else found)}
+        return list(chosen.values())
+
+    def column_name(self, label: object) -> str:
+        """The name of a column that gives features, from its name or the user's label."""
+        name = self._source.name_of(label)
+        if name not in self.columns:
+            raise self._absent("column", label, self.columns)
+        return name
+
+    def features_of(self, column: object) -> list[Feature]:
+        return list(self._features_of[self.column_name(column)])
+
+    def values(self, feature_name: object) -> Floats:
+        """A feature on every row. Only a number can be NaN: a level is 0 where it is missing."""
+        feature = self.feature(feature_name)
+        column = self.columns[feature.column]
+        if isinstance(column, CategoricalColumn):
+            code = -1 if feature.level is None else column.levels.index(feature.level)
+            return (column.codes == code).astype(np.float64)
+        values = column.values()
+        return values if feature.kind == "number" else np.isnan(values).astype(np.float64)
+
+    def level_code(self, column: object, level: object) -> int:
+        """A level's code, however it is spelt; −1 for None or "(missing)"."""
+        name = self.column_name(column)
+        found = self.columns[name]
+        if not isinstance(found, CategoricalColumn):
+            raise UnknownName(f"{name!r} holds numbers, so it has no level {quoted(level)}")
+        finder = code_finder(found)
+        code = finder.get(text_of(level), finder.get(level_key(level)))
+        if code is not None:
+            return code
+        is_gap = pd.isna(level) is True or text_of(level) == MISSING  # type: ignore[call-overload]
+        if is_gap and found.has_missing:
+            return -1
+        if level_key(level) in map(level_key, found.merged):
+            raise _pooled(name, text_of(level))
+        raise unknown(f"level of {name!r} named", level, found.levels)
+
+    def to_number(self, feature_name: object, value: Any) -> float:
+        """A value that the user gave for a feature, as the number that the solver sees."""
+        feature = self.feature(feature_name)
+        column = self.columns[feature.column]
+        if feature.unit in ("date", "duration") and isinstance(column, NumericColumn):
+            try:
+                return times.to_seconds(value, column)
+            except (TypeError, ValueError):
+                example = "'2024-03-01'" if feature.unit == "date" else "'36h'"
+                raise ValueError(
+                    f"{feature.name!r} takes a {feature.unit} such as {example}, "
+                    f"not {quoted(value)}"
+                ) from None
+        if not isinstance(value, Real | Decimal | np.bool_) or isinstance(value, np.timedelta64):
+            raise TypeError(f"{feature.name!r} takes a number, not {quoted(value)}")
+        return float(value)
+
+    def to_user(self, feature_name: object, numbers: Any) -> Any:
+        """A number or a 1-D array of them, as dates or durations if that is the feature's unit."""
+        feature = self.feature(feature_name)
+        column = self.columns[feature.column]
+        if feature.unit not in ("date", "duration") or not isinstance(column, NumericColumn):
+            return numbers
+        converted = times.from_seconds(np.array(numbers, dtype=np.float64, ndmin=1), column)
+        return converted if np.ndim(numbers) else converted[0]
+
+    def origin(self, feature_name: object) -> tuple[Hashable, Hashable]:
+        """The user's label of a feature's column (an array's position), and level (or None)."""
+        feature = self.feature(feature_name)
+        column, level = self.columns[feature.column], None
+        if isinstance(column, CategoricalColumn) and feature.level is not None:
+            is_pool = feature.level == OTHER and column.merged
+            level = OTHER if is_pool else column.originals[column.levels.index(feature.level)]
+        return self.label_of(feature.column), level
+
+    def label_of(self, column: str) -> Hashable:
+        """The user's label of any column, left out or not."""
+        return self._labels[column]
+
+    def take(self, rows: Ints) -> pd.DataFrame:
+        """The user's own rows, with all their columns and X's index."""
+        return self._source.subset(np.asarray(rows, dtype=np.intp)).to_frame()
+
+    def with_value(self, feature_name: object, value: float) -> object:
+        """X in the container it came in, with one feature set to `value` on every row."""
+        feature = self.feature(feature_name)
+        column, cells = self.columns[feature.column], self._source.array(feature.column)
+        changed = self._source.with_column(column.name, filled_with(cells, column, feature, value))
+        return changed.rebuild(changed)
+
+    def encode(self, X_new: object) -> Encoded:
+        """Another table's columns, read as this one's were."""
+        return encode(X_new, self._source, self.columns)
+
+    @functools.cached_property
+    def _labels(self) -> dict[str, Hashable]:
+        return dict(zip(self._source.names, self._source.labels.tolist(), strict=True))
+
+    def _find(self, label: object) -> Feature | list[Feature]:
+        if isinstance(label, str) and label in self.features:
+            return self.features[label]
+        name = self._source.name_of(label)
+        if name in self.features:
+            return self.features[name]
+        if name in self.columns:
+            return self._features_of[name]
+        for column in self.columns.values():
+            if isinstance(column, CategoricalColumn) and name.startswith(f"{column.name}="):
+                level = name.removeprefix(f"{column.name}=")
+                if level in column.merged:
+                    raise _pooled(column.name, level)
+        raise self._absent("feature", label, self.features.keys() | self.columns.keys())
+
+    def _absent(self, kind: str, label: object, valid: Iterable[str]) -> KeyError:
+        name = self._source.name_of(label)
+        for column, reason in self.left_out.items():
+            if name == column or name.startswith(f"{column}="):
+                return UnknownName(f"column {column!r} was left out because {reason}")
+        return unknown(kind, label, sorted(valid))
+
+
+def _pooled(column: str, level: str) -> KeyError:
+    return UnknownName(
+        f"{level!r} is a rare level of {column!r}, pooled in '{column}={OTHER}'; "
+        "raise max_levels to stress it"
+    )
+
+
+def _refuse_shared_names(
+    features: list[Feature], by_name: dict[str, Feature], columns: dict[str, Column]
+) -> None:
+    shared = [name for name in columns if name in by_name and by_name[name].column != name]
+    if len(by_name) < len(features):
+        shared = [name for name, count in Counter(f.name for f in features).items() if count > 1]
+    if shared:
+        owners = {f.column for f in features if shared[0] in (f.name, f.column)}
+        raise ValueError(
+            f"two features of X would both be named {shared[0]!r} (from "
+            f"{listing(sorted(owners))}); rename a column or a level"
+        )

@@ -1,0 +1,1 @@
+"""Numbers and dates that came as text, and files that were misread."""

@@ -1,0 +1,1 @@
+"""Any constraints at once, solved on the rows by Newton's method."""

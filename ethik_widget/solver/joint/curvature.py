@@ -1,0 +1,43 @@
+"""The second moments of z = Φ − t, split into the directions that vary and those that do not."""
+
+import numpy as np
+
+from ethik_widget.solver.arrays import Floats
+from ethik_widget.solver.joint.goal import Goal
+
+_FLAT = 1e-13  # an eigenvalue this far under the largest is lost in the rounding of the sums
+
+
+class Curvature:
+    """A pseudo-inverse of E[zzᵀ] that does not depend on the columns' units.
+
+    `basis` (k, rank) whitens z. The columns of `flat` span the directions along which the weighted
+    rows do not move: redundant constraints, or the normals of a face.
+    """
+
+    def __init__(self, second: Floats, goal: Goal) -> None:
+        self.spread = np.sqrt(np.maximum(second.diagonal(), 0))
+        self.live = goal.active & (self.spread > goal.rounding)
+        live, still = np.flatnonzero(self.live), np.flatnonzero(goal.active & ~self.live)
+        # A column with a large offset is known less finely, so among redundant columns it is
+        # the one that should take up their disagreement.
+        spread = self.spread[live]
+        scale = np.clip(2e9 * goal.rounding[live], spread, 1e4 * spread)
+        values, vectors = np.linalg.eigh(second[np.ix_(live, live)] / scale / scale[:, None])
+        varies = values > _FLAT * values.max(initial=0)
+        rank = np.count_nonzero(varies)
+
+        self.basis = np.zeros((len(second), rank))
+        self.basis[live] = vectors[:, varies] / np.sqrt(values[varies]) / scale[:, None]
+        self._scale = np.where(goal.rounding > 0, goal.rounding / 1e-15, 1.0)
+        self._scale[live] = scale
+        self._flat = np.zeros((len(second), len(live) - rank + len(still)))
+        self._flat[live, : len(live) - rank] = vectors[:, ~varies]
+        self._flat[still, len(live) - rank + np.arange(len(still))] = 1
+        self.flat = self._flat / self._scale[:, None]
+
+    def solve(self, gradient: Floats) -> Floats:
+        return self.basis @ (gradient @ self.basis)
+
+    def flat_part(self, direction: Floats) -> Floats:
+        return self.flat @ ((direction * self._scale) @ self._flat)

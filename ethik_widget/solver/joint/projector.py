@@ -1,0 +1,204 @@
+"""A set of constraints Φ, prepared once and solved for many targets."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ethik_widget.solver.arrays import Floats, Ints, Mask
+from ethik_widget.solver.errors import InfeasibleStress
+from ethik_widget.solver.joint import tilting
+from ethik_widget.solver.joint.faces import THICKNESS
+from ethik_widget.solver.joint.goal import EPS, Goal, Unreachable, goal_at, grain
+from ethik_widget.solver.joint.predictor import Waypoint, guesses
+from ethik_widget.solver.joint.reach import reachable
+from ethik_widget.solver.joint.rows import Rows
+
+_SUSPECTS = 8  # how many constraints `explain` tries to lift, one at a time
+
+
+class Projection(NamedTuple):
+    """The reweighting nearest to the sample, in KL divergence, that meets a target.
+
+    `weights` have mean 1 and are proportional to sample weight × exp⟨`xi`, Φ⟩; `xi` is ±inf for a
+    target on the edge of what the rows allow. `kl` is the divergence, in nats, and `ess` the
+    effective number of rows.
+
+    >>> weights, xi, kl, ess = ew.project([0, 1], 0.75)
+    >>> weights.round(6).tolist(), round(ess, 6)
+    ([0.5, 1.5], 1.6)
+    """
+
+    weights: Floats
+    xi: Floats
+    kl: float
+    ess: float
+
+
+class Solution(Projection):
+    """A projection that remembers enough to predict ξ for a nearby target."""
+
+    waypoint: Waypoint | None = None
+    earlier: Waypoint | None = None
+
+
+class Projector:
+    """Projects a sample onto E[Φ] = t. Safe to share between threads.
+
+    `columns` are the k finite columns of Φ; a (k, n) float array is used without a copy. With no
+    columns, `n_rows` or the sample weights give n.
+    """
+
+    def __init__(
+        self,
+        columns: Sequence[np.ndarray] | np.ndarray,
+        sample_weight: Floats | None = None,
+        *,
+        n_rows: int | None = None,
+    ) -> None:
+        if len(columns):
+            n_rows = len(columns[0])
+        elif sample_weight is not None:
+            n_rows = len(sample_weight)
+        if n_rows is None:
+            raise ValueError("a Projector with no columns needs n_rows or sample_weight")
+        self.rows, self._units = _in_safe_units(Rows.of(columns, n_rows))
+        self._weigh(sample_weight)
+
+    def reweighted(self, sample_weight: Floats | None) -> "Projector":
+        """The same Φ under other sample weights."""
+        other = copy(self)
+        other._weigh(sample_weight)
+        return other
+
+    def solve(self, target: ArrayLike, *, start: Projection | None = None) -> Projection:
+        """The projection. `start`, a solution for a nearby target, only makes it quicker."""
+        goal = self._goal(target)
+        try:
+            with np.errstate(all="ignore"):
+                tilt = self._tilt(goal, self._starts(goal, start))
+        except Unreachable:
+            raise InfeasibleStress("no weights on these rows meet all the constraints") from None
+        total, weights = tilt.moments.total, tilt.weights
+        kl = _divergence(self._support, tilt)
+        weights *= self.rows.n / total
+        ess = self.rows.n**2 / float(weights @ weights)
+        if self._kept is not None:
+            weights = np.zeros(self.rows.n)
+            weights[self._kept] = tilt.weights
+        xi = np.where(tilt.normal, np.copysign(np.inf, tilt.normal), tilt.xi / self._units)
+        solution = Solution(weights, xi, kl, ess)
+        solution.waypoint = Waypoint(goal.target, tilt.xi, tilt.curvature)
+        if isinstance(start, Solution) and len(start.xi) == len(xi):
+            solution.earlier = start.waypoint
+        return solution
+
+    def reach(self, target: ArrayLike, constraint: int) -> tuple[float, float] | None:
+        """The range of one constraint given the others, or None if they cannot be met."""
+        others = np.arange(self.rows.k) != constraint
+        try:
+            return self._reach(self._goal(target), constraint, others)
+        except Unreachable:
+            return None
+
+    def explain(self, target: ArrayLike) -> tuple[int, tuple[float, float]]:
+        """For an infeasible target, the constraint to blame and the range it can reach.
+
+        That is the last constraint without which the rest can be met, with its range given them.
+        Failing one, it is the first that cannot be met given those before it.
+        """
+        goal, positions = self._goal(target), np.arange(self.rows.k)
+        low, high = self._support.bounds
+        outside = np.maximum(low - goal.target, goal.target - high) > goal.rounding
+        suspects = outside if outside.any() else goal.active.copy()
+        for _ in range(_SUSPECTS):
+            if not suspects.any():
+                break
+            last = int(positions[suspects][-1])
+            try:
+                return last, self._reach(goal, last, positions != last)
+            except Unreachable as proof:
+                suspects &= proof.involved & (positions != last)
+        met, unmet = 0, self.rows.k  # lengths of leading runs of constraints
+        while unmet - met > 1:
+            middle = (met + unmet) // 2
+            try:
+                self._solve_some(goal, positions < middle)
+                met = middle
+            except Unreachable:
+                unmet = middle
+        return met, self._reach(goal, met, positions < met)
+
+    def _tilt(self, goal: Goal, starts: list[Floats]) -> tilting.Tilt:
+        try:
+            return tilting.solve(self._support, goal, starts)
+        except Unreachable:
+            # Beside a corner, rounding can put some targets on their bound and leave others a hair
+            # off it, which no rows satisfy. Then they all count as on it.
+            low, high = self._support.bounds
+            gaps = np.minimum(goal.target - low, high - goal.target)
+            hair = goal.rounding + THICKNESS * self.grains
+            if (gaps < -goal.rounding).any() or not ((gaps != 0) & (gaps <= hair)).any():
+                raise
+            return tilting.solve(self._support, goal._replace(rounding=hair))
+
+    def _weigh(self, sample_weight: Floats | None) -> None:
+        self._support = self.rows
+        self._kept: Ints | None = None
+        if sample_weight is not None:
+            prior = np.asarray(sample_weight, dtype=float) / np.max(sample_weight)
+            self._support = replace(self.rows, prior=prior)
+            if not prior.all():
+                self._kept = np.flatnonzero(prior)
+                self._support = self._support.take(self._kept)
+        self.grains = grain(self._support)
+
+    def _goal(self, target: ArrayLike) -> Goal:
+        target = np.asarray(target, dtype=float).reshape(self.rows.k)
+        if not np.isfinite(target).all():
+            raise ValueError(f"every target must be a finite number, not {target.tolist()}")
+        return goal_at(target / self._units, self.grains)
+
+    def _starts(self, goal: Goal, start: Projection | None) -> list[Floats]:
+        if start is None or len(start.xi) != self.rows.k:
+            return []
+        if isinstance(start, Solution) and start.waypoint:
+            return guesses(start.waypoint, start.earlier, goal.target)
+        return [np.where(np.isfinite(start.xi), start.xi * self._units, 0.0)]
+
+    def _solve_some(self, goal: Goal, active: Mask) -> tilting.Tilt:
+        # A target that is not in force still centres its column, so it must not be far off.
+        target = np.where(active, goal.target, np.clip(goal.target, *self._support.bounds))
+        with np.errstate(all="ignore"):
+            return tilting.witness(self._support, Goal(target, goal.rounding, active))
+
+    def _reach(self, goal: Goal, constraint: int, given: Mask) -> tuple[float, float]:
+        tilt = self._solve_some(goal, given)
+        low, high = reachable(self._support, goal._replace(active=given), tilt, constraint)
+        unit = float(self._units[constraint])
+        return low * unit, high * unit
+
+
+def _divergence(rows: Rows, tilt: tilting.Tilt) -> float:
+    """KL from the dual, which takes no pass over the rows, unless its terms are huge and cancel."""
+    if not (tilt.xi.any() or tilt.normal.any()):
+        return 0.0
+    total = tilt.moments.total
+    if EPS * np.abs(tilt.xi) @ tilt.curvature.spread < 1e-11:
+        log_tilt = tilt.xi @ tilt.moments.first
+    else:
+        tilts = tilt.weights if rows.prior is None else tilt.weights / rows.prior
+        log_tilt = tilt.weights @ np.log(tilts, out=np.zeros(rows.n), where=tilts > 0) / total
+    return max(0.0, float(log_tilt - np.log(total / rows.mass)))
+
+
+def _in_safe_units(rows: Rows) -> tuple[Rows, Floats]:
+    """Divide by a power of two, which is exact, the columns whose squares would not fit a float."""
+    exponents = np.frexp(np.abs(rows.bounds).max(axis=0))[1]
+    units = np.ldexp(1.0, np.where(np.abs(exponents) > 200, exponents - 1, 0))
+    if (units != 1).any():
+        rows = replace(rows, dense=rows.dense / units[~rows.is_flag, None])
+    return rows, units

@@ -1,0 +1,1 @@
+"""One column at a time, solved on a summary of its rows."""

@@ -1,0 +1,94 @@
+"""A column reduced to a few nodes, which stand for its rows under any tilt."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ethik_widget.solver.arrays import Floats, Ints
+from ethik_widget.solver.marginal.tallies import BLOCK, Tallies
+
+if TYPE_CHECKING:
+    from ethik_widget.solver.marginal.bins import Grid
+
+FEW_VALUES = 256
+PROBES = 512
+LONGEST_LATTICE = 1 << 17
+_TWO_VALUES = np.array([[0.0, 1.0], [1.0, 0.0]])
+
+
+class Summary(NamedTuple):
+    """Σ channel · f(x) over the rows equals Σ masses · f(node), for any exponential f.
+
+    `distances` holds how far each node is from the column's minimum and from its maximum, as
+    shares of the range. With no `grid`, the nodes are the column's own values, in order, and the
+    equality is exact; with one, the grid bounds the error. Summaries of blocks of rows add up.
+    """
+
+    distances: Floats  # (2, nodes)
+    masses: Floats  # (channels, nodes)
+    grid: Grid | None = None
+
+
+def of_values(values: Floats, masses: Floats) -> Summary:
+    """The summary of two or more distinct values, in order, with the channels' sums on each."""
+    distances = np.array([values - values[0], values[-1] - values])
+    return Summary(distances / distances[0, -1], masses)
+
+
+def by_value(values: Floats, tallies: Tallies, minimum: float, maximum: float) -> Summary | None:
+    """Exact sums per distinct value, or None when the column has too many."""
+    n = len(values)
+    if n <= FEW_VALUES:
+        distinct, codes = np.unique(values, return_inverse=True)
+        return of_values(distinct, tallies.by_code(codes, len(distinct)))
+    probes = np.sort(values[:: max(n // PROBES, 1)])
+    steps = probes[1:] - probes[:-1]
+    steps = steps[steps > 0]
+    if len(steps) >= FEW_VALUES:
+        return None
+    step = float(steps.min()) if len(steps) else maximum - minimum
+    if step > 1 and step.is_integer():
+        step = 1.0 if maximum - minimum < LONGEST_LATTICE else step
+    if not (maximum - minimum) / step < min(LONGEST_LATTICE, 8 * n):
+        return None
+    return _on_lattice(values, tallies, minimum, step, round((maximum - minimum) / step) + 2)
+
+
+def _on_lattice(
+    values: Floats, tallies: Tallies, minimum: float, step: float, size: int
+) -> Summary | None:
+    """Round the values to a lattice, and check that no two distinct ones meet on it."""
+    owners = np.full(size, np.nan)
+    masses = np.zeros((len(tallies.channels), size))
+    for start in range(0, len(values), BLOCK):
+        block = values[start : start + BLOCK]
+        places = block - minimum
+        places /= step
+        places += 0.5
+        codes = places.astype(np.intp)
+        if start == 0 or not (owners.take(codes) == block).all():
+            newcomers = np.isnan(owners.take(codes)) if start else slice(None)
+            owners[codes[newcomers]] = block[newcomers]
+            if not (owners.take(codes) == block).all():
+                return None
+        masses += tallies.by_code(codes, size, start)
+    taken = np.flatnonzero(masses[0])
+    if len(taken) > 2 * FEW_VALUES:
+        return None
+    return of_values(owners[taken], masses[:, taken])
+
+
+def by_level(codes: Ints, levels: int, tallies: Tallies) -> list[Summary]:
+    """In one pass, the summary of each level's 0/1 column, then that of being missing."""
+    sums = np.zeros((len(tallies.channels), levels + 1))
+    for start in range(0, len(codes), BLOCK):
+        shifted = np.add(codes[start : start + BLOCK], 1, dtype=np.intp)
+        sums += tallies.by_code(shifted, levels + 1, start)
+    sums = np.roll(sums, -1, axis=1)
+    # The other levels are added up: taking one from the total would leave dust in place of zeros.
+    others = np.zeros_like(sums)
+    others[:, 1:] += np.cumsum(sums[:, :-1], axis=1)
+    others[:, :-1] += np.cumsum(sums[:, :0:-1], axis=1)[:, ::-1]
+    return [Summary(_TWO_VALUES, pair) for pair in np.stack([others.T, sums.T], axis=-1)]

@@ -1,0 +1,60 @@
+"""The worst shift and the breaking point, as the page asks for them and words them."""
+
+from typing import Any
+
+from ethik_widget.analysis.scenario import Scenario, shift_table
+from ethik_widget.inputs.names import text_of
+from ethik_widget.stress import formats
+from ethik_widget.widget.jobs import Checkpoint
+from ethik_widget.widget.table.state import State
+from ethik_widget.widget.table.typed import read_typed
+from ethik_widget.widget.wording import show_mean
+
+SHIFTS_LISTED = 4
+
+
+def search(
+    state: State, args: dict[str, Any], checkpoint: Checkpoint
+) -> tuple[Scenario, dict[str, Any]]:
+    """The scenario found, from the data as they are, and what to say of it."""
+    from ethik_widget.analysis.search.searches import breaking_point, worst_shift
+
+    study, indicator = state.study, state.study.indicator(state.indicator)
+    group = None if indicator.across_groups else state.group
+    measures = study.measures(indicator, model=state.model, label=state.label, group=group)
+    for part, menu in (("model", "Model"), ("label", "Class")):
+        if len({getattr(key, part) for key in measures.keys}) > 1:
+            raise ValueError(f"Choose one {menu.lower()} in the {menu} menu first.")
+    (key,) = measures.keys
+    chosen = {"model": key.model, "label": key.label, "group": key.group}
+    features = None if args.get("scope") == "all" else list(state.features)
+    if features == []:
+        raise ValueError("There is no card: add some, or search over all the features.")
+    unit = "share" if indicator.is_share(study.task) else "number"
+
+    options = {"features": features, "checkpoint": checkpoint, **chosen}
+    if args.get("kind") == "worst":
+        budget, direction = args.get("kl", 0.1), args.get("direction")
+        found = worst_shift(study, indicator, kl=budget, direction=direction, **options)
+    else:
+        value = float(read_typed(str(args.get("value")), unit))
+        found = breaking_point(study, indicator, value, **options)
+
+    of = ", ".join(text_of(part) for part in chosen.values() if part is not None)
+    moved = formats.change(float(measures.baseline[0]), found.value(indicator, **chosen), unit)
+    headline = (
+        f"{indicator.title[:1].upper()}{indicator.title[1:]}{of and f' ({of})'} {moved}, "
+        f"at KL {formats.number(found.kl)}, resting on {found.ess:,.0f} rows."
+    )
+    return found, {"headline": headline, "lines": [*_largest_shifts(state, found), *found.notes]}
+
+
+def _largest_shifts(state: State, found: Scenario) -> list[str]:
+    shifts = shift_table(found)
+    shifts = shifts[shifts["feature"].isin(list(found.spec))]
+    lines = [
+        f"{name}: {' → '.join(show_mean(state.study.sliders[name], mean) for mean in means)}"
+        for name, *means, _ in shifts.head(SHIFTS_LISTED).itertuples(index=False)
+    ]
+    rest = len(shifts) - len(lines)
+    return [*lines, f"and {rest} more"] if rest else lines
