@@ -20,9 +20,17 @@ class Prediction:
     """`scores` is (n,): the value, or the positive class's score; or (n, k) for k classes."""
 
     scores: Floats
-    # Class positions (1 is positive, in a binary task); None in a regression.
+    # Class positions (1 is positive, in a binary task). None in a regression, and for a ranking
+    # score that has no threshold.
     predicted: Ints | None
+    # The model gave labels, and `scores` only marks them with 0 and 1.
     hard: bool
+    # The scores order the rows but are no probabilities: points, grades, logits. Binary only.
+    ranking: bool = False
+    # The score from which a row is positive. None unless the task is binary and there are scores.
+    threshold: float | None = None
+    # The machine epsilon of the float type that the probabilities came in.
+    epsilon: float = float(np.finfo(np.float64).eps)
 
     def __post_init__(self) -> None:
         for array in (self.scores, self.predicted):
@@ -82,7 +90,7 @@ def read_classification(
 
 
 def _binary(scores: Floats, threshold: float) -> Prediction:
-    return Prediction(scores, (scores >= threshold).astype(np.int32), hard=False)
+    return Prediction(scores, (scores >= threshold).astype(np.int32), False, threshold=threshold)
 
 
 def positions_in(answer: Answer, classes: list[Any]) -> Ints:
