@@ -43,7 +43,7 @@ class Glancer:
         self, study: Study, indicators: Sequence[Any], watched: Sequence[str], **selectors: Any
     ) -> None:
         self._study, self._watched = study, list(watched)
-        smooth = [found for found in map(study.indicator, indicators) if found.scorer is None]
+        smooth = [found for found in map(study.indicator, indicators) if found.is_quick]
         self.measures = study.measures(smooth or "mean", **selectors)
         self._last: Scenario | None = None
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ethik_widget.analysis.memo import Memo
 from ethik_widget.analysis.moments import Moments, feature_moments
-from ethik_widget.indicators.catalog import Indicator
+from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import ALL, available_indicators, find_indicator, keys_of
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.inputs.limits import check_constraints
@@ -49,6 +49,7 @@ class Study:
 
         self.subjects = Subjects(sample, self.sliders, sliders_for)
         self._measures = Memo(_KEPT_MEASURES)
+        self._named: dict[str, Indicator] = {}
 
     @cached_property
     def indicators(self) -> list[str]:
@@ -64,7 +65,13 @@ class Study:
         return feature_moments(self.table, self.base_weights)
 
     def indicator(self, asked: Any) -> Indicator:
-        return find_indicator(self.sample, asked)
+        found = find_indicator(self.sample, asked)
+        self._named[found.name] = found
+        return found
+
+    def indicator_named(self, name: str) -> Indicator:
+        """The indicator behind a name in one of this study's tables, which may be a user's own."""
+        return self._named.get(name) or self.indicator(name)
 
     def measures(
         self, indicators: Any, *, model: Any = ALL, label: Any = ALL, group: Any = ALL

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -15,6 +16,7 @@ from ethik_widget.analysis.scenario import Scenario, lines_of, row_weights
 from ethik_widget.analysis.study import Study
 from ethik_widget.charts import palette
 from ethik_widget.indicators.catalog import CATALOG
+from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.status import STATUS_WORDS
 from ethik_widget.inputs.names import text_of
 from ethik_widget.solver.arrays import Floats
@@ -79,13 +81,18 @@ class Terms:
         dated = self.unit(feature) == "date"
         return dated and self.study.table.to_user(feature, 0.0).tzinfo is not None
 
+    def indicator(self, name: str) -> Indicator:
+        return self.study.indicator_named(name)
+
     def indicator_unit(self, name: str) -> str:
-        return "share" if name in CATALOG and CATALOG[name].is_share(self.task) else "number"
+        return self.indicator(name).unit
 
     def indicator_title(self, name: str) -> str:
-        title = capital(CATALOG[name].title) if name in CATALOG else formats.shorten(name)
-        of_outcome = ("mean", "observed", "positive_rate", "rmse", "mae", "bias")
-        outcome = self.outcome() if name in of_outcome else None
+        indicator = self.indicator(name)
+        # A name that the user chose keeps its case.
+        own = indicator.family == "Your own"
+        title = formats.shorten(indicator.title) if own else capital(indicator.title)
+        outcome = self.outcome() if indicator.names_outcome else None
         return f"{title} ({outcome})" if outcome else title
 
 
@@ -103,7 +110,6 @@ class GuessedTerms(Terms):
                 self._zoned.add(name)
             self._colors[name] = palette.series_color(position)
             self._means[name] = next(iter(targets[as_numbers(rows["tau"]) == 0]), np.nan)
-        # Nothing in the table says whether `mean` is a probability, so it stays a plain number.
         self.task = "regression"
 
     def unit(self, feature: str) -> str:
@@ -121,9 +127,10 @@ class GuessedTerms(Terms):
     def outcome(self) -> None:
         return None
 
-    def indicator_unit(self, name: str) -> str:
-        rate = name in CATALOG and CATALOG[name].share and name not in ("mean", "observed")
-        return "share" if rate else "number"
+    def indicator(self, name: str) -> Indicator:
+        found = CATALOG.get(name) or Indicator(name, name, "", "Your own")
+        # Nothing in the table says whether `mean` is a probability, so it stays a plain number.
+        return found if found.unit == "share" else replace(found, unit="number")
 
 
 def as_numbers(column: pd.Series) -> Floats:

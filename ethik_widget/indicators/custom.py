@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ethik_widget.indicators.catalog import Indicator
-from ethik_widget.indicators.rows import Rows
+from ethik_widget.indicators.indicator import Indicator
+from ethik_widget.indicators.terms import ModelRows
 from ethik_widget.solver.arrays import Floats
 
 _SCORE_PARAMETERS = ("y_score", "y_prob", "y_proba")
@@ -38,7 +38,9 @@ def custom_indicator(function: Callable[..., Any], has_truth: bool) -> Indicator
         wants_sorted_classes=from_sklearn,
     )
     description = f"Your function {name}."
-    return Indicator(name, name, description, scorer=scorer, needs_truth=has_truth, per_class=False)
+    return Indicator(
+        name, name, description, "Your own", scorer=scorer, needs_truth=has_truth, per_class=False
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +51,7 @@ class _Scorer:
     wants_positive: bool
     wants_sorted_classes: bool
 
-    def __call__(self, rows: Rows, kept: Any) -> Callable[[Floats], float]:
+    def __call__(self, rows: ModelRows, kept: Any) -> Callable[[Floats], float]:
         outcomes = rows.outcomes
         truth = None if outcomes.truth is None else self._as_labels(rows, rows.truth[kept])
         options = {}
@@ -80,7 +82,7 @@ class _Scorer:
 
         return evaluate
 
-    def _scores(self, rows: Rows) -> Floats:
+    def _scores(self, rows: ModelRows) -> Floats:
         """scikit-learn reads scores in the classes' sorted order, unless it is told pos_label."""
         scores = rows.prediction.scores
         if not self.wants_sorted_classes or (self.wants_positive and scores.ndim == 1):
@@ -91,7 +93,7 @@ class _Scorer:
         return scores if order[1] == 1 else 1 - scores
 
     @staticmethod
-    def _as_labels(rows: Rows, positions: Any) -> Any:
+    def _as_labels(rows: ModelRows, positions: Any) -> Any:
         classes = rows.outcomes.classes
         return np.asarray(classes)[positions.astype(np.intp)] if classes else positions
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from ethik_widget.indicators.catalog import CATALOG, Indicator
+from ethik_widget.indicators.catalog import CATALOG
 from ethik_widget.indicators.custom import custom_indicator
+from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.inputs.names import text_of, unknown
 from ethik_widget.inputs.sample import Sample
 
@@ -43,7 +44,7 @@ def find_indicator(sample: Sample, asked: Any) -> Indicator:
         raise unknown("indicator", asked, available_indicators(sample))
     if obstacle := _obstacle(sample, CATALOG[asked]):
         raise ValueError(f"the indicator {asked!r} {obstacle}")
-    return CATALOG[asked]
+    return CATALOG[asked].adapted(sample.outcomes)
 
 
 def _obstacle(sample: Sample, indicator: Indicator) -> str | None:

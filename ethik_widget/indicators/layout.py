@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ethik_widget.indicators.catalog import Indicator
+from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import Key
-from ethik_widget.indicators.rows import Rows, Term
+from ethik_widget.indicators.terms import ModelRows, Term
 from ethik_widget.inputs.limits import check_indicator_columns
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.solver.arrays import Floats, Mask
@@ -28,13 +28,13 @@ class _Scope(NamedTuple):
 
 _EVERY_ROW = _Scope(None, False)
 # A term on the rows of a scope and 0 elsewhere; with no term, the scope's own mask.
-_Column = tuple[Term | None, Rows | None, _Scope]
+_Column = tuple[Term | None, ModelRows | None, _Scope]
 
 
 class Layout:
     def __init__(self, sample: Sample) -> None:
         self._sample = sample
-        self._rows: dict[tuple[str | None, int | None], Rows] = {}
+        self._rows: dict[tuple[str | None, int | None], ModelRows] = {}
         self._columns: dict[_Column, int] = {}
         self._supports: dict[_Column, int] = {}
 
@@ -48,12 +48,12 @@ class Layout:
         names = groups.levels if groups and indicator.across_groups else [key.group]
         return [self._part(self.rows(key), indicator, name) for name in names]
 
-    def rows(self, key: Key) -> Rows:
+    def rows(self, key: Key) -> ModelRows:
         outcomes = self._sample.outcomes
         position = 1 if outcomes.task == "binary" else None
         if key.label is not None:
             position = outcomes.class_position(key.label)
-        rows = Rows(outcomes, outcomes.models[key.model], position)
+        rows = ModelRows(outcomes, outcomes.models[key.model], position)
         return self._rows.setdefault((key.model, position), rows)
 
     def kept_rows(self, key: Key, indicator: Indicator) -> Any:
@@ -66,7 +66,7 @@ class Layout:
     def build_supports(self) -> Mask:
         return self._stack(list(self._supports), np.bool_)
 
-    def _part(self, rows: Rows, indicator: Indicator, group: str | None) -> Part:
+    def _part(self, rows: ModelRows, indicator: Indicator, group: str | None) -> Part:
         scope = self._scope(indicator, group)
         whole: list[_Column] = [] if scope == _EVERY_ROW else [(None, None, scope)]
         supports = [(term, rows, scope) for term in indicator.supports] or whole

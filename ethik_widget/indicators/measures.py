@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ethik_widget.indicators.catalog import Indicator
+from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import Key
 from ethik_widget.indicators.layout import Layout, Part
 from ethik_widget.indicators.status import STATUSES, status_codes
@@ -32,8 +32,7 @@ class Measures:
         self._layout = Layout(sample)
         self._parts = [self._layout.parts(key, indicator) for key, indicator in entries]
         check_indicator_columns(self._layout.width, sample.table.n_rows, held=False)
-        task = sample.outcomes.task
-        self.lowest, self.highest = np.array([i.bounds_in(task) for i in self.indicators]).T
+        self.lowest, self.highest = np.array([i.bounds for i in self.indicators]).T
 
     @cached_property
     def columns(self) -> Floats:
@@ -100,9 +99,6 @@ class Measures:
         nudged = means + np.diag(1j * steps)
         slopes = [self._value(k, nudged).imag / steps for k in range(len(self.keys))]
         return np.array(slopes).reshape(len(self.keys), len(means))
-
-    def has_influence(self, k: int) -> bool:
-        return k not in self._scorers or hasattr(self._scorers[k][1], "gradient")
 
     def influence(self, k: int, shares: Floats) -> Floats:
         """∂ value / ∂ the share of each row, for a key that has it."""

@@ -35,7 +35,7 @@ class Objective:
             self.indicator, model=self.key.model, label=self.key.label, group=self.key.group
         )
         self.baseline = float(self.measures.baseline[0])
-        self.is_opaque = not self.measures.has_influence(0)
+        self.is_opaque = self.indicator.needs_bootstrap
 
     def value(self, shares: Floats) -> float:
         self._checkpoint()  # Every step of a search comes through here.

@@ -73,9 +73,9 @@ def breaking_point(
     value = _number("value", value, "the indicator's value to reach, such as 0.8")
     objective = _objective(study, indicator, checkpoint, model=model, label=label, group=group)
     name, family = objective.indicator.name, _family(study, features)
-    lowest, highest = objective.indicator.bounds_in(study.task)
+    lowest, highest = objective.indicator.bounds
     if not lowest <= value <= highest:
-        hint = "; write 80% as 0.8" if objective.indicator.is_share(study.task) else ""
+        hint = "; write 80% as 0.8" if objective.indicator.unit == "share" else ""
         raise InfeasibleStress(
             f"{name} lies in {lowest:g}…{highest:g}, so no shift brings it to {value:g}{hint}"
         )

@@ -14,7 +14,7 @@ _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class ModelRows:
     """`position` is the class that counts as positive; None in regression or for a whole model."""
 
     outcomes: Outcomes
@@ -33,74 +33,74 @@ class Rows:
         return np.nan_to_num(self.outcomes.truth)
 
 
-Term = Callable[[Rows], Floats | Mask]
+Term = Callable[[ModelRows], Floats | Mask]
 
 
-def score(rows: Rows) -> Floats:
+def score(rows: ModelRows) -> Floats:
     return rows.score
 
 
-def actual(rows: Rows) -> Floats | Mask:
+def actual(rows: ModelRows) -> Floats | Mask:
     return rows.truth if rows.position is None else rows.truth == rows.position
 
 
-def actual_negative(rows: Rows) -> Mask:
+def actual_negative(rows: ModelRows) -> Mask:
     return rows.truth != rows.position
 
 
-def predicted(rows: Rows) -> Mask:
+def predicted(rows: ModelRows) -> Mask:
     return np.asarray(rows.prediction.predicted == rows.position)
 
 
-def true_positive(rows: Rows) -> Floats | Mask:
+def true_positive(rows: ModelRows) -> Floats | Mask:
     return predicted(rows) * actual(rows)
 
 
-def false_positive(rows: Rows) -> Mask:
+def false_positive(rows: ModelRows) -> Mask:
     return predicted(rows) & actual_negative(rows)
 
 
-def actual_or_predicted(rows: Rows) -> Mask:
+def actual_or_predicted(rows: ModelRows) -> Mask:
     return predicted(rows) | ~actual_negative(rows)
 
 
-def wrong(rows: Rows) -> Mask:
+def wrong(rows: ModelRows) -> Mask:
     return np.asarray(rows.prediction.predicted != rows.truth)
 
 
-def error(rows: Rows) -> Floats:
+def error(rows: ModelRows) -> Floats:
     return rows.score - actual(rows)
 
 
-def absolute_error(rows: Rows) -> Floats:
+def absolute_error(rows: ModelRows) -> Floats:
     return np.abs(error(rows))
 
 
-def squared_error(rows: Rows) -> Floats:
+def squared_error(rows: ModelRows) -> Floats:
     scores = rows.prediction.scores
     if scores.ndim == 1:
         return error(rows) ** 2
     return np.einsum("ij,ij->i", scores, scores) - 2 * _probability_of_truth(rows) + 1
 
 
-def surprise(rows: Rows) -> Floats:
+def log_loss(rows: ModelRows) -> Floats:
     return -np.log(np.clip(_probability_of_truth(rows), _LEAST_PROBABILITY, 1))
 
 
-def centred_score(rows: Rows) -> Floats:
+def centred_score(rows: ModelRows) -> Floats:
     return _centred(rows.score, rows.score)
 
 
-def squared_score(rows: Rows) -> Floats:
+def squared_score(rows: ModelRows) -> Floats:
     return centred_score(rows) ** 2
 
 
-def centred_truth(rows: Rows) -> Floats:
+def centred_truth(rows: ModelRows) -> Floats:
     assert rows.outcomes.truth is not None
     return _centred(rows.truth, rows.outcomes.truth[~np.isnan(rows.outcomes.truth)])
 
 
-def squared_truth(rows: Rows) -> Floats:
+def squared_truth(rows: ModelRows) -> Floats:
     return centred_truth(rows) ** 2
 
 
@@ -109,7 +109,7 @@ def _centred(values: Floats, known: Floats) -> Floats:
     return values - np.median(known[:: max(len(known) // 1000, 1)])
 
 
-def _probability_of_truth(rows: Rows) -> Floats:
+def _probability_of_truth(rows: ModelRows) -> Floats:
     scores = rows.prediction.scores
     if scores.ndim == 1:
         return np.where(rows.truth == 1, scores, 1 - scores)

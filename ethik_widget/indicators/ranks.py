@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from ethik_widget.indicators.rows import Rows, actual
+from ethik_widget.indicators.terms import ModelRows, actual
 from ethik_widget.solver.arrays import Floats
 
 
 class Auc:
     """P(a positive outscores a negative), ties counting for a half, from the rows' weights."""
 
-    def __init__(self, rows: Rows, kept: Any) -> None:
+    def __init__(self, rows: ModelRows, kept: Any) -> None:
         distinct, ranks = np.unique(rows.score[kept], return_inverse=True)
         self._cells = 2 * ranks + actual(rows)[kept].astype(np.intp)
         self._size = 2 * len(distinct)
