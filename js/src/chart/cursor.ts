@@ -11,6 +11,9 @@ const ARROWS: Record<string, [number, number]> = {
   ArrowDown: [0, 1],
 };
 
+/** A press that moves no further than this, in pixels, is a click. */
+const SLIP = 4;
+
 function around(a: Box, b: Box): Box {
   const [x, y] = [Math.min(a.x, b.x), Math.min(a.y, b.y)];
   const width = Math.max(a.x + a.width, b.x + b.width) - x;
@@ -35,6 +38,8 @@ export function mountCursor(
   /** The corner at which a brush began. */
   let anchor: Target | null = null;
   let pointer: [number, number] | null = null;
+  /** Where the button went down, until the pointer has left that spot. */
+  let pressed: [number, number] | null = null;
 
   function show(target: Target | null): void {
     if (!same(current?.pick, target?.pick)) onHover?.(target?.pick ?? null);
@@ -59,7 +64,9 @@ export function mountCursor(
   function under(event: MouseEvent): Target | null {
     const { left, top } = plot.getBoundingClientRect();
     pointer = [event.clientX - left, event.clientY - top];
-    return targets()?.at(...pointer) ?? null;
+    if (pressed && Math.hypot(pointer[0] - pressed[0], pointer[1] - pressed[1]) > SLIP)
+      pressed = null;
+    return (pressed && anchor) ?? targets()?.at(...pointer, anchor !== null) ?? null;
   }
 
   function commit(event: MouseEvent | KeyboardEvent): void {
@@ -78,12 +85,14 @@ export function mountCursor(
 
   plot.addEventListener("pointerdown", (event) => {
     if (!onBrush || event.button !== 0) return;
+    anchor = null;
     anchor = under(event);
+    pressed = pointer;
     if (anchor) plot.setPointerCapture?.(event.pointerId);
   });
-  plot.addEventListener("pointermove", (event) => show(under(event) ?? (anchor && current)));
+  plot.addEventListener("pointermove", (event) => show(under(event)));
   plot.addEventListener("click", (event) => {
-    current = under(event) ?? (anchor && current);
+    current = under(event);
     commit(event);
   });
   // A finger leaves as it lifts, before its click, so the brush must outlive this.

@@ -20,7 +20,8 @@ export interface Target {
 }
 
 export interface Targets {
-  at(x: number, y: number): Target | null;
+  /** With `clamp`, a point outside a raster gives the cell at its edge. */
+  at(x: number, y: number, clamp?: boolean): Target | null;
   /** The same item in this state of the panel. */
   again(pick: Pick): Target | null;
   /** Its pickable neighbour in a direction, or where the keyboard starts. */
@@ -100,7 +101,11 @@ function cellTargets(panel: Panel, raster: Raster, values: Float32Array, frame: 
   }
 
   return {
-    at: (x, y) => cell(Math.floor((y - y0) / height), Math.floor((x - x0) / width)),
+    at(x, y, clamp) {
+      const [row, col] = [Math.floor((y - y0) / height), Math.floor((x - x0) / width)];
+      const within = (at: number, count: number) => Math.max(0, Math.min(at, count - 1));
+      return clamp ? cell(within(row, raster.height), within(col, raster.width)) : cell(row, col);
+    },
     again: ({ row = -1, col = -1 }) => cell(row, col),
     step: (from, dx, dy) =>
       from

@@ -131,4 +131,18 @@ describe("hover and picks", () => {
     ]);
     expect(onPick).not.toHaveBeenCalled();
   });
+
+  test("a quick drag past the edge takes in the edge, and a click that slips is a click", () => {
+    const [onBrush, onPick] = [vi.fn(), vi.fn()];
+    const { point } = draw(panel([raster()]), { onBrush, onPick });
+    point("pointerdown", 100, 10);
+    point("pointermove", 900, 900);
+    point("click", 900, 900);
+    expect(onBrush.mock.calls[0][1]).toMatchObject({ row: 1, col: 3 });
+    point("pointerdown", 79, 10);
+    point("pointermove", 82, 11);
+    point("click", 82, 11);
+    expect(onPick.mock.calls[0][0]).toMatchObject({ row: 0, col: 0 });
+    expect(onBrush).toHaveBeenCalledOnce();
+  });
 });
