@@ -51,6 +51,8 @@ class ImageStudy:
         self.cells = Cells(images, patch, channel)
         self.patch, self.channel = self.cells.patch, self.cells.channel
         self.shape, self.image_shape = self.cells.shape, self.cells.image_shape
+        #: What a cell of the maps is called.
+        self.cell_noun = "pixel" if self.patch == 1 else "block"
         check_pixels(self.shape[0] * self.shape[1])
         sample = replace(sample, notes=[*sample.notes, *self.cells.notes])
         self.study = Study(sample, alpha=alpha, scale=scale, n_jobs=n_jobs)
@@ -109,14 +111,21 @@ class ImageStudy:
         shape = (*changes.value.shape[1:], *self.shape)
         return Changes(*(np.moveaxis(array, 0, -1).copy().reshape(shape) for array in changes))
 
-    def class_means(self, labels: Sequence[Any] | None = None) -> Floats:
+    def class_means(self, labels: Sequence[Any] | None = None, group: Any = None) -> Floats:
         """The mean picture of each class in `labels`, by truth or else by prediction.
 
         A label of None stands for all the images. By default, one picture per map of `mean`.
         """
-        weights = self.study.base_weights
+        weights = self.study.base_weights * self.in_group(group)
         members = self._members(self.labels() if labels is None else labels)
         return self.cells.mean_images(np.array([weights * member for member in members]))
+
+    def in_group(self, group: Any) -> Mask:
+        """Which images are in a group; all of them, for None."""
+        name, groups = self.keys("mean", group=group)[0].group, self.study.sample.groups
+        if name is None or groups is None:
+            return np.ones(self.cells.n, bool)
+        return np.asarray(groups.codes == groups.levels.index(name))
 
     def _members(self, labels: Sequence[Any]) -> Iterator[Mask | bool]:
         outcomes = self.study.sample.outcomes
@@ -133,10 +142,10 @@ class ImageStudy:
         """Some of the images, as pictures in 0…1."""
         return self.cells.thumbnails(np.asarray(rows, dtype=np.intp))
 
-    def pixel(self, row: int, col: int) -> Study:
+    def pixel(self, row: int, col: int, noun: str = "pixel") -> Study:
         """A study whose one feature is a cell's brightness, with the maps' own rule for τ."""
         mask = self.cells.pixel_mask(self.cells.cell_mask(row, col))
-        return self._study_of(f"pixel ({row}, {col})", mask, tail_rule=False)
+        return self._study_of(f"{noun} ({row}, {col})", mask, tail_rule=False)
 
     def pixel_curves(
         self,
