@@ -3,9 +3,10 @@ import "./picture.css";
 import { mountImages } from "./images";
 import { Link, type Model } from "./link";
 import { mountShell } from "./shell";
+import { recoverFromSlowLoad } from "./slow-load";
 import { mountTable } from "./table";
 
-export function render({ model, el }: { model: Model; el: HTMLElement }): () => void {
+function render({ model, el }: { model: Model; el: HTMLElement }): () => void {
   const link = new Link(model);
   const shell = mountShell(el, link);
   const mount = link.get("_kind") === "images" ? mountImages : mountTable;
@@ -17,4 +18,9 @@ export function render({ model, el }: { model: Model; el: HTMLElement }): () => 
   };
 }
 
-export default { render };
+function initialize({ model }: { model: Model }): void {
+  // Not awaited: it waits for the end of the load, which waits for this function.
+  void recoverFromSlowLoad(model);
+}
+
+export default { initialize, render };

@@ -4,7 +4,7 @@ import { uniqueId } from "./dom";
 /** The part of anywidget's model that every host provides. */
 export interface Model {
   get(name: string): unknown;
-  set(name: string, value: unknown): void;
+  set(name: string, value: unknown): unknown;
   save_changes(): void;
   send(content: unknown): void;
   // biome-ignore lint/suspicious/noExplicitAny: each event has its own arguments.

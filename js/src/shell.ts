@@ -1,7 +1,8 @@
-/** The frame around either widget: its theme, and word of errors and of a silent kernel. */
+/** The frame around either widget: its theme, its keys, and word of errors and of a silent kernel. */
 import "./styles/shell.css";
 import "./styles/controls.css";
 import { h, holdHeight, setAttribute, setText, setVisible } from "./dom";
+import { holdKeys } from "./keyboard";
 import { type Link, Superseded } from "./link";
 import { followTheme } from "./theme";
 
@@ -14,7 +15,7 @@ export interface Shell {
 
 const STALLED =
   "Waiting for the kernel, so these numbers may be out of date. " +
-  "If it was restarted or shut down, run this cell again.";
+  "If this lasts while no cell is running, run this cell again.";
 const GONE = "The kernel was restarted or shut down. Run this cell again to go on.";
 
 export function mountShell(el: HTMLElement, link: Link): Shell {
@@ -30,18 +31,13 @@ export function mountShell(el: HTMLElement, link: Link): Shell {
   const banners = h("div", { class: "ew-banners" }, error, stalled);
   const root = h(
     "div",
-    // Without the last attribute, JupyterLab takes arrows and letters for its own shortcuts.
-    {
-      class: "ethik-widget",
-      role: "group",
-      "aria-label": "Model audit",
-      "data-lm-suppress-shortcuts": true,
-    },
+    { class: "ethik-widget", role: "group", "aria-label": "Model audit" },
     banners,
   );
   root.addEventListener("pointerdown", () => holdHeight(banners));
   el.append(root);
   const stopTheme = followTheme(root, el);
+  const releaseKeys = holdKeys(root);
 
   function show(text: string | null): void {
     setText(message, text ?? "");
@@ -69,6 +65,7 @@ export function mountShell(el: HTMLElement, link: Link): Shell {
     },
     destroy() {
       stopTheme();
+      releaseKeys();
       root.remove();
     },
   };

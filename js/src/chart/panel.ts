@@ -87,7 +87,6 @@ export function mountPanel(el: HTMLElement, options: PanelOptions = {}): PanelVi
     plot
       .attr("role", operable ? "application" : "img")
       .attr("tabindex", operable ? 0 : null)
-      .attr("data-lm-suppress-shortcuts", operable ? "true" : null)
       .attr("aria-label", summary + keys)
       .classed("ew-chart-brushable", operable && Boolean(options.onBrush));
   }

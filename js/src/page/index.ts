@@ -3,7 +3,7 @@ import "./page.css";
 import { bytesOf } from "../chart/bytes";
 import { createButton } from "../controls/fields";
 import { h } from "../dom";
-import { render } from "../index";
+import widget from "../index";
 import { imageAnswers, type SavedImages } from "./images";
 import { createStandIn } from "./stand-in";
 import { type SavedTable, tableAnswers } from "./table";
@@ -31,7 +31,7 @@ async function open(main: HTMLElement): Promise<void> {
   const back = createButton("Back to the saved view", restart);
   const el = h("div");
   main.append(h("div", { class: "ew-page-about" }, h("p", {}, ABOUT[saved.kind]), back), el);
-  render({ model, el });
+  widget.render({ model, el });
 }
 
 const main = document.querySelector("main") as HTMLElement;

@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { render } from "../../src/index";
+import widget from "../../src/index";
 import type { Catalog, Glance, Scene } from "../../src/table/protocol";
 import { FakeModel } from "./model";
 
@@ -80,7 +80,7 @@ beforeEach(async () => {
     _glance: glance(0, 0),
   });
   el = document.body.appendChild(document.createElement("div"));
-  cleanUp = render({ model, el });
+  cleanUp = widget.render({ model, el });
   await wait();
 });
 
