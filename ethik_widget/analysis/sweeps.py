@@ -11,9 +11,9 @@ import numpy as np
 from ethik_widget.analysis.progress import progress
 from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.solver.marginal.columns import Column, Extent, moved_rows, summarise
+from ethik_widget.solver.marginal.statistics import Statistics
 from ethik_widget.solver.marginal.summaries import Summary, by_level
 from ethik_widget.solver.marginal.swept import Swept, sweep, sweep_to_cost
-from ethik_widget.solver.marginal.tallies import Tallies
 from ethik_widget.solver.threads import in_threads
 from ethik_widget.stress.sliders import Sliders, targets_at
 
@@ -30,8 +30,8 @@ THREADED_ROWS = 50_000
 KEPT_SUMMARIES = 8
 
 _Columns = Sequence[Floats] | Floats
-# Given the features' positions in the sweep, their columns, and the tallies that those share.
-_Solve = Callable[[list[int], list[Column], Tallies], Swept]
+# Given the features' positions in the sweep, their columns, and the statistics that those share.
+_Solve = Callable[[list[int], list[Column], Statistics], Swept]
 
 
 def sweep_taus(
@@ -65,8 +65,8 @@ def sweep_targets(
     if all(sliders.scale_of(feature.column) == "value" for feature in features):
         on_values = sliders
 
-    def solve(places: list[int], prepared: list[Column], tallies: Tallies) -> Swept:
-        return sweep(prepared, tallies, targets[places])
+    def solve(places: list[int], prepared: list[Column], stats: Statistics) -> Swept:
+        return sweep(prepared, stats, targets[places])
 
     return _Sweeper(on_values, columns, supports).run(features, solve, targets.shape[1], n_jobs)
 
@@ -82,8 +82,8 @@ def sweep_cost(
 ) -> Swept:
     """Each feature down, then up, until KL reaches `kl` or the mean reaches its boundary."""
 
-    def solve(_: list[int], prepared: list[Column], tallies: Tallies) -> Swept:
-        return sweep_to_cost(prepared, tallies, kl)
+    def solve(_: list[int], prepared: list[Column], stats: Statistics) -> Swept:
+        return sweep_to_cost(prepared, stats, kl)
 
     return _Sweeper(sliders, columns, supports).run(features, solve, 2, n_jobs)
 
@@ -91,7 +91,7 @@ def sweep_cost(
 class KeptSweeps:
     """The summaries of the features used last, so that a drag costs the same at any n.
 
-    They share one set of tallies, which on a long table is nearly all of their memory.
+    They share one set of statistics, which on a long table is nearly all of their memory.
     """
 
     def __init__(self, sliders: Sliders, columns: _Columns, supports: Mask) -> None:
@@ -99,19 +99,19 @@ class KeptSweeps:
         self.prepare = lru_cache(KEPT_SUMMARIES)(partial(_prepare_one, self._sweeper))
 
     def at_taus(self, feature: Feature, taus: Floats | Sequence[float]) -> Swept:
-        prepared, tallies = self.prepare(feature)
-        swept = _at_taus(np.asarray(taus, dtype=float))([0], prepared, tallies)
+        prepared, stats = self.prepare(feature)
+        swept = _at_taus(np.asarray(taus, dtype=float))([0], prepared, stats)
         return self._sweeper.in_own_values(feature, prepared[0], swept)
 
 
-def _prepare_one(sweeper: _Sweeper, feature: Feature) -> tuple[list[Column], Tallies]:
+def _prepare_one(sweeper: _Sweeper, feature: Feature) -> tuple[list[Column], Statistics]:
     return sweeper.prepare([feature])
 
 
 def _at_taus(taus: Floats) -> _Solve:
-    def solve(_: list[int], prepared: list[Column], tallies: Tallies) -> Swept:
+    def solve(_: list[int], prepared: list[Column], stats: Statistics) -> Swept:
         _, lo, centre, hi, _, _ = np.array([c.extent for c in prepared]).T[..., None]
-        return sweep(prepared, tallies, targets_at(taus, lo, centre, hi))
+        return sweep(prepared, stats, targets_at(taus, lo, centre, hi))
 
     return solve
 
@@ -119,7 +119,7 @@ def _at_taus(taus: Floats) -> _Solve:
 class _Batch(NamedTuple):
     places: list[int]
     columns: list[Column]
-    tallies: Tallies
+    stats: Statistics
 
 
 class _Sweeper:
@@ -129,13 +129,13 @@ class _Sweeper:
         self._sliders, self._table = sliders, sliders.table
         self._columns = columns
         self._supports = np.reshape(supports, (len(supports), self._table.n_rows))
-        self._tallies = Tallies(columns, self._supports, sliders.weights)
+        self._stats = Statistics(columns, self._supports, sliders.weights)
 
     def run(self, features: Sequence[Feature], solve: _Solve, points: int, n_jobs: int) -> Swept:
         def prepare(places: list[int]) -> _Batch:
             return _Batch(places, *self.prepare([features[place] for place in places]))
 
-        # A column's levels share one pass. A ranked feature has tallies of its own.
+        # A column's levels share one pass. A ranked feature has statistics of its own.
         groups: dict[tuple[str, bool], list[int]] = {}
         for place, feature in enumerate(features):
             groups.setdefault((feature.column, self._sliders.is_ranked(feature)), []).append(place)
@@ -148,17 +148,17 @@ class _Sweeper:
                 array[batch.places] = part
         return whole
 
-    def prepare(self, features: Sequence[Feature]) -> tuple[list[Column], Tallies]:
-        tallies = self._tallies
+    def prepare(self, features: Sequence[Feature]) -> tuple[list[Column], Statistics]:
+        stats = self._stats
         if self._sliders.is_ranked(features[0]):
             deviations = self._table.values(features[0].name) - self._sliders[features[0].name].mean
             columns = [*self._columns, np.nan_to_num(deviations, copy=False)]
-            tallies = Tallies(columns, self._supports, self._sliders.weights)
+            stats = Statistics(columns, self._supports, self._sliders.weights)
         levels: dict[str, list[Summary]] = {}
-        return [self._column(feature, tallies, levels) for feature in features], tallies
+        return [self._column(feature, stats, levels) for feature in features], stats
 
     def _column(
-        self, feature: Feature, tallies: Tallies, levels: dict[str, list[Summary]]
+        self, feature: Feature, stats: Statistics, levels: dict[str, list[Summary]]
     ) -> Column:
         def read() -> Floats:
             return self._sliders.stressed_values(feature.name)
@@ -168,19 +168,19 @@ class _Sweeper:
         extent = Extent(slider.floor, slider.lo, slider.centre, slider.hi, slider.ceiling, sd)
         source: Any = self._table.columns[feature.column]
         if not hasattr(source, "codes") or slider.floor == slider.ceiling:
-            return summarise(read, tallies, extent, has_missing=feature.has_missing)
+            return summarise(read, stats, extent, has_missing=feature.has_missing)
         if feature.column not in levels:
-            levels[feature.column] = by_level(source.codes, len(source.levels), tallies)
+            levels[feature.column] = by_level(source.codes, len(source.levels), stats)
         place = source.levels.index(feature.level) if feature.kind == "level" else -1
         summary = levels[feature.column][place]
-        return Column(extent, summary, lambda: moved_rows(read(), tallies, has_missing=False))
+        return Column(extent, summary, lambda: moved_rows(read(), stats, has_missing=False))
 
     def in_own_values(self, feature: Feature, column: Column, swept: Swept) -> Swept:
-        """For a ranked feature, report the mean of its values, which was tallied last."""
+        """For a ranked feature, report the mean of its values, which is the last statistic."""
         slider = self._sliders[feature.name]
         if not slider.ranked:
             return swept
-        missing = 0.0 if column.rest is None else column.rest[0] / self._tallies.totals[0]
+        missing = 0.0 if column.rest is None else column.rest[0] / self._stats.totals[0]
         shift = np.where(swept.xi == 0, 0.0, swept.means[..., -1] / (1 - missing))
         targets = np.clip(slider.mean + shift, slider.minimum, slider.maximum)
         targets[swept.xi == -np.inf], targets[swept.xi == np.inf] = slider.minimum, slider.maximum
@@ -188,14 +188,14 @@ class _Sweeper:
 
 
 def _merged(batches: Iterable[_Batch]) -> Iterator[_Batch]:
-    """Neighbours with the same tallies, joined for as long as they stay small."""
+    """Neighbours with the same statistics, joined for as long as they stay small."""
     held, sums = None, 0
     for batch in batches:
         full = held and (len(held.places) >= BATCH_FEATURES or sums >= BATCH_SUMS)
-        if held and (full or held.tallies is not batch.tallies):
+        if held and (full or held.stats is not batch.stats):
             yield held
             held, sums = None, 0
-        held = held or _Batch([], [], batch.tallies)
+        held = held or _Batch([], [], batch.stats)
         held.places.extend(batch.places)
         held.columns.extend(batch.columns)
         sums += sum(column.summary.masses.size for column in batch.columns if column.summary)

@@ -29,8 +29,8 @@ class Constraint:
     gaps: tuple[str, ...]
     # A value of the mean, as the quantity that the user asked about.
     show: Callable[[float], str]
-    # Whether the column marks rows whose total weight is merely kept as it is.
-    bystanders: bool = False
+    # A nuisance constraint marks rows whose total weight is merely kept as it is.
+    nuisance: bool = False
 
 
 class Line(NamedTuple):

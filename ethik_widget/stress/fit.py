@@ -1,4 +1,4 @@
-"""The regression behind a stress's bands, mindful of rows that take no part in it."""
+"""The regression behind a stress's bands, corrected for nuisance constraints and missing rows."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -7,7 +7,7 @@ import numpy as np
 
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.joint.leverage import Fit
-from ethik_widget.solver.joint.projector import Projection, Projector
+from ethik_widget.solver.joint.projector import Projector, Tilt
 from ethik_widget.stress.constraints import Constraint
 
 
@@ -17,24 +17,24 @@ class StressFit(Fit):
     def __init__(
         self,
         projector: Projector,
-        projection: Projection,
-        bystanders: Sequence[Constraint],
+        tilt: Tilt,
+        nuisances: Sequence[Constraint],
         complete: "StressFit | None" = None,
         estimated: int = 0,
     ) -> None:
-        super().__init__(projector, projection)
-        self._bystanders, self._complete, self._estimated = bystanders, complete, estimated
+        super().__init__(projector, tilt)
+        self._nuisances, self._complete, self._estimated = nuisances, complete, estimated
 
     @cached_property
     def leverages(self) -> Floats:
-        """Without the leverage that bystanders owe to being few.
+        """Without the leverage that the rows of nuisance constraints owe to being few.
 
         A set of rows whose total weight is only kept as it is (those that miss the feature, a rare
         level that is held) takes no part in the stress. Plain leverage would call each of four
         such rows an outlier, and a single one would erase the band.
         """
         leverages, shares = super().leverages, self._shares
-        for constraint in self._bystanders:
+        for constraint in self._nuisances:
             rows = np.flatnonzero(constraint.column())
             if total := shares[rows].sum():
                 leverages[rows] = np.maximum(leverages[rows] - shares[rows] / total, shares[rows])
@@ -52,4 +52,4 @@ class StressFit(Fit):
         if self._complete is None:
             return own
         slopes[self._estimated :] = 0
-        return own + self._complete._influences(self._rows.along(slopes, self._geometry[0]))
+        return own + self._complete._influences(self._design.along(slopes, self._geometry[0]))

@@ -11,7 +11,7 @@ from ethik_widget.inputs.limits import check_constraints
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.errors import InfeasibleStress
-from ethik_widget.solver.joint.projector import Projection, Projector
+from ethik_widget.solver.joint.projector import Projection, Projector, Tilt
 from ethik_widget.stress import formats
 from ethik_widget.stress.constraints import Constraint
 from ethik_widget.stress.fit import StressFit
@@ -22,8 +22,8 @@ class Solution:
     identities: tuple[Hashable, ...]
     projector: Projector
     target: Floats
-    projection: Projection
-    bystanders: tuple[Constraint, ...]
+    tilt: Tilt
+    nuisances: tuple[Constraint, ...]
     # The solution of the complete features alone, which set the shares of missing rows.
     complete: "Solution | None" = None
     # The constraints on those shares, which come first.
@@ -31,14 +31,16 @@ class Solution:
 
     @property
     def weights(self) -> Floats:
-        return self.projection.weights
+        return self.tilt.weights
+
+    @property
+    def projection(self) -> Projection:
+        return Projection(self.weights, self.tilt.xi, self.tilt.kl, self.tilt.ess)
 
     @cached_property
     def fit(self) -> StressFit:
         complete = self.complete.fit if self.complete else None
-        return StressFit(
-            self.projector, self.projection, self.bystanders, complete, len(self.missing)
-        )
+        return StressFit(self.projector, self.tilt, self.nuisances, complete, len(self.missing))
 
     def weights_from(self, sample_weight: Floats) -> Floats:
         """The same stress on the same rows, had they come with other weights."""
@@ -48,7 +50,7 @@ class Solution:
             target[: len(self.missing)] = [
                 weights @ c.column() / weights.sum() for c in self.missing
             ]
-        return projector.solve(target, start=self.projection).weights
+        return projector.solve(target, start=self.tilt).weights
 
 
 def solve(
@@ -88,18 +90,18 @@ def _solve(
     if start is not None and start.identities == identities:
         if np.array_equal(start.target, target):
             return start
-        projector, warm = start.projector, start.projection
+        projector, warm = start.projector, start.tilt
     else:
         columns = [constraint.column() for constraint in constraints]
         projector, warm = Projector(columns, sample.weights, n_rows=sample.table.n_rows), None
     try:
-        projection = projector.solve(target, start=warm)
+        tilt = projector.solve(target, start=warm)
     except InfeasibleStress:
         if not explain:
             raise
         raise _explained(constraints, projector, target) from None
-    bystanders = tuple(constraint for constraint in constraints if constraint.bystanders)
-    return Solution(identities, projector, target, projection, bystanders)
+    nuisances = tuple(constraint for constraint in constraints if constraint.nuisance)
+    return Solution(identities, projector, target, tilt, nuisances)
 
 
 def _missing_share(constraint: Constraint, complete: Solution) -> Constraint:
@@ -120,7 +122,7 @@ def _missing_share(constraint: Constraint, complete: Solution) -> Constraint:
         share,
         (),
         formats.percent,
-        bystanders=True,
+        nuisance=True,
     )
 
 

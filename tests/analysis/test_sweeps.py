@@ -240,7 +240,7 @@ def test_a_sweep_needs_no_columns_no_supports_and_no_features():
     assert sweep_taus(case.sliders, [], *nothing, TAUS).kl.shape == (0, 7)
 
 
-def test_kept_summaries_of_several_features_share_their_tallies():
+def test_kept_summaries_of_several_features_share_their_statistics():
     rng = np.random.default_rng(0)
     case = Case({"x": rng.normal(size=500), "y": rng.gamma(2, size=500)}, some_weights(500))
     kept = KeptSweeps(case.sliders, case.columns, case.supports)

@@ -68,8 +68,8 @@ def test_levels_held_as_patterns_equal_plain_columns(monkeypatch, float_values):
     phi = wide()
     target = moved(phi, 0.7)
     by_pattern, plain = Projector(phi), Projector(2 * phi)
-    assert by_pattern.rows.is_flag.sum() == 11
-    assert not plain.rows.is_flag.any()
+    assert by_pattern.design.is_flag.sum() == 11
+    assert not plain.design.is_flag.any()
     np.testing.assert_allclose(by_pattern.solve(target)[0], plain.solve(2 * target)[0], rtol=1e-7)
 
 
@@ -119,17 +119,16 @@ def test_with_two_faults_the_first_is_blamed_given_those_before_it():
     assert reachable == pytest.approx(exact_range(phi[:2], target[:2], 1), abs=1e-6)
 
 
-@pytest.mark.parametrize("remembered", [True, False])
 @pytest.mark.parametrize(
     ("phi", "target"),
     [(narrow(), [0.5, 2, 0.4]), (narrow(), [0.5, 2, 1]), (wide(), moved(wide(), 0.5))],
     ids=["inside", "on a face", "redundant"],
 )
-def test_leverages_and_standard_errors_equal_weighted_least_squares(phi, target, remembered):
+def test_leverages_and_standard_errors_equal_weighted_least_squares(phi, target):
     rng = np.random.default_rng(3)
     projector = Projector(phi, rng.integers(0, 3, 500).astype(float))
     projection = projector.solve(target)
-    fit = Fit(projector, projection if remembered else Projection(*projection))
+    fit = Fit(projector, projection)
 
     roots, outcomes = np.sqrt(projection.weights), phi[0] ** 2 + rng.normal(size=(2, 500))
     design = roots[:, None] * np.c_[np.ones(500), phi.T - target]

@@ -17,8 +17,8 @@ from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.solver.marginal.columns import Column, Extent, moved_rows, summarise
 from ethik_widget.solver.marginal.histograms import summarise_counts
 from ethik_widget.solver.marginal.quantiles import mid_ranks, spread
+from ethik_widget.solver.marginal.statistics import Statistics
 from ethik_widget.solver.marginal.swept import Swept, sweep
-from ethik_widget.solver.marginal.tallies import Tallies
 from ethik_widget.solver.threads import in_threads
 from ethik_widget.stress.sliders import slider_ends, targets_at
 
@@ -57,7 +57,7 @@ class PixelMaps:
         self._count = cells.shape[0] * cells.shape[1]
         counted = study.scale == "value" and (cells.levels or np.inf) <= MOST_LEVELS
         self._levels = cells.levels if counted else None
-        self._kept: tuple[Measures, Tallies, list[list[Column]]] | None = None
+        self._kept: tuple[Measures, Statistics, list[list[Column]]] | None = None
 
     def __reduce__(self) -> tuple[type, tuple[Cells, Study]]:
         return PixelMaps, (self._cells, self._study)
@@ -71,27 +71,27 @@ class PixelMaps:
     def _smooth(self, measures: Measures, taus: Floats, checkpoint: Checkpoint | None) -> Changes:
         kept = self._kept if self._kept and self._kept[0] is measures else None
         weights = self._study.sample.weights
-        tallies = kept[1] if kept else Tallies(measures.columns, measures.supports, weights)
-        per_cell = len(tallies.channels) * (self._levels or 256)
+        stats = kept[1] if kept else Statistics(measures.columns, measures.supports, weights)
+        per_cell = len(stats.channels) * (self._levels or 256)
         size = min(max(PIECE_SUMS // per_cell, 1), PIECE_CELLS)
         keep = per_cell * self._count <= KEPT_SUMS
 
         def work(start: int) -> tuple[list[Column], Changes]:
-            columns = kept[2][start // size] if kept else self._summarise(start, size, tallies)
-            swept = sweep(columns, tallies, _targets(columns, taus))
+            columns = kept[2][start // size] if kept else self._summarise(start, size, stats)
+            swept = sweep(columns, stats, _targets(columns, taus))
             return columns if keep else [], _changes(measures, swept, measures.values(swept.means))
 
         starts = range(0, self._count, size)
         results = in_threads(work, starts, 1 if kept else self._study.n_jobs)
         pieces = list(_watched(results, len(starts), checkpoint))
         if keep:
-            self._kept = measures, tallies, [columns for columns, _ in pieces]
+            self._kept = measures, stats, [columns for columns, _ in pieces]
         return _joined([changes for _, changes in pieces], 0)
 
     def _scored(self, measures: Measures, taus: Floats, checkpoint: Checkpoint | None) -> Changes:
         """`auc` and callables need every row's weight, cell by cell."""
         base = self._study.base_weights
-        tallies = Tallies(measures.columns, measures.supports, self._study.sample.weights)
+        stats = Statistics(measures.columns, measures.supports, self._study.sample.weights)
 
         def value(values: Floats, column: Column, xi: float) -> Floats:
             if xi == 0:
@@ -104,31 +104,31 @@ class PixelMaps:
 
         parts = []
         for cell in _watched(range(self._count), self._count, checkpoint):
-            values, column = self._values(cell), self._column(cell, tallies)
-            swept = sweep([column], tallies, _targets([column], taus))
+            values, column = self._values(cell), self._column(cell, stats)
+            swept = sweep([column], stats, _targets([column], taus))
             scored = np.array([[value(values, column, xi) for xi in swept.xi[0]]])
             parts.append(_changes(measures, swept, scored))
         return _joined(parts, 0)
 
-    def _summarise(self, start: int, size: int, tallies: Tallies) -> list[Column]:
+    def _summarise(self, start: int, size: int, stats: Statistics) -> list[Column]:
         stop = min(start + size, self._count)
         if self._levels is None:
-            return [self._column(cell, tallies) for cell in range(start, stop)]
+            return [self._column(cell, stats) for cell in range(start, stop)]
         codes = self._cells.sums[:, start:stop]
-        return summarise_counts(codes, self._levels, tallies, self._study.alpha)
+        return summarise_counts(codes, self._levels, stats, self._study.alpha)
 
     def _values(self, cell: int) -> Floats:
         values = self._cells.sums[:, cell].astype(float)
         weights = self._study.sample.weights
         return mid_ranks(values, weights) if self._study.scale == "rank" else values
 
-    def _column(self, cell: int, tallies: Tallies) -> Column:
+    def _column(self, cell: int, stats: Statistics) -> Column:
         values = self._values(cell)
-        counted, moved = moved_rows(values, tallies, has_missing=False)
+        counted, moved = moved_rows(values, stats, has_missing=False)
         found = spread(counted, moved.weights, self._study.alpha)
         lo, hi = slider_ends(found, tail_rule=False)
         extent = Extent(found.low.extreme, lo, found.mean, hi, found.high.extreme, found.sd)
-        return summarise(partial(self._values, cell), tallies, extent, values=values)
+        return summarise(partial(self._values, cell), stats, extent, values=values)
 
 
 def _changes(measures: Measures, swept: Swept, values: Floats) -> Changes:

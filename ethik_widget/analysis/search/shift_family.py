@@ -11,8 +11,7 @@ from ethik_widget.inputs.limits import check_constraints
 from ethik_widget.inputs.table.table import CategoricalColumn, Feature, Table
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.errors import InfeasibleStress
-from ethik_widget.solver.joint.curvature import Curvature
-from ethik_widget.solver.joint.goal import goal_at
+from ethik_widget.solver.joint.curvature import Curvature, goal_at
 from ethik_widget.solver.joint.projector import Projection, Projector
 from ethik_widget.stress.specs import Mean
 
@@ -61,16 +60,16 @@ class ShiftFamily:
         if tied:
             complete = [columns[j] for j in self._complete]
             self._untied = Projector(complete, weights, n_rows=study.table.n_rows)
-        self._rows = self._projector.rows
+        self._design = self._projector.design
         prior = study.base_weights / study.base_weights.sum()
         self._log_prior = np.log(prior, out=np.full(len(prior), -np.inf), where=prior > 0)
-        self.origin = Shift(np.zeros(self._rows.k), prior, 0.0)
-        self._centre = self._rows.moments(prior, self.origin.xi).first
+        self.origin = Shift(np.zeros(self._design.k), prior, 0.0)
+        self._centre = self._design.moments(prior, self.origin.xi).first
         # No weights cost more than putting everything on the lightest row.
         self.greatest_kl = float(-self._log_prior[prior > 0].min())
 
     def scores(self, xi: Floats) -> Floats:
-        return self._rows.along(xi, self._centre)
+        return self._design.along(xi, self._centre)
 
     def at(self, xi: Floats, scores: Floats, *, sketch: bool = False) -> Shift | None:
         """The member at ξ (with ties, the one with the same means), or None if no spec gives it.
@@ -90,7 +89,7 @@ class ShiftFamily:
     def spread(self, shift: Shift) -> tuple[Floats, Floats]:
         """The mean and the covariance of Φ under the shift."""
         means = self._means(shift)
-        second = self._rows.moments(shift.shares, means, second=True).second
+        second = self._design.moments(shift.shares, means, second=True).second
         assert second is not None
         return means, second
 
@@ -100,7 +99,7 @@ class ShiftFamily:
         basis = Curvature(second, goal_at(means, self._projector.grains)).basis
         if not self._tied:
             return means, basis
-        normals = np.zeros((len(self._tied), self._rows.k))
+        normals = np.zeros((len(self._tied), self._design.k))
         normals[:, len(self.features) :] = np.eye(len(self._tied))
         if self._complete:
             # A tied share follows the complete means by its regression on them.
@@ -115,7 +114,7 @@ class ShiftFamily:
     def covariances(self, shift: Shift, values: Floats, means: Floats) -> Floats:
         """Cov(Φ, values) under the shift."""
         with np.errstate(all="ignore"):
-            return self._rows.moments(shift.shares * (values - shift.shares @ values), means).sums
+            return self._design.moments(shift.shares * (values - shift.shares @ values), means).sums
 
     def spec(self, shift: Shift) -> dict[str, Any]:
         """A mean for each feature; a τ for one that is stressed by rank, which no mean pins."""
@@ -130,11 +129,11 @@ class ShiftFamily:
         return spec
 
     def _means(self, shift: Shift) -> Floats:
-        rough = self._centre + self._rows.moments(shift.shares, self._centre).first
-        return rough + self._rows.moments(shift.shares, rough).first
+        rough = self._centre + self._design.moments(shift.shares, self._centre).first
+        return rough + self._design.moments(shift.shares, rough).first
 
     def _observed_share(self, shift: Shift, feature: int) -> float:
-        return float(shift.shares @ (1 - self._rows.column(self._gaps[feature])))
+        return float(shift.shares @ (1 - self._design.column(self._gaps[feature])))
 
     def _targets(self, shift: Shift) -> Floats:
         """The features' means where they are observed, in what τ acts on; NaN if none is."""

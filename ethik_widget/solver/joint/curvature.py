@@ -1,11 +1,43 @@
-"""The second moments of z = Φ − t, split into the directions that vary and those that do not."""
+"""The target of a solve with its rounding, and the curvature of the dual around it."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.joint.goal import Goal
+from ethik_widget.solver.arrays import Floats, Mask
+from ethik_widget.solver.joint.design import Design
 
+EPS = float(np.finfo(float).eps)
 _FLAT = 1e-13  # an eigenvalue this far under the largest is lost in the rounding of the sums
+
+
+class Goal(NamedTuple):
+    target: Floats
+    rounding: Floats  # values this close to the target are equal to it
+    active: Mask  # the constraints that are in force
+
+
+class Unreachable(Exception):
+    """The goal is outside the hull. `involved` marks constraints that suffice to prove it."""
+
+    def __init__(self, involved: Mask) -> None:
+        super().__init__()
+        self.involved = involved
+
+
+def grain(phi: Design) -> Floats:
+    """The size of each column's ordinary values, which no outlier can inflate.
+
+    It tells what rounding means for a target near zero: 1 − 0.9 − 0.1 is a share of 0.
+    """
+    low, high = phi.bounds
+    sample = phi.values(slice(None, None, max(1, phi.n // 64)))
+    gaps = np.diff(np.sort(np.column_stack([low, sample, high])))
+    return np.minimum(high - low, 1000 * gaps.min(axis=1, where=gaps > 0, initial=np.inf))
+
+
+def goal_at(target: Floats, grains: Floats) -> Goal:
+    return Goal(target, EPS * (4 * np.abs(target) + 16 * grains), np.ones(len(target), bool))
 
 
 class Curvature:

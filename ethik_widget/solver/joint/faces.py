@@ -9,63 +9,62 @@ from typing import NamedTuple
 import numpy as np
 
 from ethik_widget.solver.arrays import Floats, Mask
-from ethik_widget.solver.joint.curvature import Curvature
-from ethik_widget.solver.joint.goal import Goal, Unreachable
-from ethik_widget.solver.joint.rows import Rows
+from ethik_widget.solver.joint.curvature import Curvature, Goal, Unreachable
+from ethik_widget.solver.joint.design import Design
 
 THICKNESS = 1e-12  # of a face, relative to the terms that cancel on it
 
 
 class Face(NamedTuple):
-    rows: Mask
+    members: Mask
     normal: Floats
     xi: Floats | None = None  # a start for the problem that is left on the face
 
 
-def bounding_face(rows: Rows, goal: Goal) -> tuple[Goal, Face | None]:
+def bounding_face(phi: Design, goal: Goal) -> tuple[Goal, Face | None]:
     """The face where columns are at their least or greatest, and the goal without them."""
-    low, high = rows.bounds
+    low, high = phi.bounds
     below, above = goal.target - low, high - goal.target
     outside = goal.active & (np.minimum(below, above) < -goal.rounding)
     if outside.any():
-        raise Unreachable(np.arange(rows.k) == np.flatnonzero(outside)[-1])
+        raise Unreachable(np.arange(phi.k) == np.flatnonzero(outside)[-1])
     at_low, at_high = goal.active & (below <= goal.rounding), goal.active & (above <= goal.rounding)
     rest = goal._replace(active=goal.active & ~at_low & ~at_high)
     normal = at_high.astype(float) - at_low
     if not normal.any():
         return rest, None
-    on_face = np.ones(rows.n, bool)
+    on_face = np.ones(phi.n, bool)
     for j in np.flatnonzero(normal):
-        on_face &= np.abs(rows.column(int(j)) - goal.target[j]) <= goal.rounding[j]
+        on_face &= np.abs(phi.column(int(j)) - goal.target[j]) <= goal.rounding[j]
     if not on_face.any():
         raise Unreachable(normal != 0)
     return rest, Face(on_face, normal)
 
 
-def oblique_face(rows: Rows, goal: Goal, likely: Mask, guess: Floats, xi: Floats) -> Face | None:
+def oblique_face(phi: Design, goal: Goal, likely: Mask, guess: Floats, xi: Floats) -> Face | None:
     """The face through the `likely` rows whose normal is near `guess`, if it can be proved."""
     for _ in range(4):
         if not likely.any():
             return None
         weights = likely.astype(float)
-        second = rows.moments(weights, goal.target, second=True).second
+        second = phi.moments(weights, goal.target, second=True).second
         assert second is not None
         curvature = Curvature(second, goal)
         normal = curvature.flat_part(guess)
         if not normal.any():
             return None
         # Eigenvectors carry the square of the rows' condition number; a refinement removes that.
-        heights = rows.along(normal, goal.target)
-        drift = rows.moments(weights * heights, goal.target).sums
+        heights = phi.along(normal, goal.target)
+        drift = phi.moments(weights * heights, goal.target).sums
         normal -= curvature.solve(drift / weights.sum())
-        heights = rows.along(normal, goal.target)
-        slack = thickness(rows, goal, normal, curvature.spread, THICKNESS)
+        heights = phi.along(normal, goal.target)
+        slack = thickness(phi, goal, normal, curvature.spread, THICKNESS)
         if (heights < -slack).all():
-            raise Unreachable(significant(rows, normal))
-        slack += wobble(rows, goal, normal, curvature)
+            raise Unreachable(significant(phi, normal))
+        slack += wobble(phi, goal, normal, curvature)
         beyond, behind = heights > slack, heights < min(heights[likely].min(), 0) - slack
         if not beyond.any():
-            face = Face(~behind, normal * significant(rows, normal), xi - curvature.flat_part(xi))
+            face = Face(~behind, normal * significant(phi, normal), xi - curvature.flat_part(xi))
             return face if behind.any() else None
         if not (beyond & ~likely).any():
             return None
@@ -73,19 +72,19 @@ def oblique_face(rows: Rows, goal: Goal, likely: Mask, guess: Floats, xi: Floats
     return None
 
 
-def thickness(rows: Rows, goal: Goal, normal: Floats, spread: Floats, relative: float) -> Floats:
+def thickness(phi: Design, goal: Goal, normal: Floats, spread: Floats, relative: float) -> Floats:
     """How far from 0 each ⟨normal, zᵢ⟩ can be through rounding alone."""
     shared = np.abs(normal) @ (relative * spread + goal.rounding)
-    return relative * rows.along(normal, goal.target, absolute=True) + shared
+    return relative * phi.along(normal, goal.target, absolute=True) + shared
 
 
-def wobble(rows: Rows, goal: Goal, normal: Floats, curvature: Curvature) -> Floats:
+def wobble(phi: Design, goal: Goal, normal: Floats, curvature: Curvature) -> Floats:
     """The further doubt about rows far from those that the normal was fitted on."""
     noise = np.abs(normal) @ (goal.rounding + 1e-14 * curvature.spread)
-    return noise * np.sqrt(rows.squares(curvature.basis, goal.target))
+    return noise * np.sqrt(phi.squares(curvature.basis, goal.target))
 
 
-def significant(rows: Rows, normal: Floats) -> Mask:
+def significant(phi: Design, normal: Floats) -> Mask:
     """The constraints that take part in a normal by more than its rounding."""
-    sizes = np.abs(normal) * (rows.bounds[1] - rows.bounds[0])
+    sizes = np.abs(normal) * (phi.bounds[1] - phi.bounds[0])
     return sizes > 1e-9 * sizes.max()

@@ -6,24 +6,23 @@ import numpy as np
 
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.joint.curvature import Curvature
-from ethik_widget.solver.joint.goal import goal_at
-from ethik_widget.solver.joint.projector import Projection, Projector, Solution
+from ethik_widget.solver.joint.projector import Projector, Tilt
 
 _FULL_LEVERAGE = 1 - 1e-8
 
 
 class Fit:
-    """The regression on (1, Φ) under a projection's weights. Nothing is computed until asked."""
+    """The regression on (1, Φ) under a tilt's weights. Nothing is computed until asked."""
 
-    def __init__(self, projector: Projector, projection: Projection) -> None:
-        self._projector, self._projection = projector, projection
-        self._rows = projector.rows
+    def __init__(self, projector: Projector, tilt: Tilt) -> None:
+        self._projector, self._tilt = projector, tilt
+        self._design = projector.design
 
     @cached_property
     def leverages(self) -> Floats:
         """hᵢ, the diagonal of the hat matrix: how much of its own fitted value each row sets."""
         centre, curvature = self._geometry
-        distances = self._rows.squares(curvature.basis, centre)
+        distances = self._design.squares(curvature.basis, centre)
         distances += 1
         distances *= self._shares
         return np.minimum(distances, 1.0, out=distances)
@@ -35,8 +34,8 @@ class Fit:
     @cached_property
     def leverage_bound(self) -> float:
         """No leverage exceeds that of the heaviest weight at the farthest corner of Φ's range."""
-        (centre, curvature), weights = self._geometry, self._projection.weights
-        farthest = np.abs(self._rows.bounds - centre).max(axis=0) @ np.abs(curvature.basis)
+        (centre, curvature), weights = self._geometry, self._tilt.weights
+        farthest = np.abs(self._design.bounds - centre).max(axis=0) @ np.abs(curvature.basis)
         return float(weights.max() / weights.sum() * (1 + farthest @ farthest))
 
     def standard_errors(self, columns: Floats) -> Floats:
@@ -58,8 +57,8 @@ class Fit:
         """Each row's pᵢ rᵢ / (1 − hᵢ), and the regression's slopes."""
         (centre, curvature), residuals = self._geometry, column - column @ self._shares
         with np.errstate(all="ignore"):
-            slopes = curvature.solve(self._rows.moments(residuals * self._shares, centre).sums)
-        residuals -= self._rows.along(slopes, centre)
+            slopes = curvature.solve(self._design.moments(residuals * self._shares, centre).sums)
+        residuals -= self._design.along(slopes, centre)
         residuals *= self._inflated_shares
         return residuals, slopes
 
@@ -69,16 +68,9 @@ class Fit:
 
     @cached_property
     def _shares(self) -> Floats:
-        return self._projection.weights / self._projection.weights.sum()
+        return self._tilt.weights / self._tilt.weights.sum()
 
     @cached_property
     def _geometry(self) -> tuple[Floats, Curvature]:
         """The mean of Φ under the weights, and its covariance."""
-        if isinstance(self._projection, Solution) and self._projection.waypoint:
-            return self._projection.waypoint.target, self._projection.waypoint.curvature
-        centre = np.zeros(self._rows.k)
-        for _ in range(2):  # the second round removes the first one's rounding
-            centre = centre + self._rows.moments(self._shares, centre).first
-        second = self._rows.moments(self._shares, centre, second=True).second
-        assert second is not None
-        return centre, Curvature(second, goal_at(centre, self._projector.grains))
+        return self._tilt.waypoint.target, self._tilt.waypoint.curvature

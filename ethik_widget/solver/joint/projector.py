@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 from ethik_widget.solver.arrays import Floats, Ints, Mask
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.solver.joint import tilting
+from ethik_widget.solver.joint.curvature import EPS, Goal, Unreachable, goal_at, grain
+from ethik_widget.solver.joint.design import Design
 from ethik_widget.solver.joint.faces import THICKNESS
-from ethik_widget.solver.joint.goal import EPS, Goal, Unreachable, goal_at, grain
-from ethik_widget.solver.joint.predictor import Waypoint, guesses
+from ethik_widget.solver.joint.newton import Waypoint, guesses
 from ethik_widget.solver.joint.reach import reachable
-from ethik_widget.solver.joint.rows import Rows
 
 _SUSPECTS = 8  # how many constraints `explain` tries to lift, one at a time
 
@@ -38,10 +38,10 @@ class Projection(NamedTuple):
     ess: float
 
 
-class Solution(Projection):
+class Tilt(Projection):
     """A projection that remembers enough to predict ξ for a nearby target."""
 
-    waypoint: Waypoint | None = None
+    waypoint: Waypoint
     earlier: Waypoint | None = None
 
 
@@ -65,7 +65,7 @@ class Projector:
             n_rows = len(sample_weight)
         if n_rows is None:
             raise ValueError("a Projector with no columns needs n_rows or sample_weight")
-        self.rows, self._units = _in_safe_units(Rows.of(columns, n_rows))
+        self.design, self._units = _in_safe_units(Design.of(columns, n_rows))
         self._weigh(sample_weight)
 
     def reweighted(self, sample_weight: Floats | None) -> "Projector":
@@ -74,7 +74,7 @@ class Projector:
         other._weigh(sample_weight)
         return other
 
-    def solve(self, target: ArrayLike, *, start: Projection | None = None) -> Projection:
+    def solve(self, target: ArrayLike, *, start: Projection | None = None) -> Tilt:
         """The projection. `start`, a solution for a nearby target, only makes it quicker."""
         goal = self._goal(target)
         try:
@@ -84,21 +84,21 @@ class Projector:
             raise InfeasibleStress("no weights on these rows meet all the constraints") from None
         total, weights = tilt.moments.total, tilt.weights
         kl = _divergence(self._support, tilt)
-        weights *= self.rows.n / total
-        ess = self.rows.n**2 / float(weights @ weights)
+        weights *= self.design.n / total
+        ess = self.design.n**2 / float(weights @ weights)
         if self._kept is not None:
-            weights = np.zeros(self.rows.n)
+            weights = np.zeros(self.design.n)
             weights[self._kept] = tilt.weights
         xi = np.where(tilt.normal, np.copysign(np.inf, tilt.normal), tilt.xi / self._units)
-        solution = Solution(weights, xi, kl, ess)
+        solution = Tilt(weights, xi, kl, ess)
         solution.waypoint = Waypoint(goal.target, tilt.xi, tilt.curvature)
-        if isinstance(start, Solution) and len(start.xi) == len(xi):
+        if isinstance(start, Tilt) and len(start.xi) == len(xi):
             solution.earlier = start.waypoint
         return solution
 
     def reach(self, target: ArrayLike, constraint: int) -> tuple[float, float] | None:
         """The range of one constraint given the others, or None if they cannot be met."""
-        others = np.arange(self.rows.k) != constraint
+        others = np.arange(self.design.k) != constraint
         try:
             return self._reach(self._goal(target), constraint, others)
         except Unreachable:
@@ -110,7 +110,7 @@ class Projector:
         That is the last constraint without which the rest can be met, with its range given them.
         Failing one, it is the first that cannot be met given those before it.
         """
-        goal, positions = self._goal(target), np.arange(self.rows.k)
+        goal, positions = self._goal(target), np.arange(self.design.k)
         low, high = self._support.bounds
         outside = np.maximum(low - goal.target, goal.target - high) > goal.rounding
         suspects = outside if outside.any() else goal.active.copy()
@@ -122,7 +122,7 @@ class Projector:
                 return last, self._reach(goal, last, positions != last)
             except Unreachable as proof:
                 suspects &= proof.involved & (positions != last)
-        met, unmet = 0, self.rows.k  # lengths of leading runs of constraints
+        met, unmet = 0, self.design.k  # lengths of leading runs of constraints
         while unmet - met > 1:
             middle = (met + unmet) // 2
             try:
@@ -132,7 +132,7 @@ class Projector:
                 unmet = middle
         return met, self._reach(goal, met, positions < met)
 
-    def _tilt(self, goal: Goal, starts: list[Floats]) -> tilting.Tilt:
+    def _tilt(self, goal: Goal, starts: list[Floats]) -> tilting.Optimum:
         try:
             return tilting.solve(self._support, goal, starts)
         except Unreachable:
@@ -146,30 +146,30 @@ class Projector:
             return tilting.solve(self._support, goal._replace(rounding=hair))
 
     def _weigh(self, sample_weight: Floats | None) -> None:
-        self._support = self.rows
+        self._support = self.design
         self._kept: Ints | None = None
         if sample_weight is not None:
             prior = np.asarray(sample_weight, dtype=float) / np.max(sample_weight)
-            self._support = replace(self.rows, prior=prior)
+            self._support = replace(self.design, prior=prior)
             if not prior.all():
                 self._kept = np.flatnonzero(prior)
                 self._support = self._support.take(self._kept)
         self.grains = grain(self._support)
 
     def _goal(self, target: ArrayLike) -> Goal:
-        target = np.asarray(target, dtype=float).reshape(self.rows.k)
+        target = np.asarray(target, dtype=float).reshape(self.design.k)
         if not np.isfinite(target).all():
             raise ValueError(f"every target must be a finite number, not {target.tolist()}")
         return goal_at(target / self._units, self.grains)
 
     def _starts(self, goal: Goal, start: Projection | None) -> list[Floats]:
-        if start is None or len(start.xi) != self.rows.k:
+        if start is None or len(start.xi) != self.design.k:
             return []
-        if isinstance(start, Solution) and start.waypoint:
+        if isinstance(start, Tilt):
             return guesses(start.waypoint, start.earlier, goal.target)
         return [np.where(np.isfinite(start.xi), start.xi * self._units, 0.0)]
 
-    def _solve_some(self, goal: Goal, active: Mask) -> tilting.Tilt:
+    def _solve_some(self, goal: Goal, active: Mask) -> tilting.Optimum:
         # A target that is not in force still centres its column, so it must not be far off.
         target = np.where(active, goal.target, np.clip(goal.target, *self._support.bounds))
         with np.errstate(all="ignore"):
@@ -182,7 +182,7 @@ class Projector:
         return low * unit, high * unit
 
 
-def _divergence(rows: Rows, tilt: tilting.Tilt) -> float:
+def _divergence(phi: Design, tilt: tilting.Optimum) -> float:
     """KL from the dual, which takes no pass over the rows, unless its terms are huge and cancel."""
     if not (tilt.xi.any() or tilt.normal.any()):
         return 0.0
@@ -190,15 +190,15 @@ def _divergence(rows: Rows, tilt: tilting.Tilt) -> float:
     if EPS * np.abs(tilt.xi) @ tilt.curvature.spread < 1e-11:
         log_tilt = tilt.xi @ tilt.moments.first
     else:
-        tilts = tilt.weights if rows.prior is None else tilt.weights / rows.prior
-        log_tilt = tilt.weights @ np.log(tilts, out=np.zeros(rows.n), where=tilts > 0) / total
-    return max(0.0, float(log_tilt - np.log(total / rows.mass)))
+        tilts = tilt.weights if phi.prior is None else tilt.weights / phi.prior
+        log_tilt = tilt.weights @ np.log(tilts, out=np.zeros(phi.n), where=tilts > 0) / total
+    return max(0.0, float(log_tilt - np.log(total / phi.mass)))
 
 
-def _in_safe_units(rows: Rows) -> tuple[Rows, Floats]:
+def _in_safe_units(phi: Design) -> tuple[Design, Floats]:
     """Divide by a power of two, which is exact, the columns whose squares would not fit a float."""
-    exponents = np.frexp(np.abs(rows.bounds).max(axis=0))[1]
+    exponents = np.frexp(np.abs(phi.bounds).max(axis=0))[1]
     units = np.ldexp(1.0, np.where(np.abs(exponents) > 200, exponents - 1, 0))
     if (units != 1).any():
-        rows = replace(rows, dense=rows.dense / units[~rows.is_flag, None])
-    return rows, units
+        phi = replace(phi, dense=phi.dense / units[~phi.is_flag, None])
+    return phi, units

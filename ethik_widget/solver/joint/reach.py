@@ -3,34 +3,34 @@
 import numpy as np
 
 from ethik_widget.solver.arrays import Floats, Ints
-from ethik_widget.solver.joint.goal import Goal, grain
-from ethik_widget.solver.joint.rows import Rows
-from ethik_widget.solver.joint.tilting import Tilt
+from ethik_widget.solver.joint.curvature import Goal, grain
+from ethik_widget.solver.joint.design import Design
+from ethik_widget.solver.joint.tilting import Optimum
 
 _PENALTY = 1e5  # per standard deviation missed, while the rows in play cannot meet the others
 
 
-def reachable(rows: Rows, others: Goal, tilt: Tilt, constraint: int) -> tuple[float, float]:
+def reachable(phi: Design, others: Goal, tilt: Optimum, constraint: int) -> tuple[float, float]:
     """The least and greatest mean of one column, given `tilt`, which meets the `others`."""
-    low, high = (float(bound[constraint]) for bound in rows.bounds)
+    low, high = (float(bound[constraint]) for bound in phi.bounds)
     if not others.active.any() or low == high:
         return low, high
     centre = others.target.copy()
-    weights, column = tilt.weights, rows.column(constraint)
+    weights, column = tilt.weights, phi.column(constraint)
     centre[constraint] = column @ weights / tilt.moments.total
     # In standard deviations, the numbers are alike in size, as the LP solver wants them.
     spread = np.sqrt((column - centre[constraint]) ** 2 @ weights / tilt.moments.total)
-    unit = max(spread, grain(rows)[constraint] / 10)
+    unit = max(spread, grain(phi)[constraint] / 10)
     if tilt.normal.any():
         on_face = np.flatnonzero(weights)
-        rows, weights = rows.take(on_face), weights[on_face]
+        phi, weights = phi.take(on_face), weights[on_face]
     live = np.flatnonzero(tilt.curvature.live)
-    scaled = np.eye(rows.k)[:, live] / tilt.curvature.spread[live]
+    scaled = np.eye(phi.k)[:, live] / tilt.curvature.spread[live]
     draws = np.linspace(0, 1, 4 * len(live) + 30, endpoint=False)
     first = np.unique(np.searchsorted(weights.cumsum(), draws * weights.sum(), side="right"))
-    axis = np.eye(rows.k)[constraint] / unit
+    axis = np.eye(phi.k)[constraint] / unit
     ends = [
-        centre[constraint] + sign * unit * _least(rows, centre, sign * axis, scaled, first)
+        centre[constraint] + sign * unit * _least(phi, centre, sign * axis, scaled, first)
         for sign in (1, -1)
     ]
     # An end within rounding of the column's own is reported as that.
@@ -39,7 +39,7 @@ def reachable(rows: Rows, others: Goal, tilt: Tilt, constraint: int) -> tuple[fl
     return least, high if ends[1] > high - near else max(float(ends[1]), least)
 
 
-def _least(rows: Rows, centre: Floats, cost: Floats, constraints: Floats, chosen: Ints) -> float:
+def _least(phi: Design, centre: Floats, cost: Floats, constraints: Floats, chosen: Ints) -> float:
     """Minimise the mean of ⟨cost, z⟩ with that of constraintsᵀz at 0, by column generation.
 
     The optimum rests on at most k + 1 rows. So solve on a few, then let the dual prices pick,
@@ -49,9 +49,9 @@ def _least(rows: Rows, centre: Floats, cost: Floats, constraints: Floats, chosen
 
     count = constraints.shape[1]
     slacks = np.vstack([np.hstack([np.eye(count), -np.eye(count)]), np.zeros(2 * count)])
-    batch, boost = min(rows.n, 100 + 4 * count), 1.0
+    batch, boost = min(phi.n, 100 + 4 * count), 1.0
     while True:
-        z = rows.values(chosen) - centre[:, None]
+        z = phi.values(chosen) - centre[:, None]
         matrix, costs = np.vstack([constraints.T @ z, np.ones(len(chosen))]), cost @ z
         sizes = np.sqrt(np.abs(matrix).max(axis=0))  # tames outliers
         program = linprog(
@@ -63,7 +63,7 @@ def _least(rows: Rows, centre: Floats, cost: Floats, constraints: Floats, chosen
         if not program.success:
             raise ArithmeticError(f"the reachable range could not be computed: {program.message}")
         prices, shares = program.eqlin.marginals, np.asarray(program.x)
-        reduced = rows.along(cost - constraints @ prices[:-1], centre) - prices[-1]
+        reduced = phi.along(cost - constraints @ prices[:-1], centre) - prices[-1]
         reduced[chosen] = 0
         helpful = np.flatnonzero(reduced < -1e-9)
         if not len(helpful):

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ethik_widget.solver.arrays import Floats, Ints
-from ethik_widget.solver.joint.curvature import Curvature
+from ethik_widget.solver.joint.curvature import Curvature, Goal, Unreachable
+from ethik_widget.solver.joint.design import Design, Moments
 from ethik_widget.solver.joint.faces import (
     Face,
     bounding_face,
@@ -17,15 +18,13 @@ from ethik_widget.solver.joint.faces import (
     thickness,
     wobble,
 )
-from ethik_widget.solver.joint.goal import Goal, Unreachable
 from ethik_widget.solver.joint.newton import Descent, descend, rough_xi
-from ethik_widget.solver.joint.rows import Moments, Rows
 
 _ACCEPTED = 9e-10  # standard deviations
 _SUBSAMPLE_FROM = 50_000  # rows
 
 
-class Tilt(NamedTuple):
+class Optimum(NamedTuple):
     """weights = prior·exp⟨xi, Φ − t⟩ on a face, and 0 off it."""
 
     weights: Floats
@@ -35,30 +34,32 @@ class Tilt(NamedTuple):
     curvature: Curvature
 
 
-def solve(rows: Rows, goal: Goal, starts: Sequence[Floats] = (), *, turned: bool = False) -> Tilt:
+def solve(
+    phi: Design, goal: Goal, starts: Sequence[Floats] = (), *, turned: bool = False
+) -> Optimum:
     """The projection, or `Unreachable`. What is returned has been checked against the target."""
-    goal, face = bounding_face(rows, goal)
-    found = face or descend(rows, goal, _starts(rows, goal, starts))
+    goal, face = bounding_face(phi, goal)
+    found = face or descend(phi, goal, _starts(phi, goal, starts))
     if isinstance(found, Descent):
         met = _meets(found, goal)
-        if met and _only_redundant(rows, goal, found.curvature):
+        if met and _only_redundant(phi, goal, found.curvature):
             return _tilt(found)
-        face = _hidden_face(rows, goal, found, met)
+        face = _hidden_face(phi, goal, found, met)
         if face is None:
-            return _last_resort(rows, goal, found, met, warm=bool(starts), turned=turned)
+            return _last_resort(phi, goal, found, met, warm=bool(starts), turned=turned)
         found = face
-    return _solve_on(found, rows, goal, starts, turned)
+    return _solve_on(found, phi, goal, starts, turned)
 
 
-def witness(rows: Rows, goal: Goal) -> Tilt:
+def witness(phi: Design, goal: Goal) -> Optimum:
     """Some weights that meet the goal, on a few of the rows if that can be done."""
-    if rows.n >= _SUBSAMPLE_FROM:
-        index = _spread_out(rows.n, _SUBSAMPLE_FROM // 4)
+    if phi.n >= _SUBSAMPLE_FROM:
+        index = _spread_out(phi.n, _SUBSAMPLE_FROM // 4)
         with suppress(Unreachable):
-            tilt = solve(rows.take(index), goal)
+            tilt = solve(phi.take(index), goal)
             if np.array_equal(tilt.curvature.live, goal.active) and not tilt.normal.any():
-                return _scattered(tilt, index, rows.n)
-    return solve(rows, goal)
+                return _scattered(tilt, index, phi.n)
+    return solve(phi, goal)
 
 
 def _spread_out(n: int, count: int) -> Ints:
@@ -67,41 +68,41 @@ def _spread_out(n: int, count: int) -> Ints:
     return positions * n // count + (positions * 2654435761 >> 7) % run
 
 
-def _scattered(tilt: Tilt, index: Ints, n: int) -> Tilt:
+def _scattered(tilt: Optimum, index: Ints, n: int) -> Optimum:
     weights = np.zeros(n)
     weights[index] = tilt.weights
     return tilt._replace(weights=weights)
 
 
-def _starts(rows: Rows, goal: Goal, given: Sequence[Floats]) -> Iterator[Floats]:
+def _starts(phi: Design, goal: Goal, given: Sequence[Floats]) -> Iterator[Floats]:
     yield from given
-    if rows.n < _SUBSAMPLE_FROM or not goal.active.any():
+    if phi.n < _SUBSAMPLE_FROM or not goal.active.any():
         return
-    xi = rough_xi(rows.take(_spread_out(rows.n, rows.n // 24)), goal)
+    xi = rough_xi(phi.take(_spread_out(phi.n, phi.n // 24)), goal)
     if xi is not None:
         yield xi
 
 
-def _solve_on(face: Face, rows: Rows, goal: Goal, starts: Sequence[Floats], turned: bool) -> Tilt:
-    index = np.flatnonzero(face.rows)
+def _solve_on(
+    face: Face, phi: Design, goal: Goal, starts: Sequence[Floats], turned: bool
+) -> Optimum:
+    index = np.flatnonzero(face.members)
     try:
-        tilt = solve(
-            rows.take(index), goal, starts if face.xi is None else [face.xi], turned=turned
-        )
+        tilt = solve(phi.take(index), goal, starts if face.xi is None else [face.xi], turned=turned)
     except Unreachable as proof:
         if face.xi is not None:
             # An oblique face has a thickness, and a target inside it may need the rows behind.
-            inside = descend(rows, goal, (), faces=False)
+            inside = descend(phi, goal, (), faces=False)
             if isinstance(inside, Descent) and _meets(inside, goal):
                 return _tilt(inside)
         raise Unreachable(proof.involved | (face.normal != 0)) from None
     normal = np.where(face.normal, face.normal, tilt.normal)
-    return _scattered(tilt, index, rows.n)._replace(normal=normal)
+    return _scattered(tilt, index, phi.n)._replace(normal=normal)
 
 
-def _tilt(descent: Descent) -> Tilt:
+def _tilt(descent: Descent) -> Optimum:
     xi, weights, moments = descent.point
-    return Tilt(weights, xi, np.zeros(len(xi)), moments, descent.curvature)
+    return Optimum(weights, xi, np.zeros(len(xi)), moments, descent.curvature)
 
 
 def _meets(descent: Descent, goal: Goal) -> bool:
@@ -112,27 +113,27 @@ def _meets(descent: Descent, goal: Goal) -> bool:
     return bool((np.abs(descent.point.moments.first) <= allowed)[goal.active].all())
 
 
-def _only_redundant(rows: Rows, goal: Goal, curvature: Curvature) -> bool:
+def _only_redundant(phi: Design, goal: Goal, curvature: Curvature) -> bool:
     """Whether what is flat under the weights is flat on every row, the weightless included."""
     if not curvature.flat.size:
         return True
     probe = curvature.flat @ np.sqrt(np.arange(2, curvature.flat.shape[1] + 2))
-    slack = thickness(rows, goal, probe, curvature.spread, 1e-9)
-    excess = np.abs(rows.along(probe, goal.target)) - slack
-    return bool(excess.max() <= 0 or (excess <= wobble(rows, goal, probe, curvature)).all())
+    slack = thickness(phi, goal, probe, curvature.spread, 1e-9)
+    excess = np.abs(phi.along(probe, goal.target)) - slack
+    return bool(excess.max() <= 0 or (excess <= wobble(phi, goal, probe, curvature)).all())
 
 
-def _hidden_face(rows: Rows, goal: Goal, descent: Descent, met: bool) -> Face | None:
+def _hidden_face(phi: Design, goal: Goal, descent: Descent, met: bool) -> Face | None:
     """A face whose other rows have become too light for Newton's steps to see."""
     (xi, weights, moments), curvature = descent
     if not met:
         away = -curvature.flat @ (moments.first @ curvature.flat)
-        slack = thickness(rows, goal, away, curvature.spread, 1e-12)
-        if (rows.along(away, goal.target) < -slack).all():
-            raise Unreachable(significant(rows, away))
-    tilts = weights if rows.prior is None else weights / rows.prior
+        slack = thickness(phi, goal, away, curvature.spread, 1e-12)
+        if (phi.along(away, goal.target) < -slack).all():
+            raise Unreachable(significant(phi, away))
+    tilts = weights if phi.prior is None else weights / phi.prior
     try:
-        faces = (oblique_face(rows, goal, tilts > f * tilts.max(), xi, xi) for f in (1e-8, 1e-3))
+        faces = (oblique_face(phi, goal, tilts > f * tilts.max(), xi, xi) for f in (1e-8, 1e-3))
         return next(filter(None, faces), None)
     except Unreachable:
         if met:
@@ -141,34 +142,34 @@ def _hidden_face(rows: Rows, goal: Goal, descent: Descent, met: bool) -> Face | 
 
 
 def _last_resort(
-    rows: Rows, goal: Goal, descent: Descent, met: bool, *, warm: bool, turned: bool
-) -> Tilt:
+    phi: Design, goal: Goal, descent: Descent, met: bool, *, warm: bool, turned: bool
+) -> Optimum:
     if warm:
-        return solve(rows, goal, turned=turned)
+        return solve(phi, goal, turned=turned)
     if not turned:
         with suppress(Unreachable):
-            return _solve_turned(rows, goal, descent)
+            return _solve_turned(phi, goal, descent)
     if met:
         return _tilt(descent)
     raise Unreachable(goal.active)
 
 
-def _solve_turned(rows: Rows, goal: Goal, descent: Descent) -> Tilt:
+def _solve_turned(phi: Design, goal: Goal, descent: Descent) -> Optimum:
     """Solve along the curvature's own axes, where nearly equal columns no longer cancel."""
     curvature = descent.curvature
     axes = np.hstack([curvature.basis, curvature.flat])
-    columns = np.array([rows.along(axis, goal.target) for axis in axes.T])
+    columns = np.array([phi.along(axis, goal.target) for axis in axes.T])
     rounding = (goal.rounding + 1e-13 * curvature.spread) @ np.abs(axes)
     aligned = solve(
-        replace(Rows.of(columns, rows.n), prior=rows.prior),
+        replace(Design.of(columns, phi.n), prior=phi.prior),
         Goal(np.zeros(len(columns)), rounding, np.ones(len(columns), bool)),
         turned=True,
     )
-    moments = rows.moments(aligned.weights, goal.target, second=True)
+    moments = phi.moments(aligned.weights, goal.target, second=True)
     assert moments.second is not None
     point = descent.point._replace(xi=axes @ aligned.xi, weights=aligned.weights, moments=moments)
     descent = Descent(point, Curvature(moments.second, goal))
     if not _meets(descent, goal):
         raise Unreachable(goal.active)
     normal = axes @ aligned.normal
-    return _tilt(descent)._replace(normal=normal * significant(rows, normal))
+    return _tilt(descent)._replace(normal=normal * significant(phi, normal))

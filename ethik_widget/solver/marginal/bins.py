@@ -16,8 +16,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.marginal.summaries import Summary
-from ethik_widget.solver.marginal.tallies import Tallies
+from ethik_widget.solver.marginal.statistics import Statistics
 
 NODES = 14
 # Long enough that two threads seldom wait for each other at the interpreter's lock.
@@ -65,17 +64,17 @@ class Grid:
         nodes = self._centres[:, None] + self._half_widths[:, None] * chebyshev.chebpts1(NODES)
         return self._from_both_ends(nodes.ravel())
 
-    def summarise(
+    def masses(
         self,
         values: Floats,
-        tallies: Tallies,
+        stats: Statistics,
         minimum: float,
         maximum: float,
         at_anchor: Floats | None = None,
-    ) -> Summary:
-        """`at_anchor` holds the channels' sums over any further rows that lie on the anchor."""
+    ) -> Floats:
+        """Masses (channels, nodes). `at_anchor` sums any further rows that lie on the anchor."""
         origin, end = (maximum, minimum) if self.anchor else (minimum, maximum)
-        channels = len(tallies.channels)
+        channels = len(stats.channels)
         moments = np.zeros((channels, self.degree + 1, self.octaves * self.bins))
         if at_anchor is not None:
             moments[..., 0] = np.outer(at_anchor, (-0.5) ** np.arange(self.degree + 1))
@@ -88,17 +87,17 @@ class Grid:
             np.subtract(block, origin, out=places)
             places *= self.length / (end - origin)
             places += 1.0
-            self._add_block(moments, places, tallies, start, *scratch)
+            self._add_block(moments, places, stats, start, *scratch)
         by_panel = moments.reshape(channels, self.degree + 1, self.octaves, self.panels, -1)
         # Many small products rather than a large one, which BLAS would spread over its threads.
         masses = by_panel @ _moments_to_masses(self.bins // self.panels, self.degree)[:, None]
-        return Summary(self.distances, masses.sum(axis=1).reshape(channels, -1), self)
+        return masses.sum(axis=1).reshape(channels, -1)
 
     def _add_block(
         self,
         moments: Floats,
         places: Floats,
-        tallies: Tallies,
+        stats: Statistics,
         start: int,
         spare: Floats,
         term: Floats,
@@ -114,7 +113,7 @@ class Grid:
         bits |= np.float64(self.bins).view(np.int64)
         within = places
         within -= self.bins + 0.5
-        for sums, channel in zip(moments, tallies.channels, strict=True):
+        for sums, channel in zip(moments, stats.channels, strict=True):
             factor = None if channel is None else channel[start : start + len(codes)]
             for power, moment in enumerate(sums):
                 if power:

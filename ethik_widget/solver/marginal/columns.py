@@ -1,4 +1,4 @@
-"""A feature made ready for tilting: its summary, with its rows held in reserve."""
+"""A feature prepared for tilting: its summary, and a way to read its rows if that is not enough."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,10 +7,10 @@ import numpy as np
 
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.marginal.bins import Grid, grid_for
+from ethik_widget.solver.marginal.statistics import Statistics
 from ethik_widget.solver.marginal.summaries import Summary, by_value
-from ethik_widget.solver.marginal.tallies import Tallies
 
-Rows = tuple[Floats, Tallies]
+MovedRows = tuple[Floats, Statistics]
 SUSPECTS = 256
 
 
@@ -35,17 +35,17 @@ class Suspects(NamedTuple):
 
 
 class Column:
-    """`rows()` gives the values and tallies of the rows that a tilt moves.
+    """One feature's summary, with finer ones made on demand.
 
-    `rest` is the channels' sums over the others, where the feature is missing. A constant column
-    has no `summary`.
+    `rows()` gives the values and statistics of the rows that a tilt moves, and `rest` the channels'
+    sums over the others, where the feature is missing. A constant column has no `summary`.
     """
 
     def __init__(
         self,
         extent: Extent,
         summary: Summary | None,
-        rows: Callable[[], Rows],
+        rows: Callable[[], MovedRows],
         rest: Floats | None = None,
     ) -> None:
         self.extent = extent
@@ -61,12 +61,12 @@ class Column:
         if self.summary is not None and self.summary.grid is None:
             return self.summary.masses[:, -end]
         if end not in self._faces:
-            values, tallies = self.rows()
+            values, stats = self.rows()
             extreme = self.extent.maximum if end else self.extent.minimum
-            self._faces[end] = tallies.weighted_by(values == extreme)
+            self._faces[end] = stats.weighted_by(values == extreme)
         return self._faces[end]
 
-    def bin(self, values: Floats, tallies: Tallies) -> None:
+    def bin(self, values: Floats, stats: Statistics) -> None:
         """Summarise many-valued rows, and with them the faces that the slider reaches."""
         minimum, lo, _, hi, maximum, _ = self.extent
         grid, at_anchor = _first_grid(self.extent, len(values)), None
@@ -74,19 +74,20 @@ class Column:
         for end, extreme, target in ((0, minimum, lo), (1, maximum, hi)):
             if target == extreme:
                 on_face = values == extreme
-                self._faces[end] = tallies.weighted_by(on_face)
+                self._faces[end] = stats.weighted_by(on_face)
                 # The zeros of a zero-inflated column are added up already.
                 if end == grid.anchor and 3 * np.count_nonzero(on_face) > len(values):
                     at_anchor, others = self._faces[end], np.flatnonzero(~on_face)
         if others is not None:
-            values, tallies = values.take(others), tallies.take(others)
-        self.summary = grid.summarise(values, tallies, minimum, maximum, at_anchor)
+            values, stats = values.take(others), stats.take(others)
+        masses = grid.masses(values, stats, minimum, maximum, at_anchor)
+        self.summary = Summary(grid.distances, masses, grid)
 
     def suspects(self) -> Suspects:
         """The rows that are likeliest to dominate a tilt, picked once."""
         if self._suspects is None:
-            values, tallies = self.rows()
-            weights, last = tallies.weights, min(SUSPECTS, len(values)) - 1
+            values, stats = self.rows()
+            weights, last = stats.weights, min(SUSPECTS, len(values)) - 1
             orders = [values, -values] + ([] if weights is None else [-weights])
             picked = np.array([np.argpartition(order, last)[: last + 1] for order in orders])
             self._suspects = Suspects(
@@ -100,25 +101,25 @@ class Column:
     def on_grid(self, grid: Grid) -> Summary:
         """Another summary of the same rows, made once."""
         if grid not in self._finer:
-            extent = self.extent
-            self._finer[grid] = grid.summarise(*self.rows(), extent.minimum, extent.maximum)
+            masses = grid.masses(*self.rows(), self.extent.minimum, self.extent.maximum)
+            self._finer[grid] = Summary(grid.distances, masses, grid)
         return self._finer[grid]
 
 
-def moved_rows(values: Floats, tallies: Tallies, *, has_missing: bool) -> Rows:
+def moved_rows(values: Floats, stats: Statistics, *, has_missing: bool) -> MovedRows:
     """The rows that have a value and a weight."""
-    if not has_missing and tallies.lightest > 0:
-        return values, tallies
+    if not has_missing and stats.lightest > 0:
+        return values, stats
     moved = ~np.isnan(values)
-    if tallies.weights is not None:
-        moved &= tallies.weights > 0
+    if stats.weights is not None:
+        moved &= stats.weights > 0
     rows = np.flatnonzero(moved)
-    return values.take(rows), tallies.take(rows)
+    return values.take(rows), stats.take(rows)
 
 
 def summarise(
     read: Callable[[], Floats],
-    tallies: Tallies,
+    stats: Statistics,
     extent: Extent,
     *,
     has_missing: bool = False,
@@ -129,14 +130,14 @@ def summarise(
     A caller that has just read them passes them as `values` too.
     """
 
-    def rows() -> Rows:
-        return moved_rows(read(), tallies, has_missing=has_missing)
+    def rows() -> MovedRows:
+        return moved_rows(read(), stats, has_missing=has_missing)
 
     if extent.minimum == extent.maximum:
         return Column(extent, None, rows)
     values = read() if values is None else values
-    rest = tallies.weighted_by(np.isnan(values)) if has_missing else None
-    values, moved = moved_rows(values, tallies, has_missing=has_missing)
+    rest = stats.weighted_by(np.isnan(values)) if has_missing else None
+    values, moved = moved_rows(values, stats, has_missing=has_missing)
     column = Column(extent, by_value(values, moved, extent.minimum, extent.maximum), rows, rest)
     if column.summary is None:
         column.bin(values, moved)

@@ -18,9 +18,9 @@ LIMIT = 0.2
 
 def largest_leverages(tilts: Tilts) -> Floats:
     """For each tilt, its largest leverage, or a bound on the same side of the limit."""
-    tallies = tilts.tallies
-    least = tallies.lightest * np.maximum(_at(tilts, ..., 0.0), _at(tilts, ..., 1.0))
-    most = tallies.heaviest * _peak(tilts, ..., 0.0, 1.0)
+    stats = tilts.stats
+    least = stats.lightest * np.maximum(_at(tilts, ..., 0.0), _at(tilts, ..., 1.0))
+    most = stats.heaviest * _peak(tilts, ..., 0.0, 1.0)
     leverages = np.where(least > LIMIT, least, most)
     for column, point in np.argwhere((least <= LIMIT) & (most > LIMIT)).tolist():
         leverages[column, point] = _from_rows(tilts, column, point)

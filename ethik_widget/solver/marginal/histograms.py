@@ -5,19 +5,19 @@ from functools import cache, partial
 import numpy as np
 
 from ethik_widget.solver.arrays import Floats, Ints
-from ethik_widget.solver.marginal.columns import Column, Extent, Rows, moved_rows
+from ethik_widget.solver.marginal.columns import Column, Extent, MovedRows, moved_rows
 from ethik_widget.solver.marginal.quantiles import counted_quantile
+from ethik_widget.solver.marginal.statistics import Statistics
 from ethik_widget.solver.marginal.summaries import Summary
-from ethik_widget.solver.marginal.tallies import Tallies
 
 # Columns counted together: their sums stay in the processor's cache.
 COLUMNS = 16
 ROWS = 1 << 14
 
 
-def summarise_counts(codes: Ints, size: int, tallies: Tallies, alpha: float) -> list[Column]:
+def summarise_counts(codes: Ints, size: int, stats: Statistics, alpha: float) -> list[Column]:
     """The columns of `codes` (rows, columns; from 0 to size − 1), with plain quantiles as ends."""
-    by_row = np.ascontiguousarray(tallies.dense().T)
+    by_row = np.ascontiguousarray(stats.dense().T)
     starts = range(0, codes.shape[1], COLUMNS)
     sums = np.concatenate([_sum_by_code(codes[:, s : s + COLUMNS], size, by_row) for s in starts])
     weights, values = sums[..., 0], np.arange(size, dtype=float)
@@ -26,12 +26,12 @@ def summarise_counts(codes: Ints, size: int, tallies: Tallies, alpha: float) -> 
     total = weights.sum(axis=1)
     mean = np.clip((weights * values).sum(axis=1) / total, least, most)
     sd = np.sqrt((weights * (values - mean[:, None]) ** 2).sum(axis=1) / total)
-    quantile = partial(counted_quantile, weights, weighted=tallies.weights is not None)
+    quantile = partial(counted_quantile, weights, weighted=stats.weights is not None)
     lo, hi = np.minimum(quantile(alpha), mean), np.maximum(quantile(1 - alpha), mean)
     extents = np.transpose([least, lo, mean, hi, most, sd]).tolist()
 
-    def rows(column: int) -> Rows:
-        return moved_rows(codes[:, column].astype(float), tallies, has_missing=False)
+    def rows(column: int) -> MovedRows:
+        return moved_rows(codes[:, column].astype(float), stats, has_missing=False)
 
     def summary(column: int, first: int, last: int) -> Summary | None:
         masses = sums[column, first : last + 1].T

@@ -39,7 +39,7 @@ def solve_rates(distances: Floats, masses: Floats, gaps: Floats) -> Rates:
     )
     sides = np.arange(len(gaps))
     falls = -distances[:, None, :]
-    search = _Search(gaps)
+    search = _BracketedNewton(gaps)
     if distances.shape[1] == 2:
         search.step(*_mean_and_variance(powers.sum(axis=1, keepdims=True)))
     else:
@@ -100,7 +100,7 @@ def _mean_and_variance(sums: Floats) -> tuple[Floats, Floats]:
     return means, np.maximum(sums[..., 2] / sums[..., 0] - means * means, 0.0)
 
 
-class _Search:
+class _BracketedNewton:
     """Newton steps on the logit of the mean, inside a bracket that only shrinks.
 
     The logit is linear in the rate for a column of two values, and nearly so for a column with an

@@ -1,16 +1,12 @@
 """A column reduced to a few nodes, which stand for its rows under any tilt."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ethik_widget.solver.arrays import Floats, Ints
-from ethik_widget.solver.marginal.tallies import BLOCK, Tallies
-
-if TYPE_CHECKING:
-    from ethik_widget.solver.marginal.bins import Grid
+from ethik_widget.solver.marginal.bins import Grid
+from ethik_widget.solver.marginal.statistics import BLOCK, Statistics
 
 FEW_VALUES = 256
 PROBES = 512
@@ -37,12 +33,12 @@ def of_values(values: Floats, masses: Floats) -> Summary:
     return Summary(distances / distances[0, -1], masses)
 
 
-def by_value(values: Floats, tallies: Tallies, minimum: float, maximum: float) -> Summary | None:
+def by_value(values: Floats, stats: Statistics, minimum: float, maximum: float) -> Summary | None:
     """Exact sums per distinct value, or None when the column has too many."""
     n = len(values)
     if n <= FEW_VALUES:
         distinct, codes = np.unique(values, return_inverse=True)
-        return of_values(distinct, tallies.by_code(codes, len(distinct)))
+        return of_values(distinct, stats.by_code(codes, len(distinct)))
     probes = np.sort(values[:: max(n // PROBES, 1)])
     steps = probes[1:] - probes[:-1]
     steps = steps[steps > 0]
@@ -53,15 +49,15 @@ def by_value(values: Floats, tallies: Tallies, minimum: float, maximum: float) -
         step = 1.0 if maximum - minimum < LONGEST_LATTICE else step
     if not (maximum - minimum) / step < min(LONGEST_LATTICE, 8 * n):
         return None
-    return _on_lattice(values, tallies, minimum, step, round((maximum - minimum) / step) + 2)
+    return _on_lattice(values, stats, minimum, step, round((maximum - minimum) / step) + 2)
 
 
 def _on_lattice(
-    values: Floats, tallies: Tallies, minimum: float, step: float, size: int
+    values: Floats, stats: Statistics, minimum: float, step: float, size: int
 ) -> Summary | None:
     """Round the values to a lattice, and check that no two distinct ones meet on it."""
     owners = np.full(size, np.nan)
-    masses = np.zeros((len(tallies.channels), size))
+    masses = np.zeros((len(stats.channels), size))
     for start in range(0, len(values), BLOCK):
         block = values[start : start + BLOCK]
         places = block - minimum
@@ -73,19 +69,19 @@ def _on_lattice(
             owners[codes[newcomers]] = block[newcomers]
             if not (owners.take(codes) == block).all():
                 return None
-        masses += tallies.by_code(codes, size, start)
+        masses += stats.by_code(codes, size, start)
     taken = np.flatnonzero(masses[0])
     if len(taken) > 2 * FEW_VALUES:
         return None
     return of_values(owners[taken], masses[:, taken])
 
 
-def by_level(codes: Ints, levels: int, tallies: Tallies) -> list[Summary]:
+def by_level(codes: Ints, levels: int, stats: Statistics) -> list[Summary]:
     """In one pass, the summary of each level's 0/1 column, then that of being missing."""
-    sums = np.zeros((len(tallies.channels), levels + 1))
+    sums = np.zeros((len(stats.channels), levels + 1))
     for start in range(0, len(codes), BLOCK):
         shifted = np.add(codes[start : start + BLOCK], 1, dtype=np.intp)
-        sums += tallies.by_code(shifted, levels + 1, start)
+        sums += stats.by_code(shifted, levels + 1, start)
     sums = np.roll(sums, -1, axis=1)
     # The other levels are added up: taking one from the total would leave dust in place of zeros.
     others = np.zeros_like(sums)

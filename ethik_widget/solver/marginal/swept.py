@@ -8,7 +8,7 @@ import numpy as np
 from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.solver.marginal.columns import Column
 from ethik_widget.solver.marginal.dominance import largest_leverages
-from ethik_widget.solver.marginal.tallies import Tallies
+from ethik_widget.solver.marginal.statistics import Statistics
 from ethik_widget.solver.marginal.tilts import Tilts
 
 COST_STEPS = 60
@@ -38,39 +38,39 @@ class Swept(NamedTuple):
         return cls(targets, xi, ess, kl, leverage, np.zeros(shape, bool), means, support_ess)
 
 
-def sweep(columns: Sequence[Column], tallies: Tallies, targets: Floats) -> Swept:
+def sweep(columns: Sequence[Column], stats: Statistics, targets: Floats) -> Swept:
     """Tilt each column's mean to each of its targets (columns, points)."""
-    tilts = Tilts(columns, tallies, targets)
-    totals, still = tallies.totals, tilts.still
+    tilts = Tilts(columns, stats, targets)
+    totals, still = stats.totals, tilts.still
     rest = np.array([0 * totals if c.rest is None else c.rest for c in columns])[:, None]
     moved = totals[0] - rest[..., 0]
     with np.errstate(all="ignore"):
         # The rows that move keep their total weight.
         scale = moved / tilts.sums[..., 0]
         sums = tilts.sums * scale[..., None] + rest
-        squares = tilts.squares * scale[..., None] ** 2 + rest[..., tallies.squares]
-        sums[still], squares[still] = totals, totals[tallies.squares]
-        ess = np.where(squares <= 0, 0.0, sums[..., tallies.sizes] ** 2 / squares)
+        squares = tilts.squares * scale[..., None] ** 2 + rest[..., stats.squares]
+        sums[still], squares[still] = totals, totals[stats.squares]
+        ess = np.where(squares <= 0, 0.0, sums[..., stats.sizes] ** 2 / squares)
         drop = np.where(np.isinf(tilts.rates), 0.0, tilts.rates * tilts.gaps)
         kl = np.maximum(np.log(scale) - drop, 0.0) * (moved / totals[0])
         xi = np.where(tilts.ends, tilts.rates, -tilts.rates) / tilts.widths
         largest = largest_leverages(tilts)
     xi[still] = kl[still] = largest[still] = 0.0
-    means = tallies.means(sums)
+    means = stats.means(sums)
     return Swept(targets, xi, ess[..., 0], kl, largest, tilts.feasible, means, ess[..., 1:])
 
 
-def sweep_to_cost(columns: Sequence[Column], tallies: Tallies, budget: float) -> Swept:
+def sweep_to_cost(columns: Sequence[Column], stats: Statistics, budget: float) -> Swept:
     """Tilt each column down, then up, until KL reaches the budget or the mean its boundary.
 
     Newton's method on √KL as a function of the target, which is nearly straight: dKL/dt = ξ.
     """
     minimum, _, mean, _, maximum, sd = np.array([c.extent for c in columns]).T[..., None]
-    total = tallies.totals[0]
+    total = stats.totals[0]
     moved = np.array([[1.0 if c.rest is None else 1 - c.rest[0] / total] for c in columns])
     outer = np.hstack([minimum, maximum])
     inner = np.hstack([mean, mean])
-    found = sweep(columns, tallies, outer.copy())
+    found = sweep(columns, stats, outer.copy())
     searching = found.kl > budget
     proposal = mean + [-1, 1] * sd * np.sqrt(2 * budget / moved)
     for _ in range(COST_STEPS):
@@ -82,7 +82,7 @@ def sweep_to_cost(columns: Sequence[Column], tallies: Tallies, budget: float) ->
             break
         # A NaN target is infeasible, which costs nothing to find.
         asked = np.where(searching, targets, np.nan)[left]
-        latest = sweep([columns[c] for c in left.tolist()], tallies, asked)
+        latest = sweep([columns[c] for c in left.tolist()], stats, asked)
         for whole, part in zip(found, latest, strict=True):
             whole[searching] = part[searching[left]]
         over = found.kl > budget

@@ -10,8 +10,8 @@ from ethik_widget.solver.arrays import Floats, Ints, Mask
 from ethik_widget.solver.marginal.bins import fine_grid
 from ethik_widget.solver.marginal.columns import Column
 from ethik_widget.solver.marginal.rates import solve_rates
+from ethik_widget.solver.marginal.statistics import Statistics
 from ethik_widget.solver.marginal.summaries import Summary
-from ethik_widget.solver.marginal.tallies import Tallies
 
 # A target is met within this many standard deviations under the weights, all errors counted.
 ACCURACY = 9e-10
@@ -41,8 +41,8 @@ class Tilts:
     mean and variance of d. All are NaN where a target is not `feasible`.
     """
 
-    def __init__(self, columns: Sequence[Column], tallies: Tallies, targets: Floats) -> None:
-        self.columns, self.tallies, self.targets = columns, tallies, targets
+    def __init__(self, columns: Sequence[Column], stats: Statistics, targets: Floats) -> None:
+        self.columns, self.stats, self.targets = columns, stats, targets
         minimum, _, mean, _, maximum, _ = np.array([c.extent for c in columns]).T[..., None]
         self.widths = maximum - minimum
         self.ends = (targets > mean).astype(np.intp)
@@ -55,8 +55,8 @@ class Tilts:
         self.feasible: Mask = self.still | on_face | (inside > 0)
         self.gaps = np.where(on_face, 0.0, inside / np.where(self.widths > 0, self.widths, 1.0))
         self.rates, self.variances = np.full((2, *targets.shape), np.nan)
-        self.sums = np.full((*targets.shape, len(tallies.channels)), np.nan)
-        self.squares = np.full((*targets.shape, len(tallies.squares)), np.nan)
+        self.sums = np.full((*targets.shape, len(stats.channels)), np.nan)
+        self.squares = np.full((*targets.shape, len(stats.squares)), np.nan)
         self._pending = self.feasible & ~self.still & ~on_face
 
         with np.errstate(all="ignore"):
@@ -72,7 +72,7 @@ class Tilts:
         if len(places[0]):
             faces = zip(places[0].tolist(), self.ends[places].tolist(), strict=True)
             sums = np.array([self.columns[column].face(end) for column, end in faces])
-            self.sums[places], self.squares[places] = sums, sums[:, self.tallies.squares]
+            self.sums[places], self.squares[places] = sums, sums[:, self.stats.squares]
             self.rates[places], self.variances[places] = np.inf, 0.0
 
     def _sides(self) -> Iterator[_Side]:
@@ -110,7 +110,7 @@ class Tilts:
         """Shorter sides are padded with their last point, and with nodes of no mass."""
         chosen = np.empty((len(sides), points), np.intp)
         distances = np.zeros((len(sides), nodes))
-        masses = np.zeros((len(sides), len(self.tallies.channels), nodes))
+        masses = np.zeros((len(sides), len(self.stats.channels), nodes))
         for row, side in enumerate(sides):
             chosen[row] = side.points[-1]
             chosen[row, : len(side.points)] = side.points
@@ -121,12 +121,12 @@ class Tilts:
         gaps = self.gaps[places]
         rates, factors, variances, misses = solve_rates(distances, masses[:, 0], gaps)
         sums = factors @ masses.transpose(0, 2, 1)
-        square_masses = masses[:, self.tallies.squares]
+        square_masses = masses[:, self.stats.squares]
         squares = np.square(factors, out=factors) @ square_masses.transpose(0, 2, 1)
 
         sound = (sums[..., 0] > 0) & (squares[..., 0] > 0)
         if grid := sides[0].summary.grid:
-            ends, sizes = np.array([side.end for side in sides]), self.tallies.sizes
+            ends, sizes = np.array([side.end for side in sides]), self.stats.sizes
             in_sizes, in_mean = grid.error_bounds(masses[:, sizes], ends, rates, gaps)
             in_squares, _ = grid.error_bounds(square_masses, ends, 2 * rates, gaps)
             misses = misses + in_mean / sums[..., 0]
@@ -137,19 +137,19 @@ class Tilts:
         self.sums[places], self.squares[places] = sums, squares
 
     def _solve_on_rows(self, column: int, point: int) -> None:
-        """The way back: the general solver, which assumes nothing of the column."""
+        """The fallback when no summary is accurate enough: the joint solver, on the rows."""
         from ethik_widget.solver.joint.projector import Projector
 
-        values, tallies = self.columns[column].rows()
+        values, stats = self.columns[column].rows()
         place = column, point
-        solved = Projector([values], tallies.weights).solve(self.targets[place][None])
+        solved = Projector([values], stats.weights).solve(self.targets[place][None])
         rate = abs(float(solved.xi[0])) * float(self.widths[column, 0])
         distances = self.distances(column, point, values)
         factors = (distances == 0) * 1.0 if np.isinf(rate) else np.exp(-rate * distances)
         self.rates[place] = rate
-        self.sums[place] = tallies.weighted_by(factors)
-        self.squares[place] = tallies.weighted_by(factors * factors)[tallies.squares]
-        spread = tallies.weighted_by(factors * (distances - self.gaps[place]) ** 2)[0]
+        self.sums[place] = stats.weighted_by(factors)
+        self.squares[place] = stats.weighted_by(factors * factors)[stats.squares]
+        spread = stats.weighted_by(factors * (distances - self.gaps[place]) ** 2)[0]
         self.variances[place] = spread / self.sums[place][0]
 
     def distances(self, column: int, point: int, values: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""The per-row quantities whose sums under a tilt give every result of a sweep."""
+"""Sufficient statistics: the per-row quantities whose tilted sums give all of a sweep's results."""
 
 from collections.abc import Sequence
 from copy import copy
@@ -11,7 +11,7 @@ from ethik_widget.solver.arrays import Floats, Ints, Mask
 BLOCK = 1 << 16
 
 
-class Tallies:
+class Statistics:
     """One channel per quantity: w, w·g for each column g, and w and w² on each support.
 
     Channel 0 is w itself. `channels[0]` is None when the weights are equal, so that no column of
@@ -51,7 +51,7 @@ class Tallies:
         """Each channel's sum over all the rows."""
         return np.array([self.n_rows if c is None else c.sum() for c in self.channels], dtype=float)
 
-    def take(self, rows: Ints) -> "Tallies":
+    def take(self, rows: Ints) -> "Statistics":
         """The same channels on some of the rows."""
         part = copy(self)
         part.__dict__.pop("totals", None)

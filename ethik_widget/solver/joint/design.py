@@ -31,7 +31,7 @@ class Moments(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rows:
+class Design:
     """Φ as dense columns, plus 0/1 columns held once for each distinct pattern (a cell)."""
 
     dense: Floats  # (dense columns, n)
@@ -41,7 +41,7 @@ class Rows:
     prior: Floats | None = None  # positive; None when all are 1
 
     @classmethod
-    def of(cls, columns: Sequence[np.ndarray] | np.ndarray, n: int) -> "Rows":
+    def of(cls, columns: Sequence[np.ndarray] | np.ndarray, n: int) -> "Design":
         wide = len(columns) > NARROW
         is_flag = np.array([wide and is_zero_one(column) for column in columns], dtype=bool)
         if isinstance(columns, np.ndarray) and not is_flag.any():
@@ -89,7 +89,7 @@ class Rows:
             values[self.is_flag] = self.flags[:, self.cell[index]]
         return values
 
-    def take(self, index: Ints) -> "Rows":
+    def take(self, index: Ints) -> "Design":
         prior = None if self.prior is None else self.prior[index]
         dense = np.ascontiguousarray(self.dense[:, index])
         if not len(self.flags):
@@ -97,7 +97,7 @@ class Rows:
         cell = self.cell[index]
         used = np.bincount(cell, minlength=self.flags.shape[1]) > 0
         flags = self.flags.compress(used, axis=1)
-        return Rows(dense, flags, (used.cumsum() - 1)[cell], self.is_flag, prior)
+        return Design(dense, flags, (used.cumsum() - 1)[cell], self.is_flag, prior)
 
     def along(self, direction: Floats, centre: Floats, *, absolute: bool = False) -> Floats:
         """⟨direction, zᵢ⟩ for every row or, if `absolute`, the sum of its terms' sizes."""
