@@ -13,15 +13,15 @@ from ethik_widget.analysis.readings import carry_on
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.sweeps import sweep_taus
 from ethik_widget.analysis.tables import key_columns, stress_columns
-from ethik_widget.indicators.measures import Measures
-from ethik_widget.solver.arrays import Floats, Mask
-from ethik_widget.widget.saved.privacy import (
+from ethik_widget.charts.screen.privacy import (
     NOT_SAVED,
     WITHHELD,
     WORDS,
     reveals_rows,
     too_few,
 )
+from ethik_widget.indicators.measures import Measures
+from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.widget.saved.scope import Scope
 
 TAUS = tau_grid(21)

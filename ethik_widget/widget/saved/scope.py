@@ -4,18 +4,18 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ethik_widget.analysis.scenario import Scenario, stress
-from ethik_widget.indicators.catalog import Indicator
-from ethik_widget.stress.specs import is_position
-from ethik_widget.widget.saved.privacy import (
+from ethik_widget.charts.screen.privacy import (
     FEWEST_ROWS,
     is_rare,
     scenario_reveals_rows,
     too_few,
     without_notes,
 )
+from ethik_widget.charts.screen.state import State
+from ethik_widget.indicators.catalog import Indicator
+from ethik_widget.stress.specs import is_position
 from ethik_widget.widget.table.catalog import MOST_CLASSES_TOGETHER, kept_ranking
 from ethik_widget.widget.table.moment import Moment
-from ethik_widget.widget.table.state import State
 
 # A page's size and the time to write it grow with its curves, and with the square of its features.
 MOST_CURVES = 2500

@@ -16,20 +16,20 @@ from ethik_widget.analysis.readings import read_solution
 from ethik_widget.analysis.scenario import Scenario, mean_of, row_weights, stress
 from ethik_widget.analysis.sweeps import sweep_taus
 from ethik_widget.charts.description import Chart, to_wire
+from ethik_widget.charts.screen.privacy import WITHHELD
 from ethik_widget.charts.views.bins import distribution_bins
 from ethik_widget.charts.views.distribution import distribution_chart, distribution_table
+from ethik_widget.charts.wording import show_mean, show_value
 from ethik_widget.indicators.status import STATUSES
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress import formats
 from ethik_widget.stress.sliders import Slider
 from ethik_widget.widget.saved.paths import TAUS, Paths, thin_values
-from ethik_widget.widget.saved.privacy import WITHHELD
 from ethik_widget.widget.saved.scope import Scope
 from ethik_widget.widget.table.catalog import listed_as
 from ethik_widget.widget.table.scene import Scene
 from ethik_widget.widget.table.summary import SHIFTS_LISTED, SMALLEST_SHIFT
 from ethik_widget.widget.wire import plain
-from ethik_widget.widget.wording import show_mean, show_value
 
 # Per-row columns held at once, in cells.
 _MOST_CELLS = 1 << 24

@@ -6,11 +6,11 @@ from functools import partial
 from typing import Any
 
 from ethik_widget.analysis.progress import progress
+from ethik_widget.charts.screen.privacy import WORDS, check_enough_rows, is_rare
 from ethik_widget.indicators.catalog import Indicator
 from ethik_widget.inputs.names import text_of
 from ethik_widget.widget.saved.figures import Figures
 from ethik_widget.widget.saved.paths import TAUS, Paths, lone_paths
-from ethik_widget.widget.saved.privacy import WORDS, check_enough_rows, is_rare
 from ethik_widget.widget.saved.scope import SAVED_TABS, Scope, choose_scope
 from ethik_widget.widget.saved.stops import Stops
 from ethik_widget.widget.table.catalog import catalog

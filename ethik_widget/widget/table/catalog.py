@@ -9,11 +9,11 @@ from ethik_widget.analysis.memo import Memo
 from ethik_widget.analysis.ranking import leading, ranking
 from ethik_widget.analysis.readings import Checkpoint, carry_on
 from ethik_widget.analysis.study import Study
+from ethik_widget.charts.screen.state import State
 from ethik_widget.charts.views.tables import VIEWS
 from ethik_widget.indicators.status import STATUS_WORDS
 from ethik_widget.inputs.names import text_of
 from ethik_widget.inputs.table.table import Table
-from ethik_widget.widget.table.state import State
 
 FIRST_CARDS = 6
 # With more classes than this, the widget opens on one of them.

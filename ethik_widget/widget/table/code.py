@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ethik_widget.charts.screen.state import SWITCHES, State
 from ethik_widget.stress.specs import PredictionKey
-from ethik_widget.widget.table.state import SWITCHES, State
 
 _LONGEST_LINE = 88
 

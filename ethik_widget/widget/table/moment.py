@@ -9,10 +9,10 @@ import pandas as pd
 from ethik_widget.analysis.glance import Glance
 from ethik_widget.analysis.memo import Memo
 from ethik_widget.analysis.scenario import Scenario, indicator_table, stress
+from ethik_widget.charts.screen.state import State, changed
 from ethik_widget.widget.table.catalog import first_features, first_label
 from ethik_widget.widget.table.readings import readings
 from ethik_widget.widget.table.scene import Scene
-from ethik_widget.widget.table.state import State, changed
 from ethik_widget.widget.wire import plain
 
 _KEPT_TABLES = 600

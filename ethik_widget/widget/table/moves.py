@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from ethik_widget.charts.screen.state import State
 from ethik_widget.inputs.table.table import Feature, Table
 from ethik_widget.stress.specs import Mean, Spec, asks_of, is_position
-from ethik_widget.widget.table.state import State
 from ethik_widget.widget.table.typed import UnreadableValue, read_typed
 
 

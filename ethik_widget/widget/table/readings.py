@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from ethik_widget.analysis.glance import Glance
+from ethik_widget.charts.screen.state import State, position_of
+from ethik_widget.charts.wording import show_mean, show_value
 from ethik_widget.stress.specs import asks_of, is_position
 from ethik_widget.stress.wording import describe
 from ethik_widget.widget.table.moves import chip_id
 from ethik_widget.widget.table.scene import Scene
-from ethik_widget.widget.table.state import State, position_of
-from ethik_widget.widget.wording import show_mean, show_value
 
 
 def readings(state: State, scene: Scene, glance: Glance) -> dict[str, Any]:

@@ -8,13 +8,13 @@ from ethik_widget.analysis.curves import curves
 from ethik_widget.analysis.glance import Glancer
 from ethik_widget.analysis.readings import Checkpoint
 from ethik_widget.charts.palette import feature_colors
+from ethik_widget.charts.screen.state import SWITCHES, State
+from ethik_widget.charts.wording import show_mean
 from ethik_widget.indicators.catalog import Indicator
 from ethik_widget.indicators.keys import Key
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.inputs.names import text_of
 from ethik_widget.solver.arrays import Floats
-from ethik_widget.widget.table.state import SWITCHES, State
-from ethik_widget.widget.wording import show_mean
 
 # What the side panel lists before "Show more" is pressed, for several models and for one.
 FOREMOST = {"accuracy", "rmse", "parity_gap"}

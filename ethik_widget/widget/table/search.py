@@ -3,12 +3,12 @@
 from typing import Any
 
 from ethik_widget.analysis.scenario import Scenario, shift_table
+from ethik_widget.charts.screen.state import State
+from ethik_widget.charts.wording import show_mean
 from ethik_widget.inputs.names import text_of
 from ethik_widget.stress import formats
 from ethik_widget.widget.jobs import Checkpoint
-from ethik_widget.widget.table.state import State
 from ethik_widget.widget.table.typed import read_typed
-from ethik_widget.widget.wording import show_mean
 
 SHIFTS_LISTED = 4
 

@@ -8,11 +8,11 @@ from ethik_widget.analysis.readings import read_solution
 from ethik_widget.analysis.scenario import shift_table
 from ethik_widget.charts.description import to_wire
 from ethik_widget.charts.views.distribution import distribution_chart, distribution_table
+from ethik_widget.charts.wording import show_mean, show_value
 from ethik_widget.indicators.status import STATUSES
 from ethik_widget.widget.jobs import Checkpoint
 from ethik_widget.widget.table.catalog import listed_as
 from ethik_widget.widget.table.moment import Moment
-from ethik_widget.widget.wording import show_mean, show_value
 
 SHIFTS_LISTED = 5
 # In standard deviations.

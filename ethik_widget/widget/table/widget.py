@@ -14,6 +14,7 @@ from ethik_widget.analysis.readings import carry_on
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.audit import Audit
 from ethik_widget.charts.figure import Figure
+from ethik_widget.charts.screen.state import SWITCHES, State, changed
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.widget.base import AuditWidget
 from ethik_widget.widget.jobs import Checkpoint
@@ -23,7 +24,6 @@ from ethik_widget.widget.table.code import python_for
 from ethik_widget.widget.table.moment import first_moment
 from ethik_widget.widget.table.moves import scale_after, stress_after
 from ethik_widget.widget.table.search import search
-from ethik_widget.widget.table.state import SWITCHES, State, changed
 from ethik_widget.widget.table.summary import summary_answer
 from ethik_widget.widget.table.typed import UnreadableValue
 from ethik_widget.widget.table.views import view_answer, view_figure

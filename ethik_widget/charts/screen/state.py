@@ -1,0 +1,170 @@
+"""The table widget's state: one frozen value, which slow work can read while the next is made."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from ethik_widget.analysis.holds import held_spec
+from ethik_widget.analysis.study import Study
+from ethik_widget.charts.views.tables import VIEWS
+from ethik_widget.indicators.keys import ALL, keys_of
+from ethik_widget.inputs.names import unknown
+from ethik_widget.stress.specs import Mean, Spec, asks_of, is_position
+
+SWITCHES = ("overlay", "bands", "hold_others", "show_observed", "show_dependence")
+BAND = 0.95
+MOST_CARDS = 120
+# A stress on more features than this that have no card is shown as chips.
+MOST_NEW_CARDS = 6
+
+
+@dataclass(frozen=True)
+class State:
+    """Every field has been checked, by `changed`."""
+
+    study: Study
+    predict: Callable[[Any], Any] | None = None
+    features: tuple[str, ...] = ()
+    indicator: Any = "mean"
+    label: Any = None
+    model: str | None = None
+    group: str | None = None
+    stress: Spec = field(default_factory=Spec)
+    view: str = "influence"
+    pair: tuple[str, ...] = ()
+    overlay: bool = False
+    bands: bool = True
+    hold_others: bool = False
+    show_observed: bool = False
+    show_dependence: bool = True
+
+    @property
+    def scale(self) -> Any:
+        scale = self.study.scale
+        return dict(scale) if isinstance(scale, Mapping) else scale
+
+    @property
+    def in_force(self) -> Spec:
+        """The stress, with the means that "Hold the others" keeps in place."""
+        held = self.hold_others and self.stress
+        return held_spec(self.study, self.stress) if held else self.stress
+
+    @property
+    def one_group(self) -> dict[str, Any]:
+        """The models and classes on screen, for the chosen group or else the whole sample."""
+        return {"model": self.model, "label": self.label, "group": self.group}
+
+    @property
+    def selectors(self) -> dict[str, Any]:
+        """The same, with every group beside the whole sample unless one is chosen."""
+        return self.one_group | ({"group": ALL} if self.group is None else {})
+
+    @property
+    def band(self) -> float | None:
+        return BAND if self.bands else None
+
+    @property
+    def draws_observed(self) -> bool:
+        offered = self.indicator == "mean" and "observed" in self.study.indicators
+        return self.show_observed and offered
+
+    @property
+    def draws_dependence(self) -> bool:
+        return self.show_dependence and self.indicator == "mean" and self.predict is not None
+
+    @property
+    def axes(self) -> tuple[str, ...]:
+        """The surface's features: `pair`, or else the first two cards; none without two cards."""
+        return self.pair or (self.features[:2] if len(self.features) > 1 else ())
+
+
+def position_of(spec: Spec, feature: Any) -> float | Mean | None:
+    """What a spec asks of a feature's mean."""
+    asks = asks_of(feature, spec.get(feature, []))
+    return next(filter(is_position, asks), None)
+
+
+def changed(state: State, **settings: Any) -> State:
+    """`state` with these settings, each checked. Whether the stress can be met is not."""
+    if "scale" in settings:
+        scale = settings.pop("scale")
+        scale = dict(scale) if isinstance(scale, Mapping) else scale
+        if scale != state.scale:
+            state = replace(state, study=state.study.rescaled(scale))
+    checked = {name: _checked(state, name, value) for name, value in settings.items()}
+    new = replace(state, **checked)
+    if "features" in checked and "pair" not in checked and not {*new.pair} <= {*new.features}:
+        new = replace(new, pair=())
+    return replace(new, features=_with_needed_cards(new, state.stress))
+
+
+def _with_needed_cards(state: State, earlier: Spec) -> tuple[str, ...]:
+    """A feature that gets a stress, or an axis of the surface, gets a card too."""
+    lacking = [
+        key
+        for key in state.stress
+        if key in state.study.table.features
+        and key not in state.features
+        and key not in earlier
+        and position_of(state.stress, key) is not None
+    ]
+    added = lacking if len(lacking) <= MOST_NEW_CARDS else []
+    features = tuple(dict.fromkeys([*state.features, *state.pair, *added]))
+    if len(features) > MOST_CARDS:
+        raise ValueError(
+            f"the widget shows at most {MOST_CARDS} features, not {len(features):,}; "
+            "choose fewer, or get them all as a table from audit.curves()"
+        )
+    return features
+
+
+def _checked(state: State, name: str, value: Any) -> Any:
+    study = state.study
+    if name in SWITCHES:
+        if not isinstance(value, bool | np.bool_):
+            raise TypeError(f"{name} is True or False, not {value!r}")
+        return bool(value)
+    match name:
+        case "stress":
+            return study.checked(value)
+        case "features":
+            return _names(study, value)
+        case "pair":
+            pair = _names(study, value)
+            if len(pair) not in (0, 2):
+                raise ValueError(f"pair names the surface's two features, not {list(pair)}")
+            return pair
+        case "indicator":
+            study.indicator(value)
+            return value
+        case "view":
+            tabs = [tab.name for tab in VIEWS.tabs.values()]
+            if value not in tabs:
+                raise unknown("view", value, tabs)
+            return value
+        case "label":
+            return _class(study, value)
+        case "model" | "group":
+            keys = keys_of(study.sample, study.indicator("mean"), **{name: value})
+            return None if value is None else getattr(keys[0], name)
+    raise TypeError(f"the widget has no setting {name!r}")
+
+
+def _names(study: Study, value: Any) -> tuple[str, ...]:
+    if value is None or (isinstance(value, list | tuple) and not value):
+        return ()
+    return tuple(dict.fromkeys(feature.name for feature in study.table.select(value)))
+
+
+def _class(study: Study, label: Any) -> Any:
+    if label is None:
+        return None
+    outcomes = study.sample.outcomes
+    if study.task == "multiclass":
+        return outcomes.classes[outcomes.class_position(label)]
+    if study.task == "binary" and outcomes.class_position(label) == 1:
+        return None
+    fix = "; to study the other class, pass positive=… to explore" * (study.task == "binary")
+    raise ValueError(f"label chooses a class in a multiclass audit; this one is {study.task}{fix}")

@@ -1,0 +1,42 @@
+"""Means and indicators as the page shows them."""
+
+import math
+from collections.abc import Sequence
+
+from ethik_widget.indicators.measures import Measures
+from ethik_widget.stress import formats
+from ethik_widget.stress.sliders import Slider
+
+
+def show_mean(slider: Slider, mean: float) -> str:
+    unit = slider.feature.unit
+    if unit == "share":
+        return formats.percent(round(mean, 8))
+    if unit == "date":
+        # A mean that misses midnight by rounding would read as the day before.
+        return formats.date(mean + 1e-8 * slider.sd, 4 * slider.sd)
+    if unit == "number" and abs(mean) < slider.sd / 10 and 1e-3 < slider.sd < 1e9:
+        # Near zero, three digits of a mean would be far finer than the feature's spread.
+        decimals = max(3 - round(math.log10(slider.sd)), 0)
+        return f"{round(mean, decimals) + 0.0:,.{decimals}f}".replace("-", "−")
+    return formats.quantity(0.0 if abs(mean) < 1e-8 * slider.sd else mean, unit, 4 * slider.sd)
+
+
+def show_value(
+    measures: Measures, at: int, value: float, status: str, band: Sequence[float] = ()
+) -> dict[str, str]:
+    """One line of the side panel."""
+    unit = "share" if measures.indicators[at].is_share(measures.sample.outcomes.task) else "number"
+    before = float(measures.baseline[at])
+    moved = 0.0 if math.isclose(value, before, rel_tol=1e-8) else value - before
+    shown = {
+        "before": formats.quantity(before, unit),
+        "after": formats.quantity(value, unit),
+        "change": "undefined" if math.isnan(moved) else formats.difference(moved, unit),
+        "status": status,
+    }
+    if band and all(map(math.isfinite, band)):
+        shown["band"] = " to ".join(formats.quantity(end, unit) for end in band)
+        half = (band[1] - band[0]) / 2
+        shown["margin"] = f"±{formats.number(100 * half if unit == 'share' else half, 2)}"
+    return shown
