@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ethik_widget.compat.explainers import ClassificationExplainer, RegressionExplainer
     from ethik_widget.compat.images import ImageClassificationExplainer
     from ethik_widget.image_audit import ImageAudit
+    from ethik_widget.indicators.custom import Indicator
     from ethik_widget.solver.errors import InfeasibleStress
     from ethik_widget.solver.joint.projection import Projection, project
     from ethik_widget.stress.specs import PREDICTION, Correlation, Mean, Quantile, Sd, Shares
@@ -33,6 +34,7 @@ __all__ = [
     "Figure",
     "ImageAudit",
     "ImageClassificationExplainer",
+    "Indicator",
     "InfeasibleStress",
     "Mean",
     "Projection",
@@ -57,6 +59,7 @@ _MODULES = {
     "compat.explainers": ("ClassificationExplainer", "RegressionExplainer"),
     "compat.images": ("ImageClassificationExplainer",),
     "image_audit": ("ImageAudit",),
+    "indicators.custom": ("Indicator",),
     "solver.errors": ("InfeasibleStress",),
     "solver.joint.projection": ("Projection", "project"),
     "stress.specs": ("PREDICTION", "Correlation", "Mean", "Quantile", "Sd", "Shares"),

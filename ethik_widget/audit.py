@@ -12,13 +12,14 @@ from ethik_widget.analysis.scenario import Scenario, stress
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.surface import surface
 from ethik_widget.analysis.tables import in_user_units
+from ethik_widget.indicators.custom import Indicator
 from ethik_widget.inputs.sample import read_sample
 from ethik_widget.solver.threads import thread_count
 
 if TYPE_CHECKING:
     from ethik_widget.charts.figure import Figure
 
-IndicatorLike = str | Callable[..., Any]
+IndicatorLike = str | Callable[..., Any] | Indicator
 
 
 class Audit:

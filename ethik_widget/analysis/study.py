@@ -8,6 +8,7 @@ import numpy as np
 
 from ethik_widget.analysis.memo import Memo
 from ethik_widget.analysis.moments import Moments, feature_moments
+from ethik_widget.indicators.custom import with_distinct_names
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import ALL, available_indicators, find_indicator, keys_of
 from ethik_widget.indicators.measures import Measures
@@ -78,7 +79,10 @@ class Study:
     ) -> Measures:
         """One indicator or several, for the models, classes and groups that `keys_of` selects."""
         several = isinstance(indicators, Iterable) and not isinstance(indicators, str)
-        found = dict.fromkeys(map(self.indicator, indicators if several else [indicators]))
+        asked = list(indicators) if several else [indicators]
+        once = [one for at, one in enumerate(asked) if one not in asked[:at]]
+        found = with_distinct_names(list(dict.fromkeys(map(self.indicator, once))))
+        self._named |= {indicator.name: indicator for indicator in found}
         if not found:
             raise ValueError(f"no indicator was asked for; choose among {self.indicators}")
         entries = tuple(

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ethik_widget.compat.reading import Scored, order_notes
-from ethik_widget.compat.settings import warn
 from ethik_widget.compat.solving import Reader
 from ethik_widget.inputs.names import counted
 from ethik_widget.inputs.table.containers import copy_table
+from ethik_widget.inputs.warn import warn
 from ethik_widget.solver.arrays import Floats, Mask
 
 Metric = Callable[..., Any]

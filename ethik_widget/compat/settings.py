@@ -1,12 +1,7 @@
 """An explainer's options, and the checks on them."""
 
-import inspect
-import os
-import warnings
 from dataclasses import dataclass
 from numbers import Integral, Real
-
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 @dataclass(eq=False)
@@ -35,11 +30,3 @@ class Settings:
         check("n_samples", Integral, 1, float("inf"), "a whole number of 1 or more")
         check("sample_frac", Real, 1e-300, 1, "above 0 and below 1")
         check("conf_level", Real, 1e-300, 0.5, "above 0 and below 0.5 (0.05 gives a 90% band)")
-
-
-def warn(message: str) -> None:
-    """An explainer has no `notes`, so it warns, from the first line outside this package."""
-    frame, level = inspect.currentframe(), 1
-    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, UserWarning, stacklevel=level)

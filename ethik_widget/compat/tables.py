@@ -8,9 +8,9 @@ import pandas as pd
 
 from ethik_widget.analysis.tables import in_user_units
 from ethik_widget.compat.reading import Scored
-from ethik_widget.compat.settings import warn
 from ethik_widget.compat.solving import Solved
 from ethik_widget.inputs.names import text_of
+from ethik_widget.inputs.warn import warn
 
 INFLUENCE = "influence"
 _SUFFIXES = ("", "_low", "_high")

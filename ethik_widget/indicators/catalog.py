@@ -27,7 +27,7 @@ def _r2(squared_error: Any, mean: Any, square: Any) -> Any:
 
 
 def _rate(name: str, title: str, description: str, *averaged: Term, **options: Any) -> Indicator:
-    options = {"tasks": CLASSIFICATION, "unit": "share", **options}
+    options = {"tasks": CLASSIFICATION, "unit": "share", "reads": "decisions", **options}
     return Indicator(name, title, description, "Decisions", averaged, **options)
 
 
@@ -204,7 +204,7 @@ _INDICATORS = (
         "Errors",
         (terms.log_loss,),
         tasks=CLASSIFICATION,
-        needs_scores=True,
+        reads="soft probabilities",
         per_class=False,
         bounds=(0, math.inf),
         worse="max",
@@ -216,6 +216,7 @@ _INDICATORS = (
         "Errors",
         (terms.squared_error,),
         tasks=CLASSIFICATION,
+        reads="probabilities",
         per_class=False,
         bounds=(0, 1),
         # A sum over several classes can reach twice the binary bound.

@@ -42,7 +42,9 @@ class Indicator:
     supports: tuple[Term, ...] = ()
     tasks: tuple[str, ...] = EVERY_TASK
     needs_truth: bool = True
-    needs_scores: bool = False
+    # What it takes from a classifier. Labels pass for "probabilities" of 0 and 1, but not for
+    # "soft probabilities"; a ranking score is neither, and gives "decisions" with a threshold.
+    reads: Literal["scores", "decisions", "probabilities", "soft probabilities"] = "scores"
     per_class: bool = True
     # `adapted` turns "prediction" and "outcome" into "share" or "number".
     unit: Literal["number", "share", "prediction", "outcome"] = "number"

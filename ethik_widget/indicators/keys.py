@@ -1,12 +1,14 @@
 """Which indicators a sample offers, and for which models, classes and groups."""
 
+import difflib
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from ethik_widget.indicators import custom
 from ethik_widget.indicators.catalog import CATALOG
-from ethik_widget.indicators.custom import custom_indicator
 from ethik_widget.indicators.indicator import Indicator
-from ethik_widget.inputs.names import text_of, unknown
+from ethik_widget.inputs.names import UnknownName, text_of, unknown
+from ethik_widget.inputs.predictions.scores import Prediction
 from ethik_widget.inputs.sample import Sample
 
 
@@ -31,20 +33,29 @@ def available_indicators(sample: Sample) -> list[str]:
 
 
 def find_indicator(sample: Sample, asked: Any) -> Indicator:
+    """The indicator that a name, a function or an `ew.Indicator` stands for on this sample."""
     if isinstance(asked, Indicator):
         return asked
     if callable(asked):
-        return custom_indicator(asked, sample.outcomes.truth is not None)
-    if not isinstance(asked, str):
+        asked = custom.from_function(asked, sample.outcomes)
+    if isinstance(asked, custom.Indicator):
+        found = asked._define(sample)
+    elif not isinstance(asked, str):
         raise TypeError(
             "an indicator is a name or a function f(y_true, y_pred, sample_weight=…), "
             f"not {asked!r}; the names are {', '.join(available_indicators(sample))}"
         )
-    if asked not in CATALOG:
-        raise unknown("indicator", asked, available_indicators(sample))
-    if obstacle := _obstacle(sample, CATALOG[asked]):
-        raise ValueError(f"the indicator {asked!r} {obstacle}")
-    return CATALOG[asked].adapted(sample.outcomes)
+    elif asked in CATALOG:
+        found = CATALOG[asked]
+    else:
+        # One letter can make another indicator, so only a slip in a long name gets a suggestion.
+        near = difflib.get_close_matches(asked.casefold(), CATALOG, n=1, cutoff=0.92)
+        hint = f"did you mean {near[0]!r}? The" if near else "the"
+        choices = ", ".join(available_indicators(sample))
+        raise UnknownName(f"no indicator {asked!r}; {hint} choices are {choices}")
+    if obstacle := _obstacle(sample, found):
+        raise ValueError(f"the indicator {found.name!r} {obstacle}")
+    return found.adapted(sample.outcomes)
 
 
 def _obstacle(sample: Sample, indicator: Indicator) -> str | None:
@@ -60,9 +71,25 @@ def _obstacle(sample: Sample, indicator: Indicator) -> str | None:
         lacking.append("the true outcomes: pass y_true=…")
     if indicator.across_groups and sample.groups is None:
         lacking.append("groups to compare: pass group_by=…, a column's name or an array")
-    if indicator.needs_scores and any(model.hard for model in outcomes.models.values()):
-        lacking.append("probabilities, not hard labels: pass the output of predict_proba")
+    for name, model in outcomes.models.items():
+        if lack := _lack(indicator, "y_pred" if name is None else f"y_pred[{name!r}]", model):
+            lacking.append(lack)
     return "needs " + "; and ".join(lacking) if lacking else None
+
+
+def _lack(indicator: Indicator, argument: str, model: Prediction) -> str | None:
+    """What the indicator reads and this model does not give."""
+    if model.ranking and indicator.reads.endswith("probabilities"):
+        return f"probabilities, and {argument} is a ranking score: pass predict_proba's output"
+    if model.hard and indicator.reads == "soft probabilities":
+        return f"probabilities, and {argument} holds hard labels: pass predict_proba's output"
+    if model.ranking and model.predicted is None and indicator.reads == "decisions":
+        own = ', or give your function the scores with ew.Indicator(f, on="scores")'
+        return (
+            f"decisions, and {argument} is a ranking score: pass threshold=…, the score from "
+            f"which a row is positive{own * (indicator.name not in CATALOG)}"
+        )
+    return None
 
 
 def keys_of(

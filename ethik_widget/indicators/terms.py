@@ -9,9 +9,6 @@ import numpy as np
 from ethik_widget.inputs.predictions.outcomes import Outcomes, Prediction
 from ethik_widget.solver.arrays import Floats, Mask
 
-# scikit-learn's floor for a probability under a logarithm.
-_LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
-
 
 @dataclass(frozen=True, eq=False)
 class ModelRows:
@@ -84,7 +81,9 @@ def squared_error(rows: ModelRows) -> Floats:
 
 
 def log_loss(rows: ModelRows) -> Floats:
-    return -np.log(np.clip(_probability_of_truth(rows), _LEAST_PROBABILITY, 1))
+    # As scikit-learn does, by the precision that the probabilities came in.
+    epsilon = rows.prediction.epsilon
+    return -np.log(np.clip(_probability_of_truth(rows), epsilon, 1 - epsilon))
 
 
 def centred_score(rows: ModelRows) -> Floats:

@@ -144,6 +144,13 @@ class Table:
         """The user's label of any column, left out or not."""
         return self._labels[column]
 
+    def cells(self, label: object) -> np.ndarray:
+        """One of the user's columns as it came, whether or not it gives features."""
+        name = self._source.name_of(label)
+        if name not in self._source.names:
+            raise unknown("column", label, self._source.names)
+        return np.asarray(self._source.array(name))
+
     def take(self, rows: Ints) -> pd.DataFrame:
         """The user's own rows, with all their columns and X's index."""
         return self._source.subset(np.asarray(rows, dtype=np.intp)).to_frame()
