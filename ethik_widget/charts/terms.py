@@ -25,6 +25,8 @@ from ethik_widget.stress import formats
 ASSOCIATION = "Association, not cause: correlated features move too."
 KEYS = ("model", "label", "group")
 MOST_LINES = 6
+# The statuses whose own names would not do in a legend.
+_CAUSES = {"few rows": "too few rows", "outlier": "one row dominates"}
 
 # The model, class and group that a value is of; None where one does not apply.
 Series = tuple[Any, Any, Any]
@@ -180,6 +182,12 @@ def trouble(status: str, value: float = 0.0) -> str:
     if status != "ok":
         return f"\n{STATUS_WORDS.get(status, status)}"
     return "\nUndefined: no row is left to compute it on." if math.isnan(value) else ""
+
+
+def doubt_label(statuses: Iterable[str]) -> str:
+    """What a legend calls the values that have these statuses; empty if all are sound."""
+    causes = [_CAUSES.get(status, status) for status in sorted(set(statuses) - {"ok"})]
+    return f"less reliable: {', '.join(causes)}" if causes else ""
 
 
 def caption(scenario: Scenario | None, *notes: str) -> list[str]:

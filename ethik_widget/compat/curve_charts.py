@@ -38,6 +38,7 @@ def curves_chart(
         x = value_axis(stresses.target[:, 0], variables[0].unit, wording.mean_title(variables[0]))
     y = ranged_axis(solved.values, quantity.unit, quantity.title, yrange, grid=True, margin=0.06)
     status = STATUSES[status_codes(solved.ess, solved.ess * 0, 0.0)]
+    curves: list[Curve] = []
 
     def marks(label: int) -> Iterator[Mark]:
         for at, variable, color in zip(free, variables, paints, strict=True):
@@ -48,11 +49,12 @@ def curves_chart(
             tau, target = stresses.tau[rows, 0], stresses.target[rows, 0]
             numbers = (tau, target, value, low, high, solved.ess[rows], status[rows])
             curve = Curve(wording.name_of(variable), quantity.column, (None,) * 3, *numbers)
+            curves.append(curve)
             hover = curve.hover(variable.unit, quantity.unit, quantity.title)
             placed = str(at), target if alone else tau, color
             yield from curve.bands(*placed, opacity=0.18)
             yield from curve.lines(*placed, hover)
-            yield from curve.signs(*placed, hover, (x, y), crowded=not alone)
+            yield from curve.gaps(*placed, hover, (x, y))
             if alone:
                 yield Points("mean", target[tau == 0], value[tau == 0], ["ink"], filled=False)
 
@@ -62,7 +64,7 @@ def curves_chart(
     ]
     entries = [LegendEntry(wording.name_of(v), c) for v, c in zip(variables, paints, strict=True)]
     drawn = [mark for panel in panels for mark in panel.marks]
-    signs = [_BAND] * any(mark.kind == "band" for mark in drawn) + trouble_legend(drawn)
+    signs = [_BAND] * any(mark.kind == "band" for mark in drawn) + trouble_legend(curves)
     return Chart(
         panels,
         columns=grid_columns(len(panels)),

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import ethik_widget as ew
+from ethik_widget.indicators.status import STATUS_WORDS
 from tests.charts.samples import legend, mark, marks
 from tests.people import people
 
@@ -48,29 +49,28 @@ def test_other_curves_are_given_the_stress_with_the_unstressed_one_behind(audit)
     assert figure.data["baseline"][1] == pytest.approx(SCORE.mean())
 
 
-def test_few_rows_are_dashed_and_their_band_is_hatched():
-    figure = hand_made(["ok", "ok", "ok", "few rows", "few rows"])
+@pytest.mark.parametrize(
+    ("status", "cause"),
+    [("few rows", "too few rows"), ("outlier", "one row dominates"), ("long tail", "long tail")],
+)
+def test_any_trouble_is_a_dashed_stretch_whose_cause_the_legend_names(status, cause):
+    figure = hand_made(["ok", "ok", "ok", status, status])
     assert drawn(mark(figure, "curve").y) == drawn(mark(figure, "band").low) == [0, 1, 2]
-    assert drawn(mark(figure, "few").y) == drawn(mark(figure, "doubt").low) == [2, 3, 4]
-    assert (mark(figure, "few").dash, mark(figure, "doubt").hatched) == ("dashed", True)
-    assert "fewer than 30 rows" in mark(figure, "few").hover[4]
-    assert "too few rows" in legend(figure)
-
-
-def test_an_outlier_keeps_a_solid_line_and_marks_its_band():
-    figure = hand_made(["outlier", "ok", "ok", "ok", "ok"])
-    assert drawn(mark(figure, "curve").y) == [0, 1, 2, 3, 4]
-    assert drawn(mark(figure, "doubt").low) == [0, 1]
-    assert mark(figure, "outlier").x.tolist() == [10]
+    assert drawn(mark(figure, "doubt").y) == drawn(mark(figure, "pale").low) == [2, 3, 4]
+    assert mark(figure, "doubt").dash == "dashed"
+    assert mark(figure, "pale").opacity < mark(figure, "band").opacity
+    assert mark(figure, "doubt").hover[4].endswith(STATUS_WORDS.get(status, status))
+    assert legend(figure)[-1] == f"less reliable: {cause}"
+    assert "point" not in {one.kind for one in marks(figure).values()}
 
 
 def test_infeasible_points_are_gaps_and_a_point_between_gaps_still_shows():
-    figure = hand_made(["ok", "infeasible", "ok", "ok", "ok"], [1, np.nan, 3, 4, np.nan])
-    assert mark(figure, "gap").x.tolist() == [20, 50]
+    figure = hand_made(["ok", "infeasible", "ok", "ok", "ok"], [1, np.nan, 3, 4, 5])
+    assert drawn(mark(figure, "gap").y) == [0, 1, 2]
     assert mark(figure, "lone").y.tolist() == [1]
-    infeasible, undefined = mark(figure, "gap").hover
-    assert "No reweighting" in infeasible
-    assert "Undefined" in undefined
+    assert "No reweighting" in mark(figure, "gap").hover[1]
+    assert legend(figure)[-2:] == ["confidence band", "out of reach, or undefined"]
+    assert "Undefined" in mark(hand_made("ok", [1, 2, 3, 4, np.nan]), "gap").hover[4]
 
 
 def test_a_sound_curve_shows_no_trouble():
@@ -78,7 +78,7 @@ def test_a_sound_curve_shows_no_trouble():
     assert [id.partition(":")[0] for id in marks(figure)] == ["mean", "band", "curve"]
 
 
-def test_a_curve_wholly_out_of_reach_on_ranks_still_gets_its_crosses(audit):
+def test_a_curve_wholly_out_of_reach_on_ranks_still_gets_its_strip(audit):
     figure = audit.figure(features="months", stress={"age": 0.4}, scale="rank", taus=5)
     assert np.all(np.diff(mark(figure, "gap").x) > 0)
     assert len(mark(figure, "gap").x) == 5

@@ -79,7 +79,7 @@ def test_a_pixels_curves_span_its_value_on_the_maps_and_a_hover_changes_nothing(
     page = Page(w)
     marks = page.result("pixel", pixel=[0, 6])["chart"]["panels"][0]["marks"]
     # A curve comes in a solid and a dashed part, with gaps where the other is drawn.
-    parts = [m for m in marks if m["id"].startswith(("curve:", "few:"))]
+    parts = [m for m in marks if m["id"].startswith(("curve:", "doubt:"))]
     for label, expected in zip(CLASSES, w.audit.maps()[:, 0, 6], strict=True):
         heights = np.fmax.reduce([np.array(m["y"], float) for m in parts if label in m["id"]])
         assert heights[-1] - heights[0] == pytest.approx(expected, abs=1e-5)

@@ -72,9 +72,10 @@ def test_it_opens_on_the_joint_stress_with_curves_given_it(saved):
     w, page = saved
     assert dict(page.answers["opening"]["set"]) == JOINT
     chart = page.answers["figures"][page.variant("mean")["figures"]]["opening"]
-    line = next(mark for mark in chart["panels"][0]["marks"] if mark["id"].startswith("curve:"))
+    parts = [m["y"] for m in chart["panels"][0]["marks"] if m["id"].startswith(("curve", "doubt"))]
+    line = np.fmax.reduce(np.array(parts, dtype=float))
     expected = w.audit.curves("age", given=JOINT)["value"]
-    np.testing.assert_allclose(line["y"][5:16], expected[5:16], atol=1e-5)
+    np.testing.assert_allclose(line[5:16], expected[5:16], atol=1e-5)
 
 
 def test_the_same_state_gives_the_same_bytes(tmp_path):

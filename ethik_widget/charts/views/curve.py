@@ -3,25 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from ethik_widget.charts.description import Axis, Band, LegendEntry, Line, Mark, Points
-from ethik_widget.charts.palette import WARNING
-from ethik_widget.charts.terms import Series, as_numbers, cells, series_of, trouble
+from ethik_widget.charts.terms import Series, as_numbers, cells, doubt_label, series_of, trouble
 from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.stress import formats
 
 # The solver's tolerance leaves ripples of about this relative size on a flat curve.
 NOISE = 1e-9
 
-FEW_ROWS = LegendEntry("too few rows", "muted", dash="dashed")
-OUTLIER = LegendEntry("one row dominates", WARNING, "point", shape="triangle", filled=False)
-INFEASIBLE = LegendEntry("out of reach, or undefined", "muted", "point", shape="cross")
-UNRELIABLE = LegendEntry("unreliable band", "muted", "band", hatched=True)
+INFEASIBLE = LegendEntry("out of reach, or undefined", "muted", opacity=0.35)
 
 
 @dataclass(frozen=True)
@@ -42,6 +38,11 @@ class Curve:
     @property
     def has_band(self) -> bool:
         return bool(np.isfinite(self.low).any())
+
+    @property
+    def doubtful(self) -> Mask:
+        """The points that have a value, and a status that warns against it."""
+        return np.isfinite(self.value) & (self.status != "ok")
 
     @property
     def reach(self) -> float:
@@ -70,55 +71,40 @@ class Curve:
         return texts
 
     def bands(self, id: str, x: Floats, color: str, opacity: float) -> Iterator[Mark]:
-        """Hatched where it cannot be relied on."""
+        """Paler where the line is dashed."""
         if not self.has_band:
             return
-        sound, doubtful = _split(np.isin(self.status, ("few rows", "outlier")))
-        for name, where in (("band", sound), ("doubt", doubtful)):
+        sound, doubtful = _split(self.doubtful)
+        for name, where, strength in (("band", sound, 1.0), ("pale", doubtful, 0.45)):
             low, high = _only(self.low, where), _only(self.high, where)
             if name == "band" or np.isfinite(low).any():
-                yield Band(f"{name}:{id}", x, low, high, color, opacity, hatched=name == "doubt")
+                yield Band(f"{name}:{id}", x, low, high, color, strength * opacity)
 
     def lines(
         self, id: str, x: Floats, color: str, hover: list[str], width: float = 2.0
     ) -> Iterator[Mark]:
-        """Dashed where it rests on few rows."""
-        solid, dashed = _split(self.status == "few rows")
+        """Dashed where it is less reliable, whatever the cause."""
+        solid, dashed = _split(self.doubtful)
         yield Line(f"curve:{id}", x, _only(self.value, solid), color, width, hover=hover)
         if dashed.any():
             y = _only(self.value, dashed)
-            yield Line(f"few:{id}", x, y, color, width, dash="dashed", hover=hover)
+            yield Line(f"doubt:{id}", x, y, color, 0.8 * width, dash="dashed", hover=hover)
 
-    def signs(
-        self,
-        id: str,
-        x: Floats,
-        color: str,
-        hover: list[str],
-        axes: tuple[Axis, Axis],
-        *,
-        crowded: bool,
+    def gaps(
+        self, id: str, x: Floats, color: str, hover: list[str], axes: tuple[Axis, Axis]
     ) -> Iterator[Mark]:
-        """Crosses along the floor for gaps; triangles on the line, or there too if `crowded`."""
+        """A grey strip along the floor where the line is missing, and a dot for a lone value."""
         (left, right), (bottom, top) = (axis.domain for axis in axes)
         known, placed = np.isfinite(self.value), np.isfinite(x)
-        low = np.full(x.size, bottom + 0.025 * (top - bottom))
-        # On ranks, a point out of reach has no mean; its cross goes where its τ would put it.
-        taus, places = np.r_[-1.1, self.tau[placed], 1.1], np.r_[left, x[placed], right]
-        x = np.where(placed, x, np.interp(self.tau, taus, places))
-        for name, where, y, sign in (
-            ("lone", known & ~_beside(known), self.value, LegendEntry("", color)),
-            (
-                "outlier",
-                known & (self.status == "outlier"),
-                low if crowded else self.value,
-                OUTLIER,
-            ),
-            ("gap", ~known, low, INFEASIBLE),
-        ):
-            if (at := np.flatnonzero(where)).size:
-                style = [sign.color] * at.size, 6, sign.shape, sign.filled
-                yield Points(f"{name}:{id}", x[at], y[at], *style, [hover[i] for i in at])
+        if (at := np.flatnonzero(known & ~_beside(known))).size:
+            texts = [hover[i] for i in at]
+            yield Points(f"lone:{id}", x[at], self.value[at], [color] * at.size, 6, hover=texts)
+        if not known.all():
+            # On ranks, a point out of reach has no mean; it goes where its τ would put it.
+            taus, places = np.r_[-1.1, self.tau[placed], 1.1], np.r_[left, x[placed], right]
+            x = np.where(placed, x, np.interp(self.tau, taus, places))
+            floor = np.where(_split(~known)[1], bottom + 0.02 * (top - bottom), np.nan)
+            yield Line(f"gap:{id}", x, floor, "muted", 3, opacity=INFEASIBLE.opacity, hover=hover)
 
     def at(self, target: float) -> float:
         """The height of the drawn line."""
@@ -151,11 +137,11 @@ def read_curves(table: pd.DataFrame | None, indicator: str = "mean") -> list[Cur
     return curves
 
 
-def trouble_legend(marks: Iterable[Mark]) -> list[LegendEntry]:
-    """An entry for each kind of trouble that the marks show."""
-    shown = {mark.id.partition(":")[0] for mark in marks}
-    entries = {"few": FEW_ROWS, "doubt": UNRELIABLE, "outlier": OUTLIER, "gap": INFEASIBLE}
-    return [entry for name, entry in entries.items() if name in shown]
+def trouble_legend(curves: Sequence[Curve]) -> list[LegendEntry]:
+    """An entry for the dashes, which names their causes, and one for the gaps."""
+    doubts = doubt_label(status for curve in curves for status in curve.status[curve.doubtful])
+    entries = [LegendEntry(doubts, "muted", dash="dashed")] if doubts else []
+    return entries + [INFEASIBLE] * any(np.isnan(curve.value).any() for curve in curves)
 
 
 def span(values: Floats) -> float:

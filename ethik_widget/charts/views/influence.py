@@ -75,8 +75,7 @@ def influence_chart(
 
     per_indicator = len(panels) // max(len(indicators), 1)
     columns = per_indicator if 1 < per_indicator <= 3 else _columns(len(panels))
-    marks = [mark for panel in panels for mark in panel.marks]
-    legend = drawing.legend(band) + companions.legend() + markers.legend() + trouble_legend(marks)
+    legend = drawing.legend(band) + companions.legend() + markers.legend() + trouble_legend(main)
     refit = curves.attrs.get("refit")
     notes = [
         drawing.shared and f"For {drawing.shared}.",
@@ -202,7 +201,6 @@ class _Drawing:
         return entries
 
     def _marks(self, curves: list[Curve], axes: tuple[Axis, Axis]) -> Iterator[Mark]:
-        crowded = len(curves) > 1 and not self.by_feature
         layers: tuple[list[Mark], ...] = [], [], []
         for curve in curves:
             id = curve.feature if self.by_feature else "|".join(map(str, curve.series))
@@ -215,7 +213,7 @@ class _Drawing:
             layers[1].extend(curve.bands(id, x, color, 0.2 if len(curves) < 3 else 0.12))
             layers[1].extend(self.behind.marks(curve, id, color, by_tau=self.by_feature))
             layers[2].extend(curve.lines(id, x, color, hover))
-            layers[2].extend(curve.signs(id, x, color, hover, axes, crowded=crowded))
+            layers[2].extend(curve.gaps(id, x, color, hover, axes))
         return (mark for layer in layers for mark in layer)
 
     def _summary(self, curves: list[Curve], y: Axis) -> str:
