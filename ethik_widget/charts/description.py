@@ -92,7 +92,10 @@ class Points:
 
 @dataclass(frozen=True)
 class Bars:
-    """Rectangles, one colour each, filled or outlined. A click on one yields its key."""
+    """Rectangles, one colour each, filled or outlined. A click on one yields its key.
+
+    On a dark page the browser takes their colours from `on_dark`, if that is given.
+    """
 
     id: str
     x0: Floats
@@ -104,6 +107,7 @@ class Bars:
     filled: bool = True
     hover: Sequence[str] = ()
     keys: Sequence[Any] = ()
+    on_dark: Sequence[str] = ()
     kind: str = field(default="bar", init=False)
 
 
@@ -170,10 +174,11 @@ class LegendEntry:
 
 @dataclass(frozen=True)
 class ColorBar:
-    """Evenly spaced colours, from one end of the axis's domain to the other."""
+    """Evenly spaced colours, from one end of the axis's domain to the other; see `Bars`."""
 
     colors: Sequence[str]
     axis: Axis
+    on_dark: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,12 @@ DIVERGING = (
     *("#2166ac", "#4393c3", "#92c5de", "#d1e5f0", "#f7f7f7"),
     *("#fddbc7", "#f4a582", "#d6604d", "#b2182b"),
 )
+# For large cells, where zero must differ from the blank page: on a light one, and on a dark one.
+DIVERGING_ON_LIGHT = (*DIVERGING[:3], "#c8dcea", "#ececec", "#f8d0ba", *DIVERGING[-3:])
+DIVERGING_ON_DARK = (
+    *("#8ec7f7", "#559fdc", "#3a74a8", "#365170", "#363a43"),
+    *("#6e443f", "#aa523f", "#dd7552", "#f9a97f"),
+)
 # What the roles are in files, which are drawn for white paper.
 ON_PAPER = {"ink": "#22262b", "muted": "#6b727c", "paper": "#ffffff"}
 

@@ -95,16 +95,43 @@ def test_the_weights_of_a_level_at_full_share_lie_evenly_on_its_rows(audit):
     np.testing.assert_allclose(table["value"], expected)
 
 
-def test_surface_cells_carry_their_taus_and_infeasible_ones_are_crossed(audit):
+def test_surface_cells_carry_their_taus_and_infeasible_ones_are_blank(audit):
     figure = audit.figure("surface", features=["age", "months"], taus=3)
     cells = mark(figure, "cells")
     assert cells.keys == [[-1, -1], [0, 0], [1, 1]]
-    assert len(mark(figure, "gap").x) == len(mark(figure, "empty").keys) == 6
+    assert (len(mark(figure, "empty").keys), mark(figure, "empty").opacity) == (6, 0)
     assert "No reweighting" in mark(figure, "empty").hover[0]
     low, centre, high = (bytes.fromhex(color[1:]) for color in cells.colors)
     assert low[2] > low[0]
-    assert centre == b"\xf7\xf7\xf7"
+    assert centre == b"\xec\xec\xec"
     assert high[0] > high[2]
+    low, centre, high = (sum(bytes.fromhex(color[1:])) / 3 for color in cells.on_dark)
+    assert centre < 70 < min(low, high)
+
+
+def test_the_surface_hatches_the_cells_that_are_less_reliable():
+    audit = ew.Audit(X[:80], SCORE[:80])
+    figure = audit.figure("surface", features=["age", "hours"], taus=5)
+    weak = figure.data.dropna(subset="value").query("status != 'ok'")
+    hatching = mark(figure, "doubt")
+    assert 0 < len(weak) < 25
+    np.testing.assert_allclose((hatching.x[::3] + hatching.x[1::3]) / 2, weak["tau"])
+    np.testing.assert_allclose((hatching.low + hatching.high)[::3] / 2, weak["tau2"])
+    assert legend(figure)[-1].startswith("less reliable: too few rows")
+
+
+def test_the_surface_marks_a_typed_mean_and_one_beyond_its_edge(audit):
+    def surface(mean):
+        stress = {"age": ew.Mean(mean), "hours": -0.2}
+        return audit.figure("surface", features=["age", "hours"], stress=stress, taus=11)
+
+    dot = mark(surface((X["age"].mean() + X["age"].quantile(0.95)) / 2), "in force")
+    assert (dot.x[0], dot.y[0]) == pytest.approx((0.5, -0.2))
+    far = audit.figure(
+        "surface", features=["hours", "age"], stress={"hours": ew.Mean(X["hours"].quantile(0.99))}
+    )
+    assert mark(far, "beyond").x[0] == pytest.approx(1.1)
+    assert "stress in force, beyond this edge" in legend(far)
 
 
 def test_maps_share_a_colour_bar_centred_on_zero(images):

@@ -9,12 +9,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ethik_widget.analysis.scenario import Scenario
+from ethik_widget.analysis.scenario import Scenario, row_weights
 from ethik_widget.analysis.study import Study
 from ethik_widget.charts import palette
 from ethik_widget.charts.axes import value_axis
 from ethik_widget.charts.description import (
     Axis,
+    Band,
     Bars,
     Chart,
     ColorBar,
@@ -23,19 +24,26 @@ from ethik_widget.charts.description import (
     Panel,
     Points,
 )
-from ethik_widget.charts.terms import Terms, as_numbers, caption, series_names, series_of, trouble
-from ethik_widget.charts.views.curve import INFEASIBLE, NOISE, OUTLIER, span
-from ethik_widget.solver.arrays import Floats
+from ethik_widget.charts.terms import (
+    Terms,
+    as_numbers,
+    caption,
+    doubt_label,
+    series_names,
+    series_of,
+    trouble,
+)
+from ethik_widget.charts.views.curve import INFEASIBLE, NOISE, span
+from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.stress import formats
+from ethik_widget.stress.constraints import observed_mean
 
-# The cells' colours are the same in both themes, so an outline on them must be too.
-_ON_CELL = "#22262b"
+_HATCHING = 0.1
 _SIGNS = {
-    "gap": INFEASIBLE,
-    "few rows": LegendEntry("too few rows", "ink", "point", filled=False),
-    "outlier": replace(OUTLIER, color="ink"),
+    "empty": LegendEntry(f"blank: {INFEASIBLE.label}", "muted", "bar", opacity=0.5, filled=False),
+    "in force": LegendEntry("stress in force", "ink", "point"),
+    "beyond": LegendEntry("stress in force, beyond this edge", "ink", "point", shape="diamond"),
 }
-_IN_FORCE = LegendEntry("stress in force", "ink", "bar", filled=False)
 
 
 def surface_chart(
@@ -43,7 +51,7 @@ def surface_chart(
 ) -> Chart:
     """A grid of cells on two τ axes for each series. A cell's key is its [τ, τ2].
 
-    One series is coloured by its value, white at the centre of the grid; several share a colour bar
+    One series is coloured by its value, grey at the centre of the grid; several share a colour bar
     of the change from each one's centre.
     """
     terms, series = Terms(study), series_of(surface)
@@ -69,17 +77,28 @@ def surface_chart(
     else:
         change_unit = "points" if unit == "share" else unit
         axis = value_axis(ends, change_unit, f"{title}: change from the centre", margin=0)
-    ramp = palette.diverging(np.linspace(ends[0], ends[1], 33) / limit)
+    ramp, ramp_on_dark = _colors(np.linspace(ends[0], ends[1], 33) / limit)
     shown = {mark.id for panel in panels for mark in panel.marks}
-    signs = {**_SIGNS, "in force": _IN_FORCE}
+    legend = [entry for name, entry in _SIGNS.items() if name in shown]
+    if doubts := doubt_label(surface["status"][surface["value"].notna()]):
+        legend.append(LegendEntry(doubts, "ink", "band", opacity=_HATCHING, hatched=True))
     return Chart(
         panels,
         columns=min(len(panels), 2 if len(panels) <= 4 else 3),
         shared_y=True,
-        legend=[entry for name, entry in signs.items() if name in shown],
-        colorbar=ColorBar([palette.to_hex(color) for color in ramp], axis),
+        legend=legend,
+        colorbar=ColorBar(ramp, axis, ramp_on_dark),
         caption=caption(scenario, shared and f"For {shared}."),
     )
+
+
+def _colors(scaled: Floats) -> tuple[list[str], list[str]]:
+    """The colours of values in −1…1, on a light page and on a dark one."""
+    light, dark = (
+        [palette.to_hex(color) for color in palette.blend(ramp, (np.nan_to_num(scaled) + 1) / 2)]
+        for ramp in (palette.DIVERGING_ON_LIGHT, palette.DIVERGING_ON_DARK)
+    )
+    return light, dark
 
 
 def _centre(grid: pd.DataFrame) -> float:
@@ -110,23 +129,24 @@ def _panel(
         + trouble(word, value)
         for first, second, value, word in zip(across, down, values, status, strict=True)
     ]
-    colors = [palette.to_hex(color) for color in palette.diverging(scaled)]
 
-    def cells(id: str, where: np.ndarray, fills: list[str], opacity: float) -> Bars:
+    def cells(id: str, where: Mask, opacity: float) -> Bars:
         at = np.flatnonzero(where)
-        keys = np.c_[taus][at].tolist()
-        texts, fills = [hover[i] for i in at], [fills[i] for i in at]
-        return Bars(id, x0[at], x1[at], y0[at], y1[at], fills, opacity, hover=texts, keys=keys)
+        light, dark = _colors(scaled[at])
+        texts, keys = [hover[i] for i in at], np.c_[taus][at].tolist()
+        box = x0[at], x1[at], y0[at], y1[at]
+        return Bars(id, *box, light, opacity, hover=texts, keys=keys, on_dark=dark)
 
-    marks: list[Mark] = [cells("cells", known, colors, 1.0)]
+    marks: list[Mark] = [cells("cells", known, 1.0)]
     if not known.all():
-        marks.append(cells("empty", ~known, ["muted"] * known.size, 0.25))
-    for word, sign in _SIGNS.items():
-        at = ~known if word == "gap" else known & (status == word)
-        if at.any():
-            spots = taus[0][at], taus[1][at], [sign.color] * int(at.sum())
-            marks.append(Points(word, *spots, 7, sign.shape, sign.filled))
-    marks += _in_force(scenario, features, np.min(x1 - x0) / 2, np.min(y1 - y0) / 2)
+        marks.append(cells("empty", ~known, 0.0))
+    if (doubtful := known & (status != "ok")).any():
+        # A band that breaks after each cell.
+        edges = np.c_[x0, x1, np.full(x0.size, np.nan)][doubtful].ravel()
+        low, high = (np.repeat(side[doubtful], 3) for side in (y0, y1))
+        marks.append(Band("doubt", edges, low, high, "ink", _HATCHING, hatched=True))
+    if scenario is not None and scenario.spec:
+        marks += _in_force(np.array([_tau(scenario, name, terms) for name in features]), x, y)
     summary = f"{title} under a joint stress of {features[0]} and {features[1]}."
     return Panel(f"surface:{name}", x, y, marks, name, summary=summary, aspect=0.8)
 
@@ -160,10 +180,18 @@ def _side(
     return axis, (edges[position], edges[position + 1]), texts
 
 
-def _in_force(
-    scenario: Scenario | None, features: tuple[str, str], dx: float, dy: float
-) -> Iterator[Bars]:
-    asks = [scenario.spec.get(feature) for feature in features] if scenario is not None else [None]
-    if all(isinstance(ask, float) for ask in asks):
-        x, y = (np.array([ask]) for ask in asks)
-        yield Bars("in force", x - dx, x + dx, y - dy, y + dy, [_ON_CELL], filled=False)
+def _tau(scenario: Scenario, feature: str, terms: Terms) -> float:
+    """Where the stress puts a feature's slider, whether it asks for a τ, a mean or nothing."""
+    if isinstance(ask := scenario.spec.get(feature), float):
+        return ask
+    sliders = terms.study.sliders
+    moved = observed_mean(sliders.stressed_values(feature), row_weights(scenario))
+    return sliders[feature].tau(moved)
+
+
+def _in_force(taus: Floats, x: Axis, y: Axis) -> Iterator[Points]:
+    """A dot with a rim, to show on any colour; or a diamond on the edge that it lies beyond."""
+    drawn = np.clip(taus, *np.transpose([x.domain, y.domain]))
+    id = "in force" if (drawn == taus).all() else "beyond"
+    for name, color, size in (("rim", "paper", 14), (id, "ink", 9)):
+        yield Points(name, drawn[:1], drawn[1:], [color], size, _SIGNS[id].shape)

@@ -58,10 +58,11 @@ export function mountLegend(el: HTMLElement): LegendView {
 
       bar.attr("hidden", colorbar ? null : "");
       if (!colorbar) return;
-      const { axis, colors } = colorbar;
+      const { axis, colors, on_dark } = colorbar;
       const percent = scaleLinear(axis.domain, [0, 100]);
       barTitle.text(axis.title);
-      ramp.style("background", `linear-gradient(to right, ${colors.map(colorOf).join(",")})`);
+      const stops = colors.map((color, i) => colorOf(color, on_dark?.[i]));
+      ramp.style("background", `linear-gradient(to right, ${stops.join(",")})`);
       barLabels
         .selectAll("span")
         .data(axis.labels)

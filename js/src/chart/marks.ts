@@ -79,7 +79,7 @@ function drawPoints(group: Group, mark: Points, { x, y }: Frame): void {
 function drawBars(group: Group, mark: Bars, frame: Frame): void {
   const bars = present(mark.x0, mark.x1, mark.y0, mark.y1).map((i) => ({
     ...boxOf(mark, i, frame),
-    color: colorOf(mark.colors[i]),
+    color: colorOf(mark.colors[i], mark.on_dark?.[i]),
     key: mark.keys[i],
   }));
   group

@@ -6,7 +6,8 @@ export type Group<Datum = unknown> = Selection<SVGGElement, Datum, null, undefin
 
 const ROLES = ["ink", "muted", "paper"];
 
-export function colorOf(color: string): string {
+export function colorOf(color: string, onDark?: string): string {
+  if (onDark) return `color-mix(in srgb, ${onDark} var(--ew-darkness, 0%), ${color})`;
   return ROLES.includes(color) ? `var(--ew-chart-${color})` : color;
 }
 

@@ -72,6 +72,7 @@ export interface Bars {
   filled: boolean;
   hover: string[];
   keys: unknown[];
+  on_dark?: string[];
 }
 
 export interface Rule extends Stroke {
@@ -119,6 +120,7 @@ export interface LegendEntry {
 export interface ColorBar {
   colors: string[];
   axis: Axis;
+  on_dark?: string[];
 }
 
 export interface Panel {
