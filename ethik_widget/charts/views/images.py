@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ethik_widget.analysis.images.maps import Changes
+from ethik_widget.analysis.curves import curves
 from ethik_widget.analysis.images.study import BRIGHTNESS, ImageStudy
+from ethik_widget.analysis.readings import Checkpoint, carry_on
 from ethik_widget.analysis.scenario import row_weights
-from ethik_widget.analysis.tables import key_columns, status_column
 from ethik_widget.charts.figure import Figure
-from ethik_widget.charts.terms import series_names
-from ethik_widget.charts.views.maps import ASSOCIATION, maps_chart, region_chart
+from ethik_widget.charts.views.influence import influence_chart
+from ethik_widget.charts.views.maps import ASSOCIATION, Cell, Maps, by_cell, region_chart
 from ethik_widget.charts.views.registry import Views
 from ethik_widget.charts.views.tables import table_figure
-from ethik_widget.indicators.keys import ALL, Key
-from ethik_widget.solver.arrays import Floats
+from ethik_widget.indicators.keys import ALL
 
 IMAGE_VIEWS = Views("indicator", "tau", "label", "model", "group", "mask", "pixel")
 
@@ -42,32 +40,10 @@ def _maps(
     mask: Any = None,
     pixel: Any = None,
 ) -> Figure:
-    chosen = {"model": model, "label": label, "group": group}
-    keys, labels = images.keys(indicator, **chosen), images.labels(indicator, **chosen)
-    maps = images.maps(indicator, tau, **chosen)
-    whose, shared = series_names((key.model, None, key.group) for key in keys)
-    chart = maps_chart(
-        maps.value,
-        labels,
-        images,
-        indicator=keys[0].indicator,
-        tau=tau,
-        means=None if placement == "alone" else images.class_means(labels),
-        placement=placement,
-        mask=None if mask is None else images.cells.pixel_mask(mask),
-        pixel=None if pixel is None else _cell(images, pixel),
-        owners=[whose[key.model, None, key.group] or shared for key in keys],
-        doubts=maps.doubtful,
-    )
-    return Figure(chart, maps_table(keys, labels, maps))
-
-
-def maps_table(keys: Sequence[Key], labels: Sequence[Any], maps: Changes) -> pd.DataFrame:
-    """The keys, `row, col, value` and `status` of every cell of every map."""
-    which = np.repeat(np.arange(len(keys)), maps.value[0].size)
-    named = [key._replace(label=one) for key, one in zip(keys, labels, strict=True)]
-    status = {"status": status_column(maps.status)}
-    return pd.DataFrame(key_columns(named, which) | _by_cell(value=maps.value) | status)
+    maps = Maps(images, indicator, model=model, label=label, group=group)
+    mask = None if mask is None else images.cells.pixel_mask(mask)
+    pixel = None if pixel is None else _cell(images, pixel)
+    return Figure(maps.chart(tau, placement, mask, pixel), maps.table(tau))
 
 
 @IMAGE_VIEWS.add("pixel")
@@ -82,10 +58,22 @@ def _pixel(
     band: float | None = None,
     taus: Any = 21,
 ) -> Figure:
-    study = images.pixel(*_cell(images, pixel))
-    options = {"indicator": indicator, "label": label, "model": model, "group": group}
-    features = list(study.table.features)
-    return _of_pixels(table_figure(study, features=features, band=band, taus=taus, **options))
+    options = {"label": label, "model": model, "group": group, "taus": taus}
+    return pixel_figure(images, _cell(images, pixel), indicator, band, **options)
+
+
+def pixel_figure(
+    images: ImageStudy,
+    pixel: Cell,
+    indicator: Any,
+    band: float | None,
+    checkpoint: Checkpoint = carry_on,
+    **options: Any,
+) -> Figure:
+    """One cell's curves."""
+    study = images.pixel(*pixel)
+    table = curves(study, None, indicator, band=band, checkpoint=checkpoint, **options)
+    return _of_pixels(Figure(influence_chart(table, study, band=band), table))
 
 
 @IMAGE_VIEWS.add("region")
@@ -95,7 +83,7 @@ def _region(images: ImageStudy, *, mask: Any = None, tau: float | None = None) -
     after = images.mean_image(row_weights(scenario))
     grey = [images.cells.brightness_in(image)[None] for image in (before, after)]
     chart = region_chart(before, after, images.cells.pixel_mask(mask), scenario, images.cells)
-    return _of_pixels(Figure(chart, pd.DataFrame(_by_cell(baseline=grey[0], value=grey[1]))))
+    return _of_pixels(Figure(chart, pd.DataFrame(by_cell(baseline=grey[0], value=grey[1]))))
 
 
 @IMAGE_VIEWS.add("influence")
@@ -153,14 +141,8 @@ def _given(mask: Any) -> Any:
     return mask
 
 
-def _cell(images: ImageStudy, pixel: Any) -> tuple[int, int]:
+def _cell(images: ImageStudy, pixel: Any) -> Cell:
     if np.shape(pixel) != (2,):
         raise ValueError(f"pass pixel=(row, col), a cell of the maps, not {pixel!r}")
     images.cells.cell_mask(*pixel)
     return int(pixel[0]), int(pixel[1])
-
-
-def _by_cell(**stacks: Floats) -> dict[str, Any]:
-    """`row, col` and a column for each stack of (count, height, width) arrays."""
-    _, rows, cols = np.indices(next(iter(stacks.values())).shape).reshape(3, -1)
-    return {"row": rows, "col": cols} | {name: stack.ravel() for name, stack in stacks.items()}

@@ -3,28 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from ethik_widget.analysis.images.cells import Cells
+from ethik_widget.analysis.images.maps import Changes
 from ethik_widget.analysis.images.study import ImageStudy
+from ethik_widget.analysis.readings import Checkpoint
 from ethik_widget.analysis.scenario import Scenario
+from ethik_widget.analysis.tables import key_columns, status_column
 from ethik_widget.charts import palette
 from ethik_widget.charts.axes import value_axis
-from ethik_widget.charts.description import (
-    Axis,
-    Chart,
-    ColorBar,
-    LegendEntry,
-    Mark,
-    Panel,
-    Raster,
-)
-from ethik_widget.charts.terms import Terms, caption, class_name
+from ethik_widget.charts.description import Axis, Chart, ColorBar, LegendEntry, Mark, Panel, Raster
+from ethik_widget.charts.terms import Terms, caption, class_name, series_names
 from ethik_widget.charts.views.overlays import HATCHED, OUTLINE, hatching, outlines_of
 from ethik_widget.inputs.names import text_of
 from ethik_widget.solver.arrays import Floats, Mask
@@ -34,82 +31,150 @@ PLACEMENTS = ("over", "beside", "alone")
 ASSOCIATION = "Association, not cause: correlated pixels move too."
 UNDEFINED = LegendEntry("undefined", "#808791", "bar")
 
+Cell = tuple[int, int]
 
-def maps_chart(
-    maps: Floats,
-    labels: Sequence[Any],
-    images: ImageStudy,
-    *,
-    indicator: str = "mean",
-    tau: float | None = None,
-    means: Floats | None = None,
-    placement: str = "over",
-    limit: float | None = None,
-    mask: Mask | None = None,
-    pixel: tuple[int, int] | None = None,
-    owners: Sequence[str] = (),
-    doubts: Mask | None = None,
-) -> Chart:
-    """A panel per map, with axes in its cells; `means` has an image for each map, or one for all.
 
-    The colour bar runs from −`limit` to `limit`. `mask` and `pixel` are outlined on every map.
-    `owners` names each map's model or group. The cells in `doubts` are hatched.
+class Maps:
+    """One indicator's maps, for the widget, files and the saved page alike.
+
+    A τ of None stands for the change from τ = −1 to +1.
     """
-    if placement not in PLACEMENTS:
-        raise ValueError(f"no placement {placement!r}; choose from {', '.join(PLACEMENTS)}")
-    terms = Terms(images.study)
-    share, title = terms.indicator_unit(indicator) == "share", terms.indicator_title(indicator)
-    limit = limit or map_limit(maps)
-    count, height, width = maps.shape
-    whole = (0.0, float(width), float(height), 0.0)
-    # The last row and column of patches may reach past the image.
-    tall, wide = (side / images.patch for side in images.image_shape[:2])
-    pictured = (0.0, wide, tall, 0.0)
-    if means is not None and len(means) != count:
-        means = np.repeat(means.mean(axis=0, keepdims=True), count, axis=0)
-    over = placement == "over" and means is not None
-    outlines = list(outlines_of(mask, pixel, (height, width), pictured))
 
-    panels = []
-    for i, (values, label) in enumerate(zip(maps, labels, strict=True)):
-        whole_model = "all images" if terms.task == "regression" else "all classes"
-        name = whole_model if label is None else _title(label)
-        name = f"{owners[i]} · {name}" if owners and owners[i] else name
-        key = None if label is None else text_of(label)
-        marks: list[Mark] = []
-        if means is not None and over:
-            marks.append(_raster("mean", _faded(means[i]), pictured))
-        elif means is not None and placement == "beside":
-            picture: list[Mark] = [_raster("mean", means[i], pictured), *outlines]
-            beside = _framed(f"mean:{i}", picture, whole, name, f"The mean image of {name}.", key)
-            panels.append(replace(beside, subtitle="mean image"))
-        rgb = palette.diverging(values / limit)
-        rgba = _as_tint(rgb) if over else np.dstack([rgb, np.full(values.shape, 255, np.uint8)])
-        rgba[np.isnan(values)] = (*bytes.fromhex(UNDEFINED.color[1:]), 255)
-        shown = (values * (100 if share else 1)).astype(np.float32)
-        marks.append(Raster("map", width, height, rgba, whole, shown, " pts" * share))
-        if doubts is not None and doubts[i].any():
-            marks.append(hatching(doubts[i]))
-        marks += outlines
-        panel = _framed(f"map:{i}", marks, whole, name, _summary(values, name, share), key)
-        panels.append(replace(panel, subtitle="map") if placement == "beside" else panel)
+    def __init__(self, images: ImageStudy, indicator: Any, **selectors: Any) -> None:
+        self.images, self.selectors = images, selectors
+        self.indicator = images.study.indicator(indicator)
+        self.keys = images.keys(self.indicator, **selectors)
+        self.labels = images.labels(self.indicator, **selectors)
+        #: What a change is multiplied by to be shown, and the unit that follows it.
+        self.factor, self.unit = (100, " pts") if self.indicator.unit == "share" else (1, "")
+        #: Given one, long work shows no progress bar of its own.
+        self.checkpoint: Checkpoint | None = None
+        self._ends: dict[float | None, Changes] = {}
+        self._last: tuple[float, Changes] | None = None
 
-    how = "from τ = −1 to +1" if tau is None else f"at τ = {formats.tau(tau)}"
-    unit = "points" if share else "number"
-    axis = value_axis([-limit, limit], unit, f"{title}: change {how}", margin=0)
-    cell = "pixel" if images.patch == 1 else f"block of {images.patch} × {images.patch} pixels"
-    notes = [
-        f"Each {cell} is stressed on its own, τ = −1 being its dark end and +1 its bright end."
-        + " The mean image shows faintly behind." * over,
-        *["The green outline marks the chosen pixels."] * bool(outlines),
-        ASSOCIATION,
-    ]
-    pair = len(panels) // max(count, 1) or 1
-    columns = pair * min(count, max(5 if pair == 1 else 3, round(math.sqrt(count / pair))))
-    legend = [HATCHED] if doubts is not None and doubts.any() else []
-    legend += [UNDEFINED] * bool(np.isnan(maps).any())
-    bar = ColorBar(palette.DIVERGING, axis)
-    return Chart(panels, columns=columns, legend=legend, colorbar=bar, caption=notes)
+    def at(self, tau: float | None) -> Changes:
+        if tau is None or tau in (-1, 1):
+            if tau not in self._ends:
+                self._ends[tau] = self._compute(tau)
+            return self._ends[tau]
+        last = self._last
+        if last is None or last[0] != tau:
+            last = self._last = tau, self._compute(tau)
+        return last[1]
+
+    def _compute(self, tau: float | None) -> Changes:
+        return self.images.maps(self.indicator, tau, checkpoint=self.checkpoint, **self.selectors)
+
+    @cached_property
+    def means(self) -> Floats:
+        """The mean image that goes with each map."""
+        return self.images.class_means(self.labels)
+
+    @cached_property
+    def strongest(self) -> Cell:
+        return self.at(None).strongest
+
+    def limit(self, tau: float | None) -> float:
+        """The colour bar's end, which stays put on each side of τ = 0.
+
+        The sides differ: ink is rare, so brightening a pixel does far more than darkening it.
+        """
+        end = None if tau is None or not self.indicator.is_quick else -1.0 if tau < 0 else 1.0
+        # A curve that turns back can pass its end.
+        return map_limit(np.stack([self.at(tau).value, self.at(end).value]))
+
+    def colorbar(self, tau: float | None) -> ColorBar:
+        limit, title = (
+            self.limit(tau),
+            Terms(self.images.study).indicator_title(self.indicator.name),
+        )
+        how = "from τ = −1 to +1" if tau is None else f"at τ = {formats.tau(tau)}"
+        unit = "points" if self.unit else "number"
+        axis = value_axis([-limit, limit], unit, f"{title}: change {how}", margin=0)
+        return ColorBar(palette.DIVERGING, axis)
+
+    def legend(self, tau: float | None) -> list[LegendEntry]:
+        maps = self.at(tau)
+        shown = (HATCHED, maps.doubtful), (UNDEFINED, np.isnan(maps.value))
+        return [entry for entry, cells in shown if cells.any()]
+
+    def chart(
+        self, tau: float | None, placement: str, mask: Mask | None, pixel: Cell | None
+    ) -> Chart:
+        """A panel per map, with axes in its cells. `mask` and `pixel` are outlined on each."""
+        if placement not in PLACEMENTS:
+            raise ValueError(f"no placement {placement!r}; choose from {', '.join(PLACEMENTS)}")
+        panels = list(self._panels(tau, placement, mask, pixel))
+        patch, count, pair = self.images.patch, len(self.keys), len(panels) // len(self.keys)
+        cell = "pixel" if patch == 1 else f"block of {patch} × {patch} pixels"
+        notes = [
+            f"Each {cell} is stressed on its own, τ = −1 being its dark end and +1 its bright end."
+            + " The mean image shows faintly behind." * (placement == "over"),
+            *["The green outline marks the chosen pixels."] * (mask is not None or bool(pixel)),
+            ASSOCIATION,
+        ]
+        columns = pair * min(count, max(5 if pair == 1 else 3, round(math.sqrt(count / pair))))
+        return Chart(panels, "", columns, False, self.legend(tau), self.colorbar(tau), notes)
+
+    def table(self, tau: float | None) -> pd.DataFrame:
+        """The keys, `row, col, value` and `status` of every cell of every map."""
+        maps = self.at(tau)
+        which = np.repeat(np.arange(len(self.keys)), maps.value[0].size)
+        named = [key._replace(label=one) for key, one in zip(self.keys, self.labels, strict=True)]
+        status = {"status": status_column(maps.status)}
+        return pd.DataFrame(key_columns(named, which) | by_cell(value=maps.value) | status)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Each map's title: its model and group, if it has them, and its class."""
+        whose, shared = series_names((key.model, None, key.group) for key in self.keys)
+        whole = "all images" if self.images.study.task == "regression" else "all classes"
+        owners = (whose[key.model, None, key.group] or shared for key in self.keys)
+        classes = (whole if label is None else _title(label) for label in self.labels)
+        return [" · ".join(filter(None, parts)) for parts in zip(owners, classes, strict=True)]
+
+    def _panels(
+        self, tau: float | None, placement: str, mask: Mask | None, pixel: Cell | None
+    ) -> Iterator[Panel]:
+        maps, limit, (height, width) = self.at(tau), self.limit(tau), self.images.shape
+        whole = (0.0, float(width), float(height), 0.0)
+        # The last row and column of patches may reach past the image.
+        tall, wide = (side / self.images.patch for side in self.images.image_shape)
+        pictured = (0.0, wide, tall, 0.0)
+        outlines, doubts = list(outlines_of(mask, pixel, (height, width), pictured)), maps.doubtful
+        for i, (values, label, name) in enumerate(
+            zip(maps.value, self.labels, self.names, strict=True)
+        ):
+            key = None if label is None else text_of(label)
+            marks: list[Mark] = []
+            if placement == "over":
+                marks.append(_raster("mean", _faded(self.means[i]), pictured))
+            elif placement == "beside":
+                picture: list[Mark] = [_raster("mean", self.means[i], pictured), *outlines]
+                mean = _framed(f"mean:{i}", picture, whole, name, f"The mean image of {name}.", key)
+                yield replace(mean, subtitle="mean image")
+            rgba = map_colors(values / limit, placement)
+            shown = (values * self.factor).astype(np.float32)
+            marks.append(Raster("map", width, height, rgba, whole, shown, self.unit))
+            marks += [hatching(doubts[i]), *outlines] if doubts[i].any() else outlines
+            summary = _summary(values, name, bool(self.unit))
+            panel = _framed(f"map:{i}", marks, whole, name, summary, key)
+            yield replace(panel, subtitle="map") if placement == "beside" else panel
+
+
+def map_colors(scaled: Floats, placement: str) -> NDArray[np.uint8]:
+    """The RGBA of a map of values in −1…1, or NaN."""
+    rgb = palette.diverging(scaled)
+    opaque = np.dstack([rgb, np.full(scaled.shape, 255, np.uint8)])
+    rgba = _as_tint(rgb) if placement == "over" else opaque
+    rgba[np.isnan(scaled)] = (*bytes.fromhex(UNDEFINED.color[1:]), 255)
+    return rgba
+
+
+def by_cell(**stacks: Floats) -> dict[str, Any]:
+    """`row, col` and a column for each stack of (count, height, width) arrays."""
+    _, rows, cols = np.indices(next(iter(stacks.values())).shape).reshape(3, -1)
+    return {"row": rows, "col": cols} | {name: stack.ravel() for name, stack in stacks.items()}
 
 
 def region_chart(

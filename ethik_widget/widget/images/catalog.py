@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from ethik_widget.analysis.images.study import ImageStudy
+from ethik_widget.charts.screen.state import State
 from ethik_widget.solver.arrays import Mask
 from ethik_widget.widget.images.state import ImageState, differs, first_state
 from ethik_widget.widget.table.catalog import catalog
 from ethik_widget.widget.table.code import source
-from ethik_widget.widget.table.state import State
 
 
 def image_catalog(images: ImageStudy, custom: Sequence[Any]) -> dict[str, Any]:

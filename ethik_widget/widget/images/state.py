@@ -1,17 +1,20 @@
 """The image widget's state: one frozen value, which slow work can read while the next is made."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from ethik_widget.analysis.images.study import BRIGHTNESS, ImageStudy
-from ethik_widget.charts.views.maps import PLACEMENTS
-from ethik_widget.inputs.names import unknown
+from ethik_widget.analysis.scenario import Scenario, stress
+from ethik_widget.charts.description import Chart
+from ethik_widget.charts.screen.state import BAND, State, changed
+from ethik_widget.charts.views.maps import PLACEMENTS, Cell, Maps
+from ethik_widget.inputs.names import text_of, unknown
 from ethik_widget.solver.arrays import Mask
 from ethik_widget.stress.specs import Spec, check_tau
-from ethik_widget.widget.table.state import State, changed
 
 # With more classes than this, the widget opens on one of them.
 MOST_MAPS_TOGETHER = 40
@@ -30,7 +33,7 @@ class ImageState:
     group: str | None = None
     placement: str = "over"
     tau: float | None = None
-    pixel: tuple[int, int] | None = None
+    pixel: Cell | None = None
     region: Mask | None = None
     stress: Spec = field(default_factory=Spec)
 
@@ -46,6 +49,41 @@ class ImageState:
     @property
     def has_region(self) -> bool:
         return self.region is not None or bool(self.stress)
+
+
+@dataclass(frozen=True)
+class ImageSnapshot:
+    """A state with its results. `version` tells it from those before it."""
+
+    state: ImageState
+    maps: Maps
+    version: int
+
+    @cached_property
+    def scenario(self) -> Scenario:
+        return stress(self.state.images.region(self.state.mask), self.state.stress)
+
+    @property
+    def pixel(self) -> Cell:
+        return self.state.pixel or self.maps.strongest
+
+    @property
+    def band(self) -> float | None:
+        """The level of the pixel's bands, which only a chosen pixel has, if they are quick."""
+        return BAND if self.state.pixel and self.maps.indicator.is_quick else None
+
+    def maps_chart(self) -> Chart:
+        state = self.state
+        return self.maps.chart(state.tau, state.placement, state.region, state.pixel)
+
+    def settings(self) -> dict[str, Any]:
+        state = self.state
+        return {
+            **{name: getattr(state, name) for name in ("model", "group", "placement", "tau")},
+            "indicator": self.maps.indicator.name,
+            "label": None if state.label is None else text_of(state.label),
+            "pixel": state.pixel and list(state.pixel),
+        }
 
 
 def first_state(images: ImageStudy, settings: dict[str, Any]) -> ImageState:
@@ -115,7 +153,7 @@ def _checked(state: ImageState, name: str, value: Any) -> Any:
     raise TypeError(f"the widget has no setting {name!r}")
 
 
-def _pixel(images: ImageStudy, value: Any) -> tuple[int, int]:
+def _pixel(images: ImageStudy, value: Any) -> Cell:
     pair = tuple(value) if isinstance(value, list | tuple | np.ndarray) else ()
     if len(pair) != 2 or not all(isinstance(part, Integral) for part in pair):
         raise TypeError(f"a pixel is a pair of whole numbers (row, col), not {value!r}")

@@ -1,6 +1,5 @@
 """The widget for images: a map per class, one pixel's curves, and a stress on a region."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -8,18 +7,21 @@ import traitlets
 
 from ethik_widget.analysis.images.study import BRIGHTNESS
 from ethik_widget.analysis.readings import carry_on
-from ethik_widget.analysis.scenario import Scenario, stress
+from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.charts.figure import Figure
-from ethik_widget.charts.views.images import maps_table
+from ethik_widget.charts.views.maps import Maps
 from ethik_widget.image_audit import ImageAudit
-from ethik_widget.inputs.names import text_of
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.widget.base import AuditWidget
 from ethik_widget.widget.images.catalog import image_catalog, image_code
-from ethik_widget.widget.images.maps import Maps, band_of, pixel_answer, with_buffers
-from ethik_widget.widget.images.region import pictures_answer, region_answer
+from ethik_widget.widget.images.messages import (
+    pictures_answer,
+    pixel_answer,
+    region_answer,
+    with_buffers,
+)
 from ethik_widget.widget.images.state import (
-    ImageState,
+    ImageSnapshot,
     brushed,
     differs,
     first_state,
@@ -37,32 +39,6 @@ _DEPENDS = {
     "_pixel": {*_CHOICE, "pixel"},
     "_region": {*_CHOICE, "region", "stress"},
 }
-
-
-@dataclass(frozen=True)
-class ImageMoment:
-    """A state with its maps. `version` tells it from those before it."""
-
-    state: ImageState
-    maps: Maps
-    version: int
-
-    @cached_property
-    def scenario(self) -> Scenario:
-        return stress(self.state.images.region(self.state.mask), self.state.stress)
-
-    @property
-    def pixel(self) -> tuple[int, int]:
-        return self.state.pixel or self.maps.strongest
-
-    def settings(self) -> dict[str, Any]:
-        state = self.state
-        return {
-            **{name: getattr(state, name) for name in ("model", "group", "placement", "tau")},
-            "indicator": self.maps.indicator.name,
-            "label": None if state.label is None else text_of(state.label),
-            "pixel": state.pixel and list(state.pixel),
-        }
 
 
 class ImageWidget(RefusesMisspellings, AuditWidget):
@@ -104,7 +80,9 @@ class ImageWidget(RefusesMisspellings, AuditWidget):
         #: The user's own indicators so far, by name, which stay on the menu.
         self._custom: dict[str, Any] = {}
         state = first_state(audit._images, settings)
-        self._moment = ImageMoment(state, Maps(state), 0)
+        self._moment = ImageSnapshot(
+            state, Maps(state.images, state.indicator, **state.selectors), 0
+        )
         super().__init__(_kind="images", **self._messages(self._moment, set(_SETTINGS)))
 
     @property
@@ -137,15 +115,17 @@ class ImageWidget(RefusesMisspellings, AuditWidget):
             changes = {name: pair for name, pair in pairs.items() if differs(*pair)}
             if not changes:
                 return
-            maps = old.maps if old.maps.suits(state) else Maps(state)
+            maps = old.maps
+            if changes.keys() & _CHOICE:
+                maps = Maps(state.images, state.indicator, **state.selectors)
             # A bar that a move of the page starts has no cell to show in; the page has its own.
             maps.checkpoint = None if self._after_move is None else carry_on
-            new = ImageMoment(state, maps, old.version + 1)
+            new = ImageSnapshot(state, maps, old.version + 1)
             messages = self._messages(new, set(changes))
             self._moment = new
             self._publish(changes, **messages)
 
-    def _messages(self, moment: ImageMoment, changed: set[str]) -> dict[str, Any]:
+    def _messages(self, moment: ImageSnapshot, changed: set[str]) -> dict[str, Any]:
         """The page's traits that these settings change. It is here that a change can fail."""
         state = moment.state
         due = {trait for trait, settings in _DEPENDS.items() if settings & changed}
@@ -154,13 +134,11 @@ class ImageWidget(RefusesMisspellings, AuditWidget):
             answer = region_answer(state, moment.scenario) if state.has_region else None
             messages["_region"] = answer and {**plain(answer), "version": moment.version}
         if "_maps" in due:
-            messages["_maps"], messages["_backdrops"] = with_buffers(moment.maps.chart(state))
+            messages["_maps"], messages["_backdrops"] = with_buffers(moment.maps_chart())
         if "_pixel" in due:
-            messages["_pixel"] = pixel_answer(
-                state, moment.pixel, band_of(state) if state.pixel else None
-            )
+            messages["_pixel"] = pixel_answer(state, moment.pixel, moment.band)
         if "indicator" in changed:
-            if callable(state.indicator):
+            if not isinstance(state.indicator, str):
                 self._custom[moment.maps.indicator.name] = state.indicator
             messages["_catalog"] = image_catalog(state.images, list(self._custom.values()))
         return messages
@@ -179,11 +157,9 @@ class ImageWidget(RefusesMisspellings, AuditWidget):
         state, view = moment.state, view or "maps"
         options = {"indicator": state.indicator, **state.selectors}
         if view == "maps":
-            maps, keys = moment.maps, state.images.keys(**options)
-            return Figure(maps.chart(state), maps_table(keys, maps.labels, maps.at(state.tau)))
+            return Figure(moment.maps_chart(), moment.maps.table(state.tau))
         if view == "pixel":
-            band = band_of(state) if state.pixel else None
-            return self._audit.figure(view, pixel=moment.pixel, band=band, **options)
+            return self._audit.figure(view, pixel=moment.pixel, band=moment.band, **options)
         ask = state.stress.get(BRIGHTNESS)
         return self._audit.figure(view, mask=state.mask, tau=ask, **options)
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from ethik_widget.analysis.images.maps import Changes
-from ethik_widget.analysis.images.study import ImageStudy
 from ethik_widget.analysis.study import Study
 from ethik_widget.charts.axes import tau_axis, value_axis
 from ethik_widget.charts.description import (
@@ -17,26 +16,28 @@ from ethik_widget.charts.description import (
     Line,
     Mark,
     Panel,
-    Raster,
     Rule,
     to_wire,
 )
 from ethik_widget.charts.palette import series_color
+from ethik_widget.charts.screen.privacy import FEWEST_ROWS, too_few
 from ethik_widget.charts.terms import Terms, class_name
-from ethik_widget.charts.views.maps import PLACEMENTS, map_limit, maps_chart
+from ethik_widget.charts.views.maps import PLACEMENTS, UNDEFINED, Maps, map_limit
 from ethik_widget.charts.views.overlays import hatching
-from ethik_widget.indicators.catalog import Indicator
+from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.inputs.names import text_of
 from ethik_widget.solver.arrays import Floats
-from ethik_widget.widget.images.region import reduced
+from ethik_widget.widget.images.messages import reduced
 from ethik_widget.widget.images.state import ImageState
 from ethik_widget.widget.saved.paths import thin_values
-from ethik_widget.widget.saved.privacy import too_few
 from ethik_widget.widget.wire import plain
 
 _LONGEST_SIDE = 112
 # The largest value of an indicator's maps is kept to at least one part in this many.
 _FINENESS = 200
+_GREY = replace(UNDEFINED, label=f"undefined, or withheld: under {FEWEST_ROWS} images")
+
+ByTau = dict[float | None, Changes]
 
 
 def rare_classes(study: Study, model: str | None) -> list[Any]:
@@ -54,18 +55,15 @@ def rare_classes(study: Study, model: str | None) -> list[Any]:
     ]
 
 
-def palettes(images: ImageStudy) -> dict[str, list[int]]:
-    """For each placement, the RGBA of evenly spaced values from −1 to 1, and then of NaN."""
-    ramp = np.r_[np.linspace(-1, 1, 255), np.nan]
-    sampled = {name: _sample(images, ramp, placement=name) for name in PLACEMENTS}
-    return {name: raster.rgba.ravel().tolist() for name, (_, raster) in sampled.items()}
+class StoredMaps(Maps):
+    """Maps that are looked up by τ, with gaps where the page withholds a value."""
 
+    def __init__(self, state: ImageState, indicator: Indicator, stored: ByTau) -> None:
+        super().__init__(state.images, indicator, **state.selectors)
+        self._stored = stored
 
-def _sample(images: ImageStudy, values: Floats, **options: Any) -> tuple[Chart, Raster]:
-    """A chart of one thin map, from which to learn how the real ones would be drawn."""
-    chart = maps_chart(values[None, None], [None], images, means=np.zeros((1, 1, 1)), **options)
-    rasters = (mark for mark in chart.panels[-1].marks if isinstance(mark, Raster))
-    return chart, next(raster for raster in rasters if raster.id == "map")
+    def _compute(self, tau: float | None) -> Changes:
+        return self._stored[tau]
 
 
 class Layers:
@@ -73,31 +71,33 @@ class Layers:
 
     def __init__(self, state: ImageState, taus: Floats) -> None:
         self._state, self._images, self._taus = state, state.images, taus
+        self._stops: list[float | None] = [*taus.tolist(), state.tau or 0.0, None]
         self._rare = rare_classes(state.images.study, state.model)
-        self._framed: list[list[Any]] = []
+        self._framed: list[list[str]] = []
         #: For each set of classes, a chart with blank maps in each placement.
         self.frames: list[dict[str, Any]] = []
 
     def of(self, indicators: list[Indicator]) -> dict[str, Any]:
-        state, described = self._state, {}
-        taus = sorted({*self._taus.tolist(), state.tau or 0.0})
-        stops = [taus.index(tau) for tau in [*self._taus, state.tau or 0.0]] + [-1]
-        for slow in (False, True):
-            part = [one for one in indicators if bool(one.scorer) == slow]
-            if not part:
-                continue
-            keys, changes = self._images.changes(part, taus, **state.selectors)
-            joins = (np.subtract, np.minimum, np.minimum)
-            layers = [array[stops] for array in map(_with_swing, changes, joins)]
+        described, taus = {}, sorted({tau for tau in self._stops if tau is not None})
+        for quick in sorted({one.is_quick for one in indicators}):
+            part = [one for one in indicators if one.is_quick == quick]
+            keys, changes = self._images.changes(part, taus, **self._state.selectors)
+            layers = list(map(_with_swing, changes, (np.subtract, np.minimum, np.minimum)))
             for one in part:
                 own = [key.indicator == one.name for key in keys]
-                described[one.name] = self._describe(one, Changes(*(a[:, own] for a in layers)))
+                mapped = Changes(*(array[:, own] for array in layers))
+                described[one.name] = self._describe(one, [*taus, None], mapped)
         return described
 
-    def _describe(self, indicator: Indicator, changes: Changes) -> dict[str, Any]:
+    def _describe(self, indicator: Indicator, taus: list[Any], changes: Changes) -> dict[str, Any]:
         state, study, layers = self._state, self._images.study, changes.value
-        measures = study.measures(indicator, **state.selectors)
-        labels = self._images.labels(indicator, **state.selectors)
+
+        def stored(label: Any, rows: slice) -> Maps:
+            by_tau = {tau: Changes(*(a[at, rows] for a in changes)) for at, tau in enumerate(taus)}
+            return StoredMaps(replace(state, label=label), indicator, by_tau)
+
+        maps = stored(state.label, slice(None))
+        measures, labels = study.measures(indicator, **state.selectors), maps.labels
         # Of two classes, each one's map is the mirror of the other's.
         rare = [
             label in self._rare or (bool(self._rare) and study.task == "binary") for label in labels
@@ -106,56 +106,43 @@ class Layers:
         layers[:, hidden] = np.nan
         layers[too_few(changes.rests_on)] = np.nan
         baseline = np.where(hidden, np.nan, measures.baseline)
-
+        singles = [stored(one, slice(at, at + 1)) for at, one in enumerate(labels) if labels[1:]]
         # A power of ten, so that every digit that the page shows is a true one.
         step = 10.0 ** math.floor(math.log10(map_limit(layers) / _FINENESS))
-        whole = np.nan_to_num(layers / step).round().astype(int).astype(object)
-        whole[np.isnan(layers)] = None
-        darker = np.r_[self._taus, state.tau or 0.0] < 0
-        sides = {side: map_limit(layers[:-1][darker == side]) for side in (False, True)}
-        limits = [*(sides[side] for side in darker.tolist()), map_limit(layers[-1])]
-        samples = [
-            _sample(self._images, np.ones(1), indicator=indicator.name, tau=tau, limit=limit)
-            for tau, limit in zip([*self._taus, state.tau, None], limits, strict=True)
-        ]
-        raster = samples[0][1]
-        assert raster.values is not None
-        doubts, swing = changes.doubtful, Changes(*(array[-1] for array in changes))
         return {
             "labels": [None if label is None else text_of(label) for label in labels],
-            "frames": self._frames_of(labels),
+            "frames": self._frames_of(maps),
             "step": step,
-            "shown": {"factor": float(raster.values[0, 0]), "unit": raster.unit},
-            "layers": [
-                {
-                    "limit": limit,
-                    "colorbar": to_wire(chart.colorbar),
-                    "values": one.ravel().tolist(),
-                    "doubts": [to_wire(hatching(cells)) if cells.any() else None for cells in weak],
-                }
-                for one, weak, limit, (chart, _) in zip(whole, doubts, limits, samples, strict=True)
-            ],
+            "shown": {"factor": maps.factor, "unit": maps.unit},
+            "layers": [_layer(maps.at(tau), step) for tau in self._stops],
+            "choices": [self._choice(one) for one in (*singles, maps)],
             "baseline": plain(baseline),
-            "strongest": list(swing.strongest),
             "curves": to_wire(self._curves(indicator, labels)),
             "axes": to_wire(self._axes(indicator, baseline, layers[:-1])),
         }
 
-    def _frames_of(self, labels: list[Any]) -> int:
-        if labels not in self._framed:
-            self._framed.append(labels)
-            means = np.array(
-                [reduced(one, _LONGEST_SIDE) for one in self._images.class_means(labels)]
-            )
-            means[[label in self._rare for label in labels]] = 0.0
-            blank = np.zeros((len(labels), *self._images.shape))
-            options: dict[str, Any] = {"means": means, "mask": self._state.region, "pixel": (0, 0)}
-            charts = {
-                n: maps_chart(blank, labels, self._images, placement=n, **options)
-                for n in PLACEMENTS
+    def _choice(self, maps: Maps) -> dict[str, Any]:
+        """What depends on the class chosen."""
+        scales = [
+            {
+                "limit": maps.limit(tau),
+                "colorbar": to_wire(maps.colorbar(tau)),
+                "legend": to_wire([_GREY if e == UNDEFINED else e for e in maps.legend(tau)]),
             }
+            for tau in self._stops
+        ]
+        return {"strongest": list(maps.strongest), "scales": scales}
+
+    def _frames_of(self, maps: Maps) -> int:
+        if maps.names not in self._framed:
+            self._framed.append(maps.names)
+            zeros = Changes(*map(np.zeros_like, maps.at(None)))
+            blank = StoredMaps(self._state, maps.indicator, {None: zeros})
+            blank.means = np.array([reduced(one, _LONGEST_SIDE) for one in maps.means])
+            blank.means[[label in self._rare for label in maps.labels]] = 0.0
+            charts = {n: blank.chart(None, n, self._state.region, (0, 0)) for n in PLACEMENTS}
             self.frames.append({name: to_wire(_unsummarised(c)) for name, c in charts.items()})
-        return self._framed.index(labels)
+        return self._framed.index(maps.names)
 
     def _axes(self, indicator: Indicator, baseline: Floats, changes: Floats) -> list[Axis]:
         """Wider and wider y axes, the last of which holds the curves of every cell."""
@@ -182,6 +169,13 @@ class Layers:
             "pixel", tau_axis("τ, from dark to bright"), Axis((0, 1)), marks, summary=summary
         )
         return Chart([panel], legend=entries)
+
+
+def _layer(maps: Changes, step: float) -> dict[str, Any]:
+    whole = np.nan_to_num(maps.value / step).round().astype(int).astype(object)
+    whole[np.isnan(maps.value)] = None
+    doubts = [to_wire(hatching(cells)) if cells.any() else None for cells in maps.doubtful]
+    return {"values": whole.ravel().tolist(), "doubts": doubts}
 
 
 def _with_swing(by_tau: Any, combine: Any) -> np.ndarray:

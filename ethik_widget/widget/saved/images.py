@@ -2,39 +2,43 @@
 
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
 
 from ethik_widget.analysis.grids import tau_grid
 from ethik_widget.analysis.images.study import BRIGHTNESS
 from ethik_widget.analysis.scenario import stress
 from ethik_widget.charts.description import to_wire
-from ethik_widget.charts.views.maps import UNDEFINED
-from ethik_widget.charts.views.overlays import HATCHED
-from ethik_widget.indicators.catalog import Indicator
-from ethik_widget.widget.images.region import means_chart, region_answer
-from ethik_widget.widget.images.state import MOST_MAPS_TOGETHER, ImageState, image_changed
-from ethik_widget.widget.saved.image_layers import Layers, palettes, rare_classes
-from ethik_widget.widget.saved.paths import TAUS, thin_values
-from ethik_widget.widget.saved.privacy import (
+from ethik_widget.charts.screen.privacy import (
     FEWEST_ROWS,
     WORDS,
     check_enough_rows,
     scenario_reveals_rows,
     without_notes,
 )
+from ethik_widget.charts.views.maps import PLACEMENTS, map_colors
+from ethik_widget.indicators.indicator import Indicator
+from ethik_widget.widget.images.messages import means_chart, region_answer, region_values
+from ethik_widget.widget.images.state import (
+    MOST_MAPS_TOGETHER,
+    ImageSnapshot,
+    ImageState,
+    image_changed,
+)
+from ethik_widget.widget.saved.image_layers import Layers, rare_classes
+from ethik_widget.widget.saved.paths import TAUS, thin_values
 from ethik_widget.widget.wire import plain
-
-if TYPE_CHECKING:
-    from ethik_widget.widget.images.widget import ImageMoment
 
 # Cells × maps × τ. Past it a page has fewer τ, and then only the chosen indicator.
 MOST_VALUES = 2_000_000
 # Of a region's pictures, of which there are some for each τ.
 _LONGEST_SIDE = 56
-_GREY = replace(UNDEFINED, label=f"undefined, or withheld: under {FEWEST_ROWS} images")
+# Evenly spaced values, and then a gap.
+_RAMP = np.r_[np.linspace(-1, 1, 255), np.nan][None]
 
 
-def image_answers(moment: "ImageMoment", catalog: dict[str, Any]) -> dict[str, Any]:
+def image_answers(moment: ImageSnapshot, catalog: dict[str, Any]) -> dict[str, Any]:
     state, study = moment.state, moment.state.images.study
     check_enough_rows(study)
     every_class = len(study.sample.outcomes.classes) <= MOST_MAPS_TOGETHER
@@ -48,7 +52,7 @@ def image_answers(moment: "ImageMoment", catalog: dict[str, Any]) -> dict[str, A
     names = [indicator.name for indicator in indicators]
     if absent := [one["name"] for one in catalog["indicators"] if one["name"] not in names]:
         notes.append(f"These indicators need the notebook: {', '.join(absent)}.")
-    regions = _regions(state) if state.has_region else None
+    regions = _regions(whole, indicators) if state.has_region else None
     if regions and regions[-1] is None:
         notes.append("The stress in force rested on so few images that it is withheld.")
 
@@ -72,8 +76,7 @@ def image_answers(moment: "ImageMoment", catalog: dict[str, Any]) -> dict[str, A
         "shape": list(state.images.shape),
         "indicators": layers.of(indicators),
         "frames": layers.frames,
-        "legend": {"hatched": to_wire(HATCHED), "grey": to_wire(_GREY)},
-        "palettes": palettes(state.images),
+        "palettes": {name: map_colors(_RAMP, name).ravel().tolist() for name in PLACEMENTS},
         "regionTaus": TAUS.tolist(),
         "regions": regions,
     }
@@ -83,12 +86,12 @@ def _what_fits(state: ImageState, chosen: Indicator) -> tuple[list[Indicator], i
     """The indicators, and how many τ."""
     study = state.images.study
     # One with no formula takes seconds for each τ, so it is only there if it is on screen.
-    smooth = [one for one in map(study.indicator, study.indicators) if one.scorer is None]
+    smooth = [one for one in map(study.indicator, study.indicators) if one.is_quick]
     everything = [*(one for one in smooth if one.name != chosen.name), chosen]
     cells = math.prod(state.images.shape)
     for indicators in (everything, [chosen]):
         maps = len(study.measures(indicators, **state.selectors).keys)
-        for count in (5,) if chosen.scorer else (21, 11, 5):
+        for count in (21, 11, 5) if chosen.is_quick else (5,):
             if cells * maps * count <= MOST_VALUES:
                 return indicators, count
     if cells * maps > MOST_VALUES:
@@ -99,22 +102,28 @@ def _what_fits(state: ImageState, chosen: Indicator) -> tuple[list[Indicator], i
     return [chosen], 3
 
 
-def _regions(state: ImageState) -> list[dict[str, Any] | None] | None:
+def _regions(state: ImageState, indicators: list[Indicator]) -> list[dict[str, Any] | None] | None:
     """The region at each τ, then with no stress, then as it is; None where it is withheld."""
     images = state.images
     study = images.region(state.mask)
     if thin_values(study.measures("mean", **state.selectors), study.base_weights).any():
         return None
-    # The page lists the same few numbers whatever is mapped.
-    neutral = replace(state, indicator="mean", label=None)
     before = images.mean_image(study.base_weights)
     stops: list[dict[str, Any] | None] = []
     for spec in [*({BRIGHTNESS: tau} for tau in TAUS.tolist()), None, state.stress]:
-        stop = image_changed(neutral, stress=spec)
+        stop = image_changed(state, stress=spec)
         scenario = stress(study, stop.stress)
         if scenario_reveals_rows(scenario):
             stops.append(None)
             continue
         means = to_wire(means_chart(stop, scenario, before, _LONGEST_SIDE))
-        stops.append({"region": plain(region_answer(stop, scenario)), "means": means})
+        values = {
+            one.name: [
+                list(region_values(replace(stop, indicator=one, label=label), scenario))
+                for label in dict.fromkeys([*images.labels(one, **state.selectors), state.label])
+            ]
+            for one in indicators
+        }
+        region = plain(region_answer(stop, scenario))
+        stops.append({"region": region, "values": values, "means": means})
     return stops

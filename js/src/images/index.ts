@@ -10,22 +10,6 @@ import { createRegion } from "./region";
 import { createTauRow } from "./tau-row";
 import { createToolbar } from "./toolbar";
 
-export interface Context {
-  link: Link;
-  standalone: boolean;
-  move(move: Move): void;
-  /** Render again, soon. */
-  refresh(): void;
-  report(error: unknown): void;
-}
-
-export interface Snapshot {
-  catalog: Catalog;
-  /** The kernel's, with the changes that are on their way. */
-  settings: Settings;
-  pending: Move;
-}
-
 /** Maps that take longer than this fade, under a progress bar. */
 const PATIENCE_MS = 300;
 

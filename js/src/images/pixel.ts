@@ -3,9 +3,8 @@ import { mountChart } from "../chart";
 import { createCross } from "../controls/fields";
 import { h, setAttribute, setText, setVisible } from "../dom";
 import { capital } from "../words";
-import type { Context, Snapshot } from "./index";
 import { createLatest } from "./latest";
-import type { Cell, PixelCurves } from "./protocol";
+import type { Cell, Context, PixelCurves, Snapshot } from "./protocol";
 
 const same = (a: Cell | null, b: Cell | null) => a?.[0] === b?.[0] && a?.[1] === b?.[1];
 

@@ -1,5 +1,6 @@
-/** What the kernel tells the image widget's page (widget/images.py). */
+/** What the kernel tells the image widget's page (widget/images/), and what its parts share. */
 import type { Chart } from "../chart";
+import type { Link } from "../link";
 import type { Value } from "../table/protocol";
 
 export type Cell = [row: number, col: number];
@@ -74,4 +75,20 @@ export interface Pictures {
   means: Chart;
   heaviest: Chart | null;
   buffers: DataView[];
+}
+
+export interface Context {
+  link: Link;
+  standalone: boolean;
+  move(move: Move): void;
+  /** Render again, soon. */
+  refresh(): void;
+  report(error: unknown): void;
+}
+
+export interface Snapshot {
+  catalog: Catalog;
+  /** The kernel's, with the changes that are on their way. */
+  settings: Settings;
+  pending: Move;
 }

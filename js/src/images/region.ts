@@ -3,9 +3,8 @@ import { mountChart, readChart } from "../chart";
 import { createEvidence } from "../controls/evidence";
 import { createButton } from "../controls/fields";
 import { h, keyedList, type Part, setAttribute, setText, setVisible } from "../dom";
-import type { Context, Snapshot } from "./index";
 import { createLatest } from "./latest";
-import type { Pictures, Region } from "./protocol";
+import type { Context, Pictures, Region, Snapshot } from "./protocol";
 import { createTauRow } from "./tau-row";
 
 type Entry = Region["values"][number] & { stressed: boolean; words: string };

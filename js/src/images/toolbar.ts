@@ -3,8 +3,7 @@ import { createAbout, createFilter, createIndicatorMenu } from "../controls/abou
 import { createExportMenu } from "../controls/export";
 import { createButton, createSelect } from "../controls/fields";
 import { h, setVisible } from "../dom";
-import type { Context, Snapshot } from "./index";
-import type { Catalog } from "./protocol";
+import type { Catalog, Context, Snapshot } from "./protocol";
 
 const PLACEMENTS = [
   { value: "over", text: "Behind" },

@@ -1,18 +1,21 @@
 /** Fills the maps that widget/saved/images.py has worked out into the charts that it has drawn. */
-import type { Axis, Chart, ColorBar, Mark, Raster } from "../chart";
+import type { Axis, Chart, Mark, Raster } from "../chart";
 import { signed } from "../chart/targets";
 import type * as Images from "../images/protocol";
 import { tauText } from "../words";
 import { type Answers, nearest } from "./stand-in";
 
 interface Layer {
-  /** The end of the colour bar. */
-  limit: number;
-  colorbar: ColorBar;
   /** In steps, by map, row and column. */
   values: (number | null)[];
   /** For each map, the strokes across the cells not to be relied on. */
   doubts: (Mark | null)[];
+}
+
+/** What depends on the class chosen. It has a scale for each layer, which ends at `limit`. */
+interface Choice {
+  strongest: Images.Cell;
+  scales: ({ limit: number } & Pick<Chart, "colorbar" | "legend">)[];
 }
 
 interface Mapped {
@@ -23,10 +26,18 @@ interface Mapped {
   /** At each τ, at the opening τ, and from −1 to +1. */
   layers: Layer[];
   baseline: (number | null)[];
-  strongest: Images.Cell;
+  /** For each class alone, and last for all. */
+  choices: Choice[];
   curves: Chart;
   /** For the curves, from the narrowest to one that holds those of any cell. */
   axes: Axis[];
+}
+
+interface Stop {
+  region: Images.Region;
+  /** By indicator, then as `choices`. */
+  values: Record<string, Images.Region["values"][]>;
+  means: Chart;
 }
 
 export interface SavedImages {
@@ -38,10 +49,9 @@ export interface SavedImages {
   frames: Record<string, Chart>[];
   /** By placement: the RGBA of evenly spaced values from −1 to 1, and then of a gap. */
   palettes: Record<string, number[]>;
-  legend: Record<"hatched" | "grey", Chart["legend"][number]>;
   regionTaus: number[];
   /** At each τ, with no stress, and as it was saved; null where it is withheld. */
-  regions: ({ region: Images.Region; means: Chart } | null)[] | null;
+  regions: (Stop | null)[] | null;
 }
 
 /** Ids end in the position of their map, as in "map:3". */
@@ -56,12 +66,13 @@ export function imageAnswers(saved: SavedImages): Answers {
   let version = 0;
 
   const mapped = () => saved.indicators[settings.indicator];
+  const ofClass = <T>(items: T[]) => items.at(mapped().labels.indexOf(settings.label)) as T;
   function isShown(map: number): boolean {
     const { labels } = mapped();
     return labels.length === 1 || settings.label === null || labels[map] === settings.label;
   }
 
-  function painted(blank: Raster, layer: Layer, map: number): Raster {
+  function painted(blank: Raster, layer: Layer, limit: number, map: number): Raster {
     const { step, shown } = mapped();
     const palette = saved.palettes[settings.placement];
     const gap = palette.length / 4 - 1;
@@ -69,7 +80,7 @@ export function imageAnswers(saved: SavedImages): Answers {
     const values = new Float32Array(cells);
     for (let cell = 0; cell < cells; cell++) {
       const value = (layer.values[map * cells + cell] ?? Number.NaN) * step;
-      const along = (Math.max(-1, Math.min(value / layer.limit, 1)) + 1) / 2;
+      const along = (Math.max(-1, Math.min(value / limit, 1)) + 1) / 2;
       const color = Number.isNaN(value) ? gap : Math.round(along * (gap - 1));
       for (let part = 0; part < 4; part++) rgba[4 * cell + part] = palette[4 * color + part];
       values[cell] = value * shown.factor;
@@ -78,16 +89,15 @@ export function imageAnswers(saved: SavedImages): Answers {
   }
 
   function maps(): Images.Maps {
-    const { layers, frames } = mapped();
+    const { layers, frames, choices } = mapped();
     const { tau, pixel, placement } = settings;
-    const layer = (
-      tau === null ? layers.at(-1) : (layers[taus.indexOf(tau)] ?? layers.at(-2))
-    ) as Layer;
+    const at = tau === null ? taus.length + 1 : [...taus, tau].indexOf(tau);
+    const [layer, { limit, ...scale }] = [layers[at], ofClass(choices).scales[at]];
     const frame = saved.frames[frames][placement];
     const filled = (mark: Mark, map: number): Mark[] => {
       if (mark.kind === "raster" && mark.id === "map") {
         const doubt = layer.doubts[map];
-        return [painted(mark, layer, map), ...(doubt ? [doubt] : [])];
+        return [painted(mark, layer, limit, map), ...(doubt ? [doubt] : [])];
       }
       if (mark.kind !== "line" || mark.id !== "pixel") return [mark];
       if (!pixel) return [];
@@ -101,15 +111,7 @@ export function imageAnswers(saved: SavedImages): Answers {
         marks: panel.marks.flatMap((m) => filled(m, mapOf(panel.id))),
       }));
     const columns = Math.min(frame.columns, panels.length);
-    const hatched = layer.doubts.some((doubt, map) => doubt && isShown(map));
-    const grey = layer.values.some(
-      (value, at) => value === null && isShown(Math.floor(at / cells)),
-    );
-    const legend = [
-      ...(hatched ? [saved.legend.hatched] : []),
-      ...(grey ? [saved.legend.grey] : []),
-    ];
-    return { chart: { ...frame, panels, columns, legend, colorbar: layer.colorbar }, buffers: [] };
+    return { chart: { ...frame, ...scale, panels, columns }, buffers: [] };
   }
 
   function curves(pixel: Images.Cell): Images.PixelCurves {
@@ -140,11 +142,14 @@ export function imageAnswers(saved: SavedImages): Answers {
     };
   }
 
+  const region = (at?: Stop | null) =>
+    at ? { ...at.region, values: ofClass(at.values[settings.indicator]) } : null;
+
   const traits = () => ({
     _scene: { ...settings, version: ++version },
     _maps: maps(),
-    _pixel: curves(settings.pixel ?? mapped().strongest),
-    _region: regions?.[stop]?.region ?? null,
+    _pixel: curves(settings.pixel ?? ofClass(mapped().choices).strongest),
+    _region: region(regions?.[stop]),
   });
 
   return {

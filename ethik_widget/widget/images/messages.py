@@ -1,4 +1,4 @@
-"""What a stress on a region's brightness does, as messages for the page."""
+"""The image widget's messages for the page: the maps, a pixel's curves and a stressed region."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,26 +7,48 @@ from typing import Any
 import numpy as np
 
 from ethik_widget.analysis.images.study import BRIGHTNESS
-from ethik_widget.analysis.readings import Checkpoint, read_solution
+from ethik_widget.analysis.readings import Checkpoint, carry_on, read_solution
 from ethik_widget.analysis.rows import heaviest_positions
 from ethik_widget.analysis.scenario import Scenario, mean_of, row_weights
 from ethik_widget.charts.description import Chart, to_wire
+from ethik_widget.charts.screen.state import BAND, position_of
 from ethik_widget.charts.terms import capital
 from ethik_widget.charts.views.distribution import distribution_chart, distribution_table
-from ethik_widget.charts.views.maps import picture_panel, region_chart
+from ethik_widget.charts.views.images import pixel_figure
+from ethik_widget.charts.views.maps import Cell, picture_panel, region_chart
+from ethik_widget.charts.wording import show_mean, show_value
 from ethik_widget.indicators.status import STATUSES, UNSTRESSED_KL
 from ethik_widget.inputs.names import text_of
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress import formats
 from ethik_widget.widget.images.state import ImageState
-from ethik_widget.widget.table.state import BAND, position_of
-from ethik_widget.widget.wording import show_mean, show_value
 
 HEAVIEST_IMAGES = 8
 # Pictures are shown about 100 pixels wide, so more than this would only slow the message.
 LONGEST_SIDE = 256
 # Listed after the chosen indicator, where the task has them as one number.
 _HEADLINES = ("accuracy", "mean", "rmse")
+
+
+def with_buffers(chart: Chart) -> tuple[dict[str, Any], list[bytes | None]]:
+    """The maps' message, and apart from it the mean images, which a move of τ need not resend."""
+    buffers: list[bytes] = []
+    wire = to_wire(chart, buffers)
+    marks = (mark for panel in wire["panels"] for mark in panel["marks"])
+    still = {mark["rgba"]["buffer"] for mark in marks if mark["id"] == "mean"}
+    moving, backdrops = (
+        [data if (at in still) == kept else None for at, data in enumerate(buffers)]
+        for kept in (False, True)
+    )
+    return {"chart": wire, "buffers": moving}, backdrops
+
+
+def pixel_answer(
+    state: ImageState, pixel: Cell, band: float | None, checkpoint: Checkpoint = carry_on
+) -> dict[str, Any]:
+    figure = pixel_figure(state.images, pixel, state.indicator, band, checkpoint, **state.selectors)
+    flat = bool(figure.data["target"].nunique() == 1)
+    return {"pixel": list(pixel), "flat": flat, "chart": to_wire(figure.chart)}
 
 
 def region_answer(state: ImageState, scenario: Scenario) -> dict[str, Any]:
@@ -45,7 +67,7 @@ def region_answer(state: ImageState, scenario: Scenario) -> dict[str, Any]:
         "set": asked is not None,
         "before": show_mean(slider, slider.mean),
         "after": show_mean(slider, mean),
-        "values": list(_values(state, scenario)),
+        "values": list(region_values(state, scenario)),
         "rows": study.table.n_rows,
         "ess": scenario.ess,
         "kl": scenario.kl,
@@ -53,13 +75,13 @@ def region_answer(state: ImageState, scenario: Scenario) -> dict[str, Any]:
     }
 
 
-def _values(state: ImageState, scenario: Scenario) -> Iterator[dict[str, str]]:
+def region_values(state: ImageState, scenario: Scenario) -> Iterator[dict[str, str]]:
     study = state.images.study
     asked = [state.indicator, *(name for name in _HEADLINES if name in study.indicators)]
     for indicator in dict.fromkeys(map(study.indicator, asked)):
         measures = scenario._study.measures(indicator, **state.selectors)
         if len(measures.keys) == 1:
-            read = read_solution(measures, scenario._solution, BAND if measures.smooth else None)
+            read = read_solution(measures, scenario._solution, BAND if indicator.is_quick else None)
             label = measures.keys[0].label
             title = capital(indicator.title) + ("" if label is None else f" · {text_of(label)}")
             band = float(read.low[0]), float(read.high[0])

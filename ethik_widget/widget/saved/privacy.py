@@ -1,1 +1,0 @@
-from ethik_widget.charts.screen.privacy import *  # noqa: F403

@@ -1,1 +1,0 @@
-from ethik_widget.charts.screen.state import *  # noqa: F403

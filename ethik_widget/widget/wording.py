@@ -1,1 +1,0 @@
-from ethik_widget.charts.wording import *  # noqa: F403
