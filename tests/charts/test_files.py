@@ -8,6 +8,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import matplotlib
+import matplotlib.figure
 import matplotlib.style
 import numpy as np
 import pandas as pd
@@ -81,7 +82,7 @@ def test_the_top_row_of_a_map_is_at_the_top_of_the_png(images):
 
 
 @pytest.mark.parametrize("kind", ["svg", "png"])
-def test_bytes_depend_on_neither_threads_nor_style_and_settings_are_put_back(figure, kind):
+def test_bytes_depend_on_neither_threads_nor_style_and_settings_stay(figure, kind):
     first = figure.to_bytes(kind, dpi=50)
     with matplotlib.style.context(["dark_background", {"savefig.bbox": "tight", "font.size": 20}]):
         before = dict(dict.items(matplotlib.rcParams))
@@ -89,6 +90,31 @@ def test_bytes_depend_on_neither_threads_nor_style_and_settings_are_put_back(fig
             again = list(pool.map(lambda _: figure.to_bytes(kind, dpi=50), range(2)))
         assert dict(dict.items(matplotlib.rcParams)) == before
     assert again == [first, first]
+
+
+def test_a_cell_keeps_its_own_settings_in_the_middle_of_an_export(figure, monkeypatch):
+    """The export is paused inside Matplotlib, while another thread does what a cell might."""
+    savefig, seen = matplotlib.figure.Figure.savefig, []
+
+    def cell():
+        seen.append(dict(matplotlib.rcParams))
+        seen.append(matplotlib.figure.Figure().get_facecolor())
+        matplotlib.rcParams["font.size"] = 31
+        warnings.filterwarnings("ignore", "a filter of the cell's")
+
+    def paused(*arguments, **options):
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(cell).result()
+        savefig(*arguments, **options)
+
+    plain = figure.to_bytes("svg")
+    monkeypatch.setattr(matplotlib.figure.Figure, "savefig", paused)
+    with matplotlib.style.context(["dark_background", {"font.size": 20}]):
+        before = dict(matplotlib.rcParams)
+        assert figure.to_bytes("svg") == plain
+        assert seen == [before, (0, 0, 0, 1)]
+        assert dict(matplotlib.rcParams) == before | {"font.size": 31}
+    assert warnings.filters[0][1].pattern == "a filter of the cell's"
 
 
 def test_another_process_writes_the_same_bytes_with_no_pyplot(tmp_path):

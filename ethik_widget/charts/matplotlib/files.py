@@ -18,7 +18,7 @@ from ethik_widget.charts.matplotlib.page import Page
 
 MOST_PIXELS = 100_000_000
 
-# Matplotlib's fonts and settings are shared by all threads.
+# Matplotlib's caches are shared by all threads.
 LOCK = threading.RLock()
 
 _FOR_FILES = {
@@ -46,9 +46,11 @@ def new_figure(chart: Chart, size: Sequence[float] | None) -> Figure:
 def render(chart: Chart, kind: str, dpi: float, size: Sequence[float] | None) -> bytes:
     """The file's content."""
     output = io.BytesIO()
-    with _own_settings(), warnings.catch_warnings():
-        # An SVG keeps the characters that no font here has, for its viewer to draw.
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+    # An SVG keeps the characters that no font here has, for its viewer to draw. The filter is for
+    # this module alone and stays, since `catch_warnings` would undo other threads' filters.
+    missing = "Glyph .* missing from|Matplotlib currently does not"
+    warnings.filterwarnings("ignore", missing, module=__name__)
+    with _own_settings():
         page = Page(chart, size, keep_text=kind == "svg")
         if (pixels := page.width * page.height * (dpi / 72) ** 2) > MOST_PIXELS:
             raise ValueError(
@@ -65,21 +67,30 @@ def _with_fallback_fonts(svg: bytes) -> bytes:
     return re.sub(fonts, rb"\1, Arial, Helvetica, sans-serif", svg)
 
 
+class _SettingsByThread(matplotlib.RcParams):
+    """Gives the files' settings to the thread `drawer`, and the user's own to every other."""
+
+    drawer: int | None = None
+
+    def __getitem__(self, key: Any) -> Any:
+        if threading.get_ident() != _SettingsByThread.drawer or key.startswith(_NOT_STYLE):
+            return matplotlib.RcParams.__getitem__(self, key)
+        return _FOR_FILES[key] if key in _FOR_FILES else matplotlib.rcParamsDefault[key]
+
+
 @contextmanager
 def _own_settings() -> Iterator[None]:
-    """Matplotlib takes these from nowhere but its global settings, so they are lent and put back.
+    """Have this thread alone read the files' settings, while no stored setting changes.
 
-    Unlike `rc_context`, this touches only the settings that differ, and so cannot undo a change
-    that another thread makes to the others meanwhile.
+    Matplotlib takes them from nowhere but `rcParams`. `rc_context` would write to that, and so
+    restyle whatever a cell plots while the widget's worker thread exports.
     """
-    settings: Any = matplotlib.rcParams
-    defaults: Any = matplotlib.rcParamsDefault
+    settings = matplotlib.rcParams
     with LOCK:
-        wanted = {key: defaults[key] for key in defaults if not key.startswith(_NOT_STYLE)}
-        wanted |= _FOR_FILES
-        theirs = {key: settings[key] for key in wanted if settings[key] != wanted[key]}
+        usual = type(settings)
+        _SettingsByThread.drawer = threading.get_ident()
+        settings.__class__ = _SettingsByThread
         try:
-            settings.update({key: wanted[key] for key in theirs})
             yield
         finally:
-            settings.update(theirs)
+            settings.__class__ = usual
