@@ -14,6 +14,10 @@ Checkpoint = Callable[[], None]
 
 # A page that is closed never collects its results.
 MOST_JOBS = 32
+# Each of these requests is wanted for itself. Any other replaces the last one of its name.
+SIDE_BY_SIDE = ("export",)
+
+Key = tuple[str, str, int | None]
 
 
 class Superseded(BaseException):
@@ -59,33 +63,36 @@ class Job:
 
 
 class Jobs:
-    """The newest job of each name, for each page."""
+    """The jobs that each page still waits for."""
 
     def __init__(self) -> None:
-        self._jobs: dict[tuple[str, str], Job] = {}
+        self._jobs: dict[Key, Job] = {}
         self._lock = threading.Lock()
 
     def start(self, page: str, name: str, request: int, work: Callable[[Checkpoint], Any]) -> None:
+        key = _key(page, name, request)
         with self._lock:
-            self._drop((page, name))
+            self._drop(key)
             if len(self._jobs) >= MOST_JOBS:
                 self._drop(next(iter(self._jobs)))
-            self._jobs[page, name] = Job(request, work)
+            self._jobs[key] = Job(request, work)
 
     def reply(self, page: str, name: str, request: int, patience: float) -> dict[str, Any]:
-        job = self._jobs.get((page, name))
+        key = _key(page, name, request)
+        job = self._jobs.get(key)
         if job is None or job.request != request:
             return {"status": "superseded"}
         reply = job.reply(patience)
         if reply["status"] != "working":
             with self._lock:
-                if self._jobs.get((page, name)) is job:
-                    del self._jobs[page, name]
+                if self._jobs.get(key) is job:
+                    del self._jobs[key]
         return reply
 
     def stop(self, page: str, name: str) -> None:
         with self._lock:
-            self._drop((page, name))
+            for key in [key for key in self._jobs if key[:2] == (page, name)]:
+                self._drop(key)
 
     def cancel(self, names: Collection[str] | None = None) -> None:
         """Stop the jobs with these names, or all of them, at their next checkpoint."""
@@ -93,6 +100,10 @@ class Jobs:
             for key in [key for key in self._jobs if names is None or key[1] in names]:
                 self._drop(key)
 
-    def _drop(self, key: tuple[str, str]) -> None:
+    def _drop(self, key: Key) -> None:
         if job := self._jobs.pop(key, None):
             job.unwanted = True
+
+
+def _key(page: str, name: str, request: int) -> Key:
+    return page, name, request if name in SIDE_BY_SIDE else None

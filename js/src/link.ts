@@ -112,6 +112,11 @@ export class Link {
   /** Ask for slow work. A newer request of the same name supersedes this one. */
   request<Result>(name: string, args: object = {}): Promise<Result> {
     this.cancel(name);
+    return this.requestAlongside(name, args);
+  }
+
+  /** The same, for requests that are each wanted. widget/jobs.py lists their names. */
+  requestAlongside<Result>(name: string, args: object): Promise<Result> {
     const request = ++this.serial;
     return new Promise<Result>((resolve, reject) => {
       this.waiting.set(request, { name, asked: performance.now(), resolve, reject });

@@ -35,7 +35,7 @@ export function createExportMenu(link: Link, options: ExportOptions): HTMLElemen
     underWay++;
     button.dataset.busy = "";
     try {
-      offer(await link.request<File>("export", { format, view: options.view() }));
+      offer(await link.requestAlongside<File>("export", { format, view: options.view() }));
     } catch (error) {
       options.report(error);
     }
