@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import copy
 import math
 import os
 import struct
@@ -18,6 +19,7 @@ from ethik_widget.charts.description import Chart
 from ethik_widget.charts.files import to_csv, write_whole
 
 FORMATS = ("svg", "png", "pdf", "csv")
+LONGEST_TITLE = 200
 
 # Takes a function to call with each newer figure, and returns the function that stops the calls.
 Follow = Callable[[Callable[["Figure"], None]], Callable[[], None]]
@@ -48,12 +50,39 @@ class Figure:
         """
         return self._data.copy()
 
+    def with_title(self, title: str | None) -> Figure:
+        """This figure under a title of yours, wherever it is drawn. None changes nothing.
+
+        >>> figure = ew.Audit({"age": range(20, 80)}, np.linspace(0, 1, 60)).figure()
+        >>> b"Older applicants" in figure.with_title("Older applicants").to_bytes("svg")
+        True
+        """
+        if title is None:
+            return self
+        if not isinstance(title, str):
+            raise TypeError(f"title is some text, not {type(title).__name__}")
+        if len(title) > LONGEST_TITLE:
+            raise ValueError(
+                f"a title has at most {LONGEST_TITLE} characters, not {len(title):,}; shorten it"
+            )
+        titled, follow = copy.copy(self), self._follow
+        titled.chart = replace(self.chart, title=" ".join(title.split()))
+        if follow is not None:
+            titled._follow = lambda show: follow(lambda newer: show(newer.with_title(title)))
+        return titled
+
     def save(
-        self, path: str | os.PathLike[str], *, dpi: float = 200, size: Sequence[float] | None = None
+        self,
+        path: str | os.PathLike[str],
+        *,
+        dpi: float = 200,
+        size: Sequence[float] | None = None,
+        title: str | None = None,
     ) -> Path:
         """Write a .svg, .png, .pdf or .csv file, and return its path.
 
-        `size` is (width, height) in inches. If saving fails, a file already there stays whole.
+        `size` is (width, height) in inches, and `title` heads the figure; a CSV has neither.
+        If saving fails, a file already there stays whole.
 
         >>> import tempfile
         >>> figure = ew.Audit({"age": range(20, 80)}, np.linspace(0, 1, 60)).figure()
@@ -66,7 +95,7 @@ class Figure:
             hint = "; a page comes from the widget's own save" if suffix == ".html" else ""
             valid = ", ".join(f".{kind}" for kind in FORMATS)
             raise ValueError(f"cannot save {os.fspath(path)!r}: end it in one of {valid}{hint}")
-        return write_whole(path, self.to_bytes(suffix[1:], dpi=dpi, size=size))
+        return write_whole(path, self.with_title(title).to_bytes(suffix[1:], dpi=dpi, size=size))
 
     def to_bytes(
         self, format: str, *, dpi: float = 200, size: Sequence[float] | None = None
