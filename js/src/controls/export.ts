@@ -15,6 +15,7 @@ interface File {
   data: DataView<ArrayBuffer>;
 }
 
+const LONGEST_TITLE = 200;
 const FORMATS = [
   ["svg", "SVG", "figure, to edit"],
   ["pdf", "PDF", "figure, for a paper"],
@@ -28,14 +29,22 @@ export function createExportMenu(link: Link, options: ExportOptions): HTMLElemen
   const code = h("textarea", { class: "ew-code", readonly: true, rows: 7, "aria-label": "Python" });
   const outcome = h("p", { class: "ew-hint", role: "status" });
   const copied = h("div", { hidden: true }, outcome, code);
+  const title = h("input", {
+    type: "text",
+    class: "ew-input",
+    maxlength: LONGEST_TITLE,
+    placeholder: "Title (optional)",
+    "aria-label": "Title of the figure or page",
+  });
   let underWay = 0;
 
   async function download(format: string): Promise<void> {
     close();
     underWay++;
     button.dataset.busy = "";
+    const args = { format, view: options.view(), title: title.value.trim() || null };
     try {
-      offer(await link.requestAlongside<File>("export", { format, view: options.view() }));
+      offer(await link.requestAlongside<File>("export", args));
     } catch (error) {
       options.report(error);
     }
@@ -78,7 +87,8 @@ export function createExportMenu(link: Link, options: ExportOptions): HTMLElemen
       " ",
       h("span", {}, hint),
     );
-  const items = [
+  const items: HTMLElement[] = [
+    title,
     ...FORMATS.map(([format, text, hint]) => item(text, hint, () => download(format))),
     item("Copy Python", "reproduces this state", copy),
   ];
@@ -86,7 +96,7 @@ export function createExportMenu(link: Link, options: ExportOptions): HTMLElemen
   panel.append(...items, copied);
   panel.addEventListener("keydown", (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    const at = items.indexOf(event.target as HTMLButtonElement);
+    const at = items.indexOf(event.target as HTMLElement);
     if (!step || at < 0) return;
     event.preventDefault();
     items.at((at + step) % items.length)?.focus();
