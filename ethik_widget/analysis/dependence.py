@@ -8,8 +8,7 @@ import pandas as pd
 
 from ethik_widget.analysis.curves import curves
 from ethik_widget.analysis.grids import tau_grid
-from ethik_widget.analysis.progress import progress
-from ethik_widget.analysis.readings import Checkpoint
+from ethik_widget.analysis.progress import Checkpoint, progress
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.tables import pick, stress_columns
 from ethik_widget.inputs.table.table import CategoricalColumn, Feature
@@ -53,7 +52,7 @@ def partial_dependence(
         values = without + targets[:, None] * (within - without)
     else:
         distinct, positions = np.unique(targets, return_inverse=True)
-        steps = distinct if checkpoint else progress(distinct, len(distinct), "partial dependence")
+        steps = progress(distinct, len(distinct), "partial dependence", checkpoint)
         values = np.stack([mean_at(chosen.name, float(target)) for target in steps])[positions]
 
     labels = study.sample.outcomes.classes if study.task == "multiclass" else [None]

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ethik_widget.analysis.readings import Checkpoint, Readings, read_solution, stack
+from ethik_widget.analysis.progress import Checkpoint
+from ethik_widget.analysis.readings import Readings, read_solution, stack
 from ethik_widget.analysis.study import Study
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.inputs.table.table import Feature

@@ -1,16 +1,32 @@
-"""A progress bar that appears only once work has proved long."""
+"""Long work: a checkpoint that can stop it, or a progress bar once it has proved long."""
 
 import time
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 Item = TypeVar("Item")
+# Called between steps; it raises to stop the work.
+Checkpoint = Callable[[], None]
 PATIENCE_SECONDS = 1.5
 
 
-def progress(iterable: Iterable[Item], total: int, description: str) -> Iterator[Item]:
-    """Yield the items, with a bar once both the time spent and the time left are long."""
+def no_op() -> None:
+    """The checkpoint of work that gives way to nothing."""
+
+
+def progress(
+    iterable: Iterable[Item], total: int, description: str, checkpoint: Checkpoint | None = None
+) -> Iterator[Item]:
+    """Yield the items, with a bar once both the time spent and the time left are long.
+
+    A caller with a checkpoint shows its progress in its own way.
+    """
+    if checkpoint:
+        for item in iterable:
+            checkpoint()
+            yield item
+        return
     items = iter(iterable)
     start = time.monotonic()
     for done, item in enumerate(items, start=1):

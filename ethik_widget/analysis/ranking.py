@@ -8,26 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ethik_widget.analysis.progress import progress
-from ethik_widget.analysis.readings import (
-    Checkpoint,
-    Readings,
-    carry_on,
-    join,
-    read_solution,
-    read_swept,
-    stack,
-)
+from ethik_widget.analysis.progress import Checkpoint
 from ethik_widget.analysis.study import Study
-from ethik_widget.analysis.sweeps import Swept, sweep_cost
+from ethik_widget.analysis.summaries import Budget
+from ethik_widget.analysis.sweep import Sweeper
 from ethik_widget.analysis.tables import key_columns, pick, status_column
 from ethik_widget.indicators.keys import ALL
-from ethik_widget.indicators.measures import Measures
 from ethik_widget.inputs.limits import check_result_rows
-from ethik_widget.inputs.table.table import Feature
 from ethik_widget.solver.arrays import Floats, Ints
-from ethik_widget.stress.constraints import mean_constraint, rank_constraint
-from ethik_widget.stress.solution import solve
 
 # A level is rare with fewer rows than this, if they are also under this share of all the rows.
 RARE_ROWS, RARE_SHARE = 30, 0.05
@@ -56,12 +44,7 @@ def ranking(
     budget, features = check_budget(kl), study.table.select(None)
     measures = study.measures(indicator, model=model, label=label, group=group)
     check_result_rows(len(features) * len(measures.keys))
-    if measures.smooth:
-        pieces = measures.pieces()
-        ends = join([read_swept(p, _sweep(study, features, p, budget)) for p in pieces])
-    else:
-        ends = _from_rows(study, features, measures, budget, checkpoint)
-
+    ends = Sweeper(study, measures).along(features, Budget(budget), checkpoint=checkpoint).readings
     moves = np.abs(ends.value - measures.baseline)
     importance = np.fmax(moves[:, 0], moves[:, 1])
     status = np.where(moves[:, 0] == importance, ends.status[:, 0], ends.status[:, 1])
@@ -99,11 +82,6 @@ def leading(study: Study, ranked: pd.DataFrame, beside: Sequence[str], count: in
     return [*common, *rare][:room]
 
 
-def _sweep(study: Study, features: list[Feature], measures: Measures, budget: float) -> Swept:
-    columns, supports = measures.columns, measures.supports
-    return sweep_cost(study.sliders, features, columns, supports, budget, n_jobs=study.n_jobs)
-
-
 def _ranked(importance: Floats, columns: list[str] | None) -> tuple[Ints, Ints]:
     """(feature, key) pairs, the most important first; with `columns`, the first of each only."""
     relative = importance / (np.nanmax(importance, initial=0) or 1.0)
@@ -116,34 +94,3 @@ def _ranked(importance: Floats, columns: list[str] | None) -> tuple[Ints, Ints]:
         firsts = np.sort(np.unique(pairs, return_index=True)[1])
         which, key = which[firsts], key[firsts]
     return which, key
-
-
-def _from_rows(
-    study: Study,
-    features: list[Feature],
-    measures: Measures,
-    budget: float,
-    checkpoint: Checkpoint | None,
-) -> Readings:
-    """The sweep finds the two ends; an indicator that is not smooth then needs their weights."""
-    targets = _sweep(study, features, measures, budget).targets
-    steps = range(len(features))
-    readings = []
-    for i in steps if checkpoint else progress(steps, len(features), "ranking"):
-        (checkpoint or carry_on)()
-        subject = study.subjects.feature(features[i].name)
-        if subject.slider.ranked:
-            ends = [rank_constraint(subject, t) for t in _rank_ends(study, features[i], budget)]
-        else:
-            ends = [mean_constraint(subject, t) for t in targets[i]]
-        solutions = (solve([end], study.sample) for end in ends)
-        readings.append(stack([read_solution(measures, solution) for solution in solutions]))
-    return stack(readings)
-
-
-def _rank_ends(study: Study, feature: Feature, budget: float) -> Floats:
-    ranks = study.sliders.stressed_values(feature.name)
-    columns = np.stack([np.nan_to_num(ranks), ~np.isnan(ranks)])
-    none = np.empty((0, len(ranks)), bool)
-    sums, shares = sweep_cost(study.sliders, [feature], columns, none, budget, n_jobs=1).means[0].T
-    return np.clip(sums / shares, np.nanmin(ranks), np.nanmax(ranks))

@@ -1,24 +1,21 @@
 """Indicators read off stressed samples, as arrays."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ethik_widget.analysis.sweeps import Swept
+from ethik_widget.analysis.progress import Checkpoint, no_op
 from ethik_widget.indicators.bands import band_limits
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import UNSTRESSED_KL, status_codes
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.marginal.dominance import LIMIT as LARGEST_LEVERAGE
+from ethik_widget.solver.marginal.swept import Swept
 from ethik_widget.stress.solution import Solution
 
-Checkpoint = Callable[[], None]
-
-
-def carry_on() -> None:
-    """The checkpoint of work that gives way to nothing."""
+carry_on = no_op
 
 
 class Readings(NamedTuple):
@@ -46,7 +43,7 @@ def read_solution(
     measures: Measures,
     solution: Solution | None,
     band: float | None = None,
-    checkpoint: Checkpoint = carry_on,
+    checkpoint: Checkpoint = no_op,
 ) -> Readings:
     """From the rows' weights; no solution stands for an infeasible stress."""
     if solution is None:
@@ -55,11 +52,11 @@ def read_solution(
     return join([_read_piece(piece, solution, band, checkpoint) for piece in measures.pieces()])
 
 
-def read_swept(measures: Measures, swept: Swept) -> Readings:
+def read_swept(measures: Measures, swept: Swept, values: Floats) -> Readings:
     """From the sums of a sweep of these measures' columns."""
     kl = np.where(swept.feasible, swept.kl, np.nan)
     status = measures.status_codes(swept.means, swept.support_ess, swept.ess, kl, swept.leverage)
-    return _readings(measures.values(swept.means), None, swept.ess, kl, status)
+    return _readings(values, None, swept.ess, kl, status)
 
 
 def leverage_of(solution: Solution) -> float:

@@ -7,8 +7,8 @@ import pandas as pd
 
 from ethik_widget.analysis.grids import tau_grid
 from ethik_widget.analysis.paths import walk, with_tau
-from ethik_widget.analysis.progress import progress
-from ethik_widget.analysis.readings import Checkpoint, carry_on, stack
+from ethik_widget.analysis.progress import Checkpoint, no_op, progress
+from ethik_widget.analysis.readings import stack
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.tables import readings_frame, stress_columns
 from ethik_widget.indicators.keys import ALL
@@ -43,10 +43,10 @@ def surface(
             grid,
             measures,
             given=with_tau(spec, outer.name, tau),
-            checkpoint=checkpoint or carry_on,
+            checkpoint=checkpoint or no_op,
             reported=[outer.name, inner.name],
         )
-        for tau in (grid if checkpoint else progress(grid, len(grid), "surface"))
+        for tau in progress(grid, len(grid), "surface", checkpoint)
     ]
     targets, only = np.stack([line[0] for line in lines]), np.zeros(1, np.intp)
     stresses = stress_columns([outer.name], only, grid[:, None], targets[..., 0], keys)

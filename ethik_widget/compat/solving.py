@@ -1,16 +1,16 @@
 """Stresses handed to the engine, and what is read under each."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ethik_widget.analysis.paths import Path
-from ethik_widget.analysis.progress import progress
-from ethik_widget.analysis.readings import carry_on
+from ethik_widget.analysis.progress import no_op, progress
 from ethik_widget.analysis.scenario import stress
-from ethik_widget.analysis.sweeps import sweep_targets
+from ethik_widget.analysis.summaries import Targets
+from ethik_widget.analysis.sweep import sweep_columns
 from ethik_widget.compat.reading import Scored
 from ethik_widget.compat.settings import Settings
 from ethik_widget.compat.stresses import Stresses
@@ -34,32 +34,42 @@ class Solved:
 
 def solve_influence(settings: Settings, scored: Scored, stresses: Stresses) -> Solved:
     """The mean of each label's predictions."""
-    if stresses.curve_length and settings.n_samples == 1:
-        return _swept(scored, stresses)
 
     def read(weights: Floats, rows: Mask | None) -> Floats:
         kept = weights if rows is None else weights * rows
         return scored.predictions @ kept / kept.sum()
 
-    return solve_each(settings, scored, stresses, read)
+    return solve_each(settings, scored, stresses, read, means_of=scored.predictions)
 
 
-def solve_each(settings: Settings, scored: Scored, stresses: Stresses, read: Reader) -> Solved:
-    """One solve per stress, each started from the last."""
-    count, subsamples = len(stresses.which), _subsamples(settings, scored.study.table.n_rows)
-    solved = _blank(scored, stresses)
-    solver = _Solver(scored)
-    steps: Iterable[int] = range(count)
-    for i in progress(steps, count, "stresses") if settings.verbose else steps:
-        found = solver.solve(stresses.which[i], stresses.target[i])
-        if found is None:
-            continue
-        weights, solved.ksi[i], solved.ess[i] = found
+def solve_each(
+    settings: Settings,
+    scored: Scored,
+    stresses: Stresses,
+    read: Reader,
+    means_of: Floats | None = None,
+) -> Solved:
+    """Every stress. `means_of` holds the columns whose means `read` gives, if it gives means."""
+    study, count = scored.study, len(stresses.which)
+    subsamples = _subsamples(settings, study.table.n_rows)
+    shapes = (stresses.which.shape, count, (count, len(scored.labels), 3))
+    solved = Solved(stresses, *(np.full(shape, np.nan) for shape in shapes))
+
+    def record(at: Any, weights: Floats) -> None:
         if not subsamples:
-            solved.values[i] = np.reshape(read(weights, None), (-1, 1))
+            solved.values[at] = np.reshape(read(weights, None), (-1, 1))
         elif draws := [read(weights, rows) for rows in subsamples if weights @ rows > 0]:
             band = np.quantile(draws, [settings.conf_level, 1 - settings.conf_level], axis=0)
-            solved.values[i] = np.stack([np.mean(draws, axis=0), *band], axis=-1)
+            solved.values[at] = np.stack([np.mean(draws, axis=0), *band], axis=-1)
+
+    if stresses.curve_length:
+        _sweep(scored, solved, record, None if subsamples else means_of, verbose=settings.verbose)
+        return solved
+    solver, steps = _Solver(scored), range(count)
+    for i in progress(steps, count, "stresses", None if settings.verbose else no_op):
+        if found := solver.solve(stresses.which[i], stresses.target[i]):
+            weights, solved.ksi[i], solved.ess[i] = found
+            record(i, weights)
     return solved
 
 
@@ -74,7 +84,7 @@ def weights_at(scored: Scored, mean: float) -> Floats:
 
 class _Solver:
     def __init__(self, scored: Scored) -> None:
-        self._scored, self._path = scored, Path(scored.study, (), carry_on)
+        self._scored, self._path = scored, Path(scored.study, (), no_op)
 
     def solve(self, which: Any, targets: Floats) -> tuple[Floats, Floats, float] | None:
         """The weights, ξ for each standardised variable, and the ESS."""
@@ -99,32 +109,34 @@ class _Solver:
         return weights, ksi, ess
 
 
-def _swept(scored: Scored, stresses: Stresses) -> Solved:
-    study, solved = scored.study, _blank(scored, stresses)
+def _sweep(
+    scored: Scored,
+    solved: Solved,
+    record: Callable[[Any, Floats], None],
+    means_of: Floats | None,
+    *,
+    verbose: bool,
+) -> None:
+    """Fill in the curves of one variable each."""
+    study, stresses = scored.study, solved.stresses
     curves = np.arange(len(stresses.which)).reshape(-1, stresses.curve_length)
     features = [scored.variables[at].feature for at in stresses.which[curves[:, 0], 0]]
     moving = [feature for feature in features if feature]
-    is_moving = np.array([feature is not None for feature in features])
-
-    flat, rows = curves[~is_moving], curves[is_moving]
-    solved.ksi[flat], solved.ess[flat] = 0.0, study.table.n_rows
-    solved.values[flat] = scored.predictions.mean(axis=1)[:, None]
-    if moving:
-        no_supports = np.zeros((0, study.table.n_rows), dtype=bool)
-        targets = stresses.target[rows, 0]
-        swept = sweep_targets(
-            study.sliders, moving, scored.predictions, no_supports, targets, n_jobs=study.n_jobs
-        )
-        sds = np.array([study.sliders[feature.name].sd for feature in moving])
-        solved.ksi[rows, 0], solved.ess[rows] = swept.xi * sds[:, None], swept.ess
+    rows = curves[[feature is not None for feature in features]]
+    swept = sweep_columns(
+        study,
+        moving,
+        np.empty((0, study.table.n_rows)) if means_of is None else means_of,
+        Targets(stresses.target[rows, 0]),
+        (lambda place, weights: record(rows[place], weights)) if means_of is None else None,
+        None if verbose else no_op,
+    )
+    sds = np.array([study.sliders[feature.name].sd for feature in moving])
+    solved.ksi[:], solved.ess[:] = 0.0, study.table.n_rows
+    solved.ksi[rows, 0], solved.ess[rows] = swept.xi * sds[:, None], swept.ess
+    if means_of is not None:
         solved.values[rows] = swept.means[..., None]
-    return solved
-
-
-def _blank(scored: Scored, stresses: Stresses) -> Solved:
-    count = len(stresses.which)
-    shapes = (stresses.which.shape, count, (count, len(scored.labels), 3))
-    return Solved(stresses, *(np.full(shape, np.nan) for shape in shapes))
+    record(solved.ksi[:, 0] == 0, study.base_weights)
 
 
 def _subsamples(settings: Settings, n_rows: int) -> list[Mask]:

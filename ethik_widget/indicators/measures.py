@@ -28,10 +28,11 @@ class Measures:
         self.sample = sample
         self.keys = [key for key, _ in entries]
         self.indicators = [indicator for _, indicator in entries]
-        self.smooth = all(indicator.scorer is None for indicator in self.indicators)
+        self.additive = self.smooth = all(indicator.scorer is None for indicator in self.indicators)
         self._layout = Layout(sample)
         self._parts = [self._layout.parts(key, indicator) for key, indicator in entries]
-        check_indicator_columns(self._layout.width, sample.table.n_rows, held=False)
+        self.width = self._layout.width
+        check_indicator_columns(self.width, sample.table.n_rows, held=False)
         self.lowest, self.highest = np.array([i.bounds for i in self.indicators]).T
 
     @cached_property
@@ -51,7 +52,7 @@ class Measures:
     def pieces(self) -> Iterator["Measures"]:
         """The same keys in order, cut so that no piece's columns take much memory."""
         most = max(_PIECE_CELLS // self.sample.table.n_rows, 1)
-        count = min(-(-self._layout.width // most), len(self.keys))
+        count = min(-(-self.width // most), len(self.keys))
         if count <= 1:
             yield self
             return
@@ -73,7 +74,7 @@ class Measures:
         return np.divide(totals**2, squares, out=np.zeros_like(totals), where=squares > 0)
 
     def values(self, means: Floats) -> Floats:
-        """From the columns' means, of any leading shape. Keys that are not smooth give NaN."""
+        """From the columns' means, of any leading shape. Keys that are not additive give NaN."""
         values = np.stack([self._value(k, means) for k in range(len(self.keys))], axis=-1)
         values[np.isinf(values)] = np.nan
         return np.clip(values, self.lowest, self.highest)
@@ -86,7 +87,7 @@ class Measures:
         return values
 
     def score(self, weights: Floats) -> dict[int, float]:
-        """The values of the keys that are not smooth, by position."""
+        """The values of the keys that are not additive, by position."""
         scores = {}
         for k, (kept, scorer) in self._scorers.items():
             inside = weights[kept]

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import ethik_widget as ew
-from ethik_widget.analysis import glance
+from ethik_widget.analysis import glance, sweep
 from ethik_widget.indicators import measures
 from tests.people import people
 
@@ -129,7 +129,7 @@ def test_an_audit_can_be_shared_by_threads_and_pickled(audit):
 
 @pytest.mark.parametrize("spec", [{"age": 0.7}, {"income": -0.4}, {"age": 0.2, "sex=F": 0.5}])
 def test_a_glance_says_what_the_scenario_says(audit, monkeypatch, spec):
-    monkeypatch.setattr(glance, "SUMMARISE_ABOVE", 0)
+    monkeypatch.setattr(sweep, "SUMMARISE_ABOVE", 0)
     watched = ["age", "income", "sex=F"]
     seen = glance.Glancer(audit._study, ["mean", "tpr", "auc"], watched).at(spec)
     scenario = audit.stress(spec)

@@ -11,7 +11,7 @@ from ethik_widget.analysis.curves import curves
 from ethik_widget.analysis.grids import tau_grid
 from ethik_widget.analysis.images.cells import Cells
 from ethik_widget.analysis.images.maps import Changes, PixelMaps
-from ethik_widget.analysis.readings import Checkpoint
+from ethik_widget.analysis.progress import Checkpoint
 from ethik_widget.analysis.scenario import Scenario, stress
 from ethik_widget.analysis.study import Study
 from ethik_widget.indicators.keys import Key

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ethik_widget.analysis.readings import Checkpoint, carry_on
+from ethik_widget.analysis.progress import Checkpoint, no_op
 from ethik_widget.analysis.search.shift_family import Shift, ShiftFamily
 from ethik_widget.analysis.study import Study
 from ethik_widget.indicators.keys import single_key
@@ -26,7 +26,7 @@ class Objective:
         model: Any,
         label: Any,
         group: Any,
-        checkpoint: Checkpoint = carry_on,
+        checkpoint: Checkpoint = no_op,
     ) -> None:
         self._checkpoint = checkpoint
         self.indicator = study.indicator(indicator)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ethik_widget.analysis.readings import Checkpoint, carry_on
+from ethik_widget.analysis.progress import Checkpoint, no_op
 from ethik_widget.analysis.scenario import Scenario, stress
 from ethik_widget.analysis.search.climbing import Climber, Foothold
 from ethik_widget.analysis.search.objective import Objective
@@ -30,7 +30,7 @@ def worst_shift(
     model: str | None = None,
     label: Any = None,
     group: Any = None,
-    checkpoint: Checkpoint = carry_on,
+    checkpoint: Checkpoint = no_op,
 ) -> Scenario:
     """Among shifts of the features' means that cost at most `kl`, the worst for the indicator."""
     if _number("kl", kl, "a budget such as 0.1") <= 0:
@@ -67,7 +67,7 @@ def breaking_point(
     model: str | None = None,
     label: Any = None,
     group: Any = None,
-    checkpoint: Checkpoint = carry_on,
+    checkpoint: Checkpoint = no_op,
 ) -> Scenario:
     """The shift of the features' means, cheapest in KL, that brings the indicator to `value`."""
     value = _number("value", value, "the indicator's value to reach, such as 0.8")

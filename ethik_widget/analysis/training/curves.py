@@ -8,8 +8,8 @@ import pandas as pd
 
 from ethik_widget.analysis.grids import tau_grid
 from ethik_widget.analysis.paths import Path
-from ethik_widget.analysis.progress import progress
-from ethik_widget.analysis.readings import Readings, carry_on, leverage_of, stack
+from ethik_widget.analysis.progress import no_op, progress
+from ethik_widget.analysis.readings import Readings, leverage_of, stack
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.tables import readings_frame, stress_columns
 from ethik_widget.analysis.training.refits import Refitter
@@ -80,7 +80,7 @@ def refitted_curves(
             return _readings(solution, np.full(len(keys), np.nan), np.zeros(len(keys)))
         return _readings(solution, *judge.score(refitter.fit(weights)))
 
-    path = Path(training, (), carry_on)
+    path = Path(training, (), no_op)
     points = [(name, float(tau)) for name in names for tau in grid]
     targets, readings = [], []
     for name, tau in progress(points, len(points), f"refits ({refitter.method})"):

@@ -35,6 +35,16 @@ class Statistics:
         self.heaviest = 1.0 if weights is None else float(weights.max())
         self.lightest = 1.0 if weights is None else float(weights.min())
 
+    def with_column(self, column: Floats) -> "Statistics":
+        """The same channels and one more, whose mean comes last."""
+        more = copy(self)
+        more.__dict__.pop("totals", None)
+        more.channels = list(self.channels)
+        more.mean_channels = [*self.mean_channels, more._add(column)]
+        more.lowest = np.append(self.lowest, column.min())
+        more.highest = np.append(self.highest, column.max())
+        return more
+
     def _add(self, quantity: Floats | Mask | None) -> int:
         weighted = quantity if self.weights is None else self.weights * quantity  # type: ignore[operator]
         self.channels.append(np.asarray(weighted, dtype=float))

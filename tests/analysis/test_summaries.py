@@ -6,8 +6,8 @@ import pytest
 from scipy.optimize import brentq
 from scipy.stats import rankdata
 
-from ethik_widget.analysis import sweeps
-from ethik_widget.analysis.sweeps import KeptSweeps, sweep_cost, sweep_targets, sweep_taus
+from ethik_widget.analysis import summaries
+from ethik_widget.analysis.summaries import Budget, Features, Summaries, Targets
 from ethik_widget.inputs.table.reading import read_table
 from ethik_widget.solver.marginal import columns as columns_module
 from ethik_widget.solver.marginal import tilts
@@ -53,7 +53,12 @@ class Case:
         self.supports = np.array([tied > 0.7, rng.random(n) < 0.5])
         self.weights = np.ones(n) if weights is None else weights
         self.sliders = Sliders(self.table, weights, **options)
-        self.arguments = (self.sliders, self.features, self.columns, self.supports)
+
+    def summaries(self, n_jobs=1, kept=0):
+        return Summaries(Features(self.sliders, n_jobs), self.columns, self.supports, kept)
+
+    def solve(self, points, n_jobs=1):
+        return self.summaries(n_jobs).solve(self.features, points)
 
     def check(self, swept, targets=None):
         for row, feature in enumerate(self.features):
@@ -123,14 +128,14 @@ def test_summaries_give_what_the_rows_give(shape, weighted):
     n = 3000
     values = SHAPES[shape](np.random.default_rng(0), n)
     case = Case({"x": values}, some_weights(n) if weighted else None)
-    case.check(sweep_taus(*case.arguments, TAUS))
+    case.check(case.solve(TAUS))
 
 
 @pytest.mark.usefixtures("no_way_back")
 @pytest.mark.parametrize("shape", ["normal", "log-normal", "zero-inflated", "nearly whole"])
 def test_blocks_of_a_long_column_add_up(shape):
     case = Case({"x": SHAPES[shape](np.random.default_rng(0), 140_000)})
-    case.check(sweep_taus(*case.arguments, np.array([-1, 0.9])))
+    case.check(case.solve(np.array([-1, 0.9])))
 
 
 @pytest.mark.parametrize(
@@ -138,7 +143,7 @@ def test_blocks_of_a_long_column_add_up(shape):
 )
 def test_short_awkward_columns_hit_their_targets(values):
     case = Case({"x": np.array(values, dtype=float)})
-    case.check(sweep_taus(*case.arguments, TAUS))
+    case.check(case.solve(TAUS))
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -149,14 +154,14 @@ def test_levels_and_being_missing_match_their_own_columns(weighted):
         {"c": levels, "flag": rng.random(900) < 0.3}, some_weights(900) if weighted else None
     )
     assert len(case.features) == 5
-    case.check(sweep_taus(*case.arguments, TAUS))
+    case.check(case.solve(TAUS))
 
 
 @pytest.mark.parametrize("shape", ["log-normal", "missing", "zero-inflated"])
 def test_ranked_features_are_tilted_on_ranks_and_report_their_own_mean(shape):
     values = SHAPES[shape](np.random.default_rng(0), 2000)
     case = Case({"x": values}, scale="rank")
-    swept = sweep_taus(*case.arguments, TAUS)
+    swept = case.solve(TAUS)
     targets = np.array([case.sliders[f.name].target(TAUS) for f in case.features])
     case.check(swept, targets)
     seen = values[~np.isnan(values)]
@@ -171,10 +176,10 @@ def test_targets_near_a_face_on_it_and_beyond_it():
     case = Case({"x": values})
     least, most = values.min(), values.max()
     inside = np.array([[least, least + 1e-9, least + 0.01, most - 1e-6, most]])
-    swept = sweep_targets(*case.arguments, inside)
+    swept = case.solve(Targets(inside))
     case.check(swept)
     assert swept.xi[0, [0, -1]].tolist() == [-np.inf, np.inf]
-    beyond = sweep_targets(*case.arguments, np.array([[least - 1e-9, most + 1, np.nan]]))
+    beyond = case.solve(Targets(np.array([[least - 1e-9, most + 1, np.nan]])))
     assert not beyond.feasible.any()
     assert all(np.isnan(field).all() for field in (beyond.means, beyond.kl, beyond.ess))
 
@@ -184,13 +189,13 @@ def test_a_summary_that_is_too_coarse_gives_way_to_the_rows(monkeypatch):
     monkeypatch.setattr(columns_module, "grid_for", lambda *_: coarse)
     monkeypatch.setattr(tilts, "fine_grid", lambda *_: coarse)
     case = Case({"x": np.random.default_rng(0).lognormal(size=2000)}, some_weights(2000))
-    case.check(sweep_taus(*case.arguments, TAUS))
+    case.check(case.solve(TAUS))
 
 
 @pytest.mark.parametrize("shape", ["normal", "log-normal", "zero-inflated", "missing", "outlier"])
 def test_a_budget_is_spent_unless_the_boundary_comes_first(shape):
     case = Case({"x": SHAPES[shape](np.random.default_rng(0), 2000)})
-    swept = sweep_cost(*case.arguments, 0.2)
+    swept = case.solve(Budget(0.2))
     case.check(swept)
     assert (np.sign(swept.xi) == [-1, 1]).all()
     assert swept.kl[np.isfinite(swept.xi)] == pytest.approx(0.2, abs=1e-8)
@@ -199,11 +204,11 @@ def test_a_budget_is_spent_unless_the_boundary_comes_first(shape):
 
 
 def test_threads_change_no_number(monkeypatch):
-    monkeypatch.setattr(sweeps, "THREADED_ROWS", 0)
-    monkeypatch.setattr(sweeps, "BATCH_FEATURES", 4)
+    monkeypatch.setattr(summaries, "THREADED_ROWS", 0)
+    monkeypatch.setattr(summaries, "BATCH_VARIABLES", 4)
     rng = np.random.default_rng(0)
     case = Case({name: make(rng, 1500) for name, make in SHAPES.items()})
-    one, three = (sweep_taus(*case.arguments, TAUS, n_jobs=jobs) for jobs in (1, 3))
+    one, three = (case.solve(TAUS, n_jobs=jobs) for jobs in (1, 3))
     for alone, threaded in zip(one, three, strict=True):
         np.testing.assert_array_equal(alone, threaded)
 
@@ -214,7 +219,7 @@ def test_a_dominant_row_is_found_though_neither_extreme_nor_heaviest(monkeypatch
     values, weights = np.sort(np.random.default_rng(0).normal(size=1000)), np.ones(1000)
     weights[[500, -8]] = 60, 50
     case = Case({"x": values}, weights / weights.mean())
-    swept = sweep_taus(*case.arguments, TAUS)
+    swept = case.solve(TAUS)
     case.check(swept)
     assert swept.leverage[0, -1] > 0.2
 
@@ -225,26 +230,26 @@ def test_a_drag_reads_no_row(monkeypatch, weighted):
     case = Case(
         {"x": np.random.default_rng(0).normal(size=n)}, some_weights(n) if weighted else None
     )
-    kept = KeptSweeps(case.sliders, case.columns, case.supports)
-    kept.at_taus(case.features[0], [1])
+    kept = case.summaries(kept=8)
+    kept.solve(case.features, np.ones(1))
     with monkeypatch.context() as patch:
         patch.setattr(case.sliders, "stressed_values", None)
-        swept = kept.at_taus(case.features[0], [-0.85, 0.3])
+        swept = kept.solve(case.features, np.array([-0.85, 0.3]))
     case.check(swept)
 
 
 def test_a_sweep_needs_no_columns_no_supports_and_no_features():
     case = Case({"x": np.arange(10.0)})
-    nothing = np.empty((0, 10)), np.empty((0, 10), bool)
-    assert sweep_taus(case.sliders, case.features, *nothing, TAUS).means.shape == (1, 7, 0)
-    assert sweep_taus(case.sliders, [], *nothing, TAUS).kl.shape == (0, 7)
+    nothing = Summaries(Features(case.sliders), np.empty((0, 10)), np.empty((0, 10), bool))
+    assert nothing.solve(case.features, TAUS).means.shape == (1, 7, 0)
+    assert nothing.solve([], TAUS).kl.shape == (0, 7)
 
 
 def test_kept_summaries_of_several_features_share_their_statistics():
     rng = np.random.default_rng(0)
     case = Case({"x": rng.normal(size=500), "y": rng.gamma(2, size=500)}, some_weights(500))
-    kept = KeptSweeps(case.sliders, case.columns, case.supports)
-    together = sweep_taus(case.sliders, case.features, case.columns, case.supports, TAUS)
+    kept = case.summaries(kept=8)
+    together = case.solve(TAUS)
     for feature, means in zip(case.features, together.means, strict=True):
-        np.testing.assert_allclose(kept.at_taus(feature, TAUS).means[0], means, atol=1e-8)
+        np.testing.assert_allclose(kept.solve([feature], TAUS).means[0], means, atol=1e-8)
     assert len({id(kept.prepare(feature)[1]) for feature in case.features}) == 1

@@ -1,0 +1,227 @@
+"""Indicators along sliders: the one place that chooses between summaries and rows.
+
+A feature that moves alone is solved on its summary, in a time that does not grow with the rows.
+The rows are then read only for an indicator that is no formula of means. A joint stress, and a
+band, take a solve on the rows at every point.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ethik_widget.analysis.holds import held_constraints
+from ethik_widget.analysis.paths import walk
+from ethik_widget.analysis.progress import Checkpoint, no_op, progress
+from ethik_widget.analysis.readings import Readings, join, read_solution, read_swept, stack
+from ethik_widget.analysis.scenario import Scenario, mean_of, stress
+from ethik_widget.analysis.study import Study
+from ethik_widget.analysis.summaries import Features, Points, Summaries, Variables
+from ethik_widget.indicators.measures import Measures
+from ethik_widget.indicators.status import STATUSES, status_codes
+from ethik_widget.inputs.table.table import Feature
+from ethik_widget.solver.arrays import Floats
+from ethik_widget.solver.marginal.swept import Swept
+from ethik_widget.stress.specs import Spec
+
+# Up to here a solve on the rows takes a few milliseconds, and gives the weights as well.
+SUMMARISE_ABOVE = 50_000
+
+
+class Sweep(NamedTuple):
+    """Arrays of shape (variables, points, …). `lone` is there when summaries gave them."""
+
+    targets: Floats
+    readings: Readings
+    lone: Swept | None = None
+    # With it come the effective rows behind each value, and the means of the watched features.
+    rests_on: Any = None
+    means: Any = None
+
+
+class Preview(NamedTuple):
+    """One stress, read as cheaply as it can be."""
+
+    spec: Spec
+    readings: Readings
+    means: dict[str, float]
+    status: str
+    # Only when the answer needed the rows' weights anyway.
+    scenario: Scenario | None
+
+
+class Sweeper:
+    """Reads `measures`, and the means of the `watched` features, under stresses.
+
+    It keeps the summaries of the `kept` columns used last, and a warm start for `at`.
+    """
+
+    def __init__(
+        self,
+        study: Study,
+        measures: Measures,
+        *,
+        watched: Sequence[str] = (),
+        kept: int = 0,
+        variables: Variables | None = None,
+    ) -> None:
+        self._study, self.measures, self._watched, self._kept = study, measures, watched, kept
+        self._variables = variables or Features(study.sliders, study.n_jobs)
+        self._last: Scenario | None = None
+
+    def along(
+        self,
+        chosen: Sequence[Any],
+        points: Points,
+        *,
+        given: Spec | None = None,
+        hold: Any = None,
+        band: float | None = None,
+        checkpoint: Checkpoint | None = None,
+    ) -> Sweep:
+        """Each of the `chosen` variables in turn, at each of the points."""
+        if given or band or hold is not None:
+            return self._on_rows(chosen, points, given or Spec(), hold, band, checkpoint)
+        if self._kept:
+            return self._alone(self.measures, self._summaries, chosen, points, checkpoint)
+        pieces = [
+            self._alone(piece, self._summarise(piece), chosen, points, checkpoint)
+            for piece in self.measures.pieces()
+        ]
+        return pieces[0]._replace(
+            readings=join([piece.readings for piece in pieces]),
+            rests_on=np.concatenate([piece.rests_on for piece in pieces], axis=-1),
+        )
+
+    def at(self, spec: Any) -> Preview:
+        """One stress. A lone τ on a long table reads no row, if the measures are quick."""
+        study, checked = self._study, self._study.checked(spec)
+        name, ask = next(iter(checked.items()), (None, None))
+        is_lone = len(checked) == 1 and isinstance(name, str) and isinstance(ask, float)
+        if is_lone and self.keeps_pace:
+            found = self.along([study.table.feature(name)], np.array([ask]))
+            assert found.lone is not None
+            means = dict(zip(self._watched, found.means[0, 0].tolist(), strict=True))
+            if name in means:
+                means[name] = float(found.targets[0, 0])
+            status = STATUSES[status_codes(found.lone.ess, found.lone.kl, found.lone.leverage)]
+            readings = Readings(*(array[0, 0] for array in found.readings))
+            return Preview(checked, readings, means, str(status[0, 0]), None)
+        self._last = scenario = stress(study, checked, start=self._last)
+        readings = read_solution(self.measures, scenario._solution)
+        means = {name: mean_of(scenario, name) for name in self._watched}
+        return Preview(checked, readings, means, scenario.status, scenario)
+
+    @property
+    def keeps_pace(self) -> bool:
+        """Whether `at` answers a lone τ from a summary."""
+        return self._study.table.n_rows > SUMMARISE_ABOVE
+
+    def prepare(self, feature: str) -> None:
+        """Summarise a feature, which its first move would otherwise have to wait for."""
+        self._summaries.prepare(self._study.table.feature(feature))
+
+    @cached_property
+    def _summaries(self) -> Summaries:
+        return self._summarise(self.measures)
+
+    def _summarise(self, measures: Measures) -> Summaries:
+        columns = list(measures.columns)
+        for name in self._watched:
+            # Centred, and then where it is known if it has missing values.
+            centred = self._study.table.values(name) - self._study.sliders[name].mean
+            missing = self._study.table.features[name].has_missing
+            columns += [np.nan_to_num(centred), 1.0 - np.isnan(centred)] if missing else [centred]
+        return Summaries(self._variables, columns, measures.supports, self._kept)
+
+    def _alone(
+        self,
+        measures: Measures,
+        summaries: Summaries,
+        chosen: Sequence[Any],
+        points: Points,
+        checkpoint: Checkpoint | None,
+    ) -> Sweep:
+        swept = summaries.solve(chosen, points, checkpoint)
+        own = len(measures.columns)
+        sums, means = iter(np.moveaxis(swept.means[..., own:], -1, 0)), []
+        for name in self._watched:
+            total = next(sums)
+            known = next(sums) if self._study.table.features[name].has_missing else 1.0
+            shift = total / np.where(np.greater(known, 1e-12), known, np.nan)
+            means.append(self._study.sliders[name].mean + shift)
+        swept = swept._replace(means=swept.means[..., :own])
+        values = measures.values(swept.means)
+        if not measures.additive:
+            values[swept.xi == 0] = measures.baseline
+            for place, weights in tilted_weights(self._variables, chosen, swept.xi, checkpoint):
+                values[place] = measures.evaluate(weights, swept.means[place])
+        rests_on = measures.rests_on(swept.means, swept.support_ess, swept.ess)
+        watched = np.stack(means, axis=-1) if means else np.empty((*swept.xi.shape, 0))
+        return Sweep(swept.targets, read_swept(measures, swept, values), swept, rests_on, watched)
+
+    def _on_rows(
+        self,
+        features: Sequence[Feature],
+        taus: Any,
+        given: Spec,
+        hold: Any,
+        band: float | None,
+        checkpoint: Checkpoint | None,
+    ) -> Sweep:
+        study = self._study
+        walks = [
+            walk(
+                study,
+                feature,
+                taus,
+                self.measures,
+                given=given,
+                held=held_constraints(study, hold, feature, given),
+                band=band,
+                checkpoint=checkpoint or no_op,
+                reported=[feature.name],
+            )
+            for feature in progress(features, len(features), "curves", checkpoint)
+        ]
+        targets, readings = zip(*walks, strict=True)
+        return Sweep(np.stack(targets)[..., 0], stack(readings))
+
+
+def sweep_columns(
+    study: Study,
+    features: Sequence[Feature],
+    columns: Floats,
+    points: Points,
+    on_weights: Callable[[tuple[int, int], Floats], None] | None = None,
+    checkpoint: Checkpoint | None = None,
+) -> Swept:
+    """The means of plain columns along each feature; `on_weights` sees each point that moves."""
+    variables, supports = Features(study.sliders, study.n_jobs), np.empty((0, study.table.n_rows))
+    swept = Summaries(variables, columns, supports.astype(bool)).solve(features, points, checkpoint)
+    if on_weights:
+        for place, weights in tilted_weights(variables, features, swept.xi, checkpoint):
+            on_weights(place, weights)
+    return swept
+
+
+def tilted_weights(
+    variables: Variables, chosen: Sequence[Any], xi: Floats, checkpoint: Checkpoint | None = None
+) -> Iterable[tuple[tuple[int, int], Floats]]:
+    """The rows' weights at each (variable, point) that moves, from the ξ that a summary gave."""
+    for row, variable in enumerate(progress(chosen, len(chosen), "rows", checkpoint)):
+        values = variables.values(variable)
+        base = np.ones(len(values)) if variables.weights is None else variables.weights
+        moved = np.flatnonzero(~np.isnan(values) & (base > 0))
+        values, prior = values[moved], base[moved]
+        for point in np.flatnonzero(np.abs(xi[row]) > 0).tolist():
+            rate = xi[row, point]
+            distances = values - (values.max() if rate > 0 else values.min())
+            tilted = prior * (distances == 0 if np.isinf(rate) else np.exp(rate * distances))
+            # The rows that move keep their total weight.
+            weights = base.copy()
+            weights[moved] = tilted * (prior.sum() / tilted.sum())
+            yield (row, point), weights
+            if checkpoint:
+                checkpoint()
