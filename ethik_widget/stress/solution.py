@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,8 @@ from ethik_widget.stress.fit import StressFit
 
 @dataclass(frozen=True, eq=False)
 class Solution:
+    """A stress's constraints, solved: its tilt, and what is needed to solve a nearby one."""
+
     identities: tuple[Hashable, ...]
     projector: Projector
     target: Floats
@@ -66,13 +68,13 @@ def solve(
     share of missing rows is the one that the complete features' constraints alone would give.
     """
     check_constraints(len(constraints), sample.table.n_rows)
-    partial = [constraint for constraint in constraints if constraint.gaps]
-    if not partial:
+    incomplete = [constraint for constraint in constraints if constraint.gaps]
+    if not incomplete:
         return _solve(constraints, sample, start, explain)
 
     whole = [constraint for constraint in constraints if not constraint.gaps]
     complete = _solve(whole, sample, start and (start.complete or start), explain)
-    firsts = {c.gaps: c for c in reversed(partial)}
+    firsts = {c.gaps: c for c in reversed(incomplete)}
     shares = {gaps: _missing_share(first, complete) for gaps, first in sorted(firsts.items())}
     posed = [_among_observed(c, shares[c.gaps].target) if c.gaps else c for c in constraints]
     solution = _solve([*shares.values(), *posed], sample, start, explain)
@@ -118,7 +120,7 @@ def _missing_share(constraint: Constraint, complete: Solution) -> Constraint:
         constraint.key,
         f"the share of rows where {names} is missing",
         ("missing", constraint.gaps),
-        lambda: missing,
+        partial(np.asarray, missing),
         share,
         (),
         formats.percent,
@@ -132,11 +134,19 @@ def _among_observed(constraint: Constraint, missing_share: float) -> Constraint:
         constraint.key,
         constraint.title,
         (constraint.identity, constraint.target),
-        lambda: np.nan_to_num(constraint.column() - constraint.target),
+        partial(_deviations, constraint),
         0.0,
         (),
-        lambda mean: constraint.show(constraint.target + mean / (1 - missing_share)),
+        partial(_show_deviation, constraint, 1 - missing_share),
     )
+
+
+def _deviations(constraint: Constraint) -> Floats:
+    return np.nan_to_num(constraint.column() - constraint.target)
+
+
+def _show_deviation(constraint: Constraint, observed_share: float, mean: float) -> str:
+    return constraint.show(constraint.target + mean / observed_share)
 
 
 def _explained(

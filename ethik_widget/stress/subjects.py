@@ -1,7 +1,8 @@
 """What a spec's key points to: a feature, a column, or a prediction."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,44 @@ from ethik_widget.inputs.table.table import Feature, Table
 from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.stress import formats
 from ethik_widget.stress.sliders import Slider, Sliders
-from ethik_widget.stress.specs import PredictionKey
+
+
+def plain(value: Any) -> Any:
+    """NumPy's numbers as Python's, so that a repr can be pasted as it is."""
+    return value.item() if getattr(getattr(value, "dtype", None), "kind", "O") in "biuf" else value
+
+
+@dataclass(frozen=True, repr=False)
+class PredictionKey:
+    """The key of a spec that stresses the prediction itself.
+
+    >>> X, y_pred, _ = ew.datasets.adult()
+    >>> scenario = ew.Audit(X, y_pred).stress({ew.PREDICTION: ew.Mean(0.4)})
+    >>> round(scenario.value("mean"), 6)
+    0.4
+    """
+
+    model: str | None = None
+    label: Hashable = None
+
+    def of(self, *, model: str | None = None, label: Hashable = None) -> "PredictionKey":
+        """The prediction of one model among several, or the score of one class.
+
+        >>> ew.PREDICTION.of(model="forest")
+        PREDICTION.of(model='forest')
+        """
+        return PredictionKey(model, plain(label))
+
+    def __repr__(self) -> str:
+        chosen = [f"{name}={value!r}" for name, value in vars(self).items() if value is not None]
+        return f"PREDICTION.of({', '.join(chosen)})" if chosen else "PREDICTION"
+
+    def __str__(self) -> str:
+        chosen = [str(value) for value in vars(self).values() if value is not None]
+        return f"prediction ({', '.join(chosen)})" if chosen else "prediction"
+
+
+PREDICTION = PredictionKey()
 
 
 @dataclass(frozen=True)
@@ -34,6 +72,14 @@ class Subject:
         return self.sliders[self.name]
 
     @property
+    def is_time(self) -> bool:
+        return self.feature.unit in ("date", "duration")
+
+    @property
+    def mean_word(self) -> str:
+        return "share" if self.feature.unit == "share" else "mean"
+
+    @property
     def gaps(self) -> tuple[str, ...]:
         """The columns whose missing rows this feature has no value on."""
         return (self.feature.column,) if self.feature.has_missing else ()
@@ -52,11 +98,22 @@ class Subject:
             raise ValueError(f"cannot ask {value} of {self.name}; give a finite value")
         return number
 
+    def length(self, value: Any) -> Any:
+        """A distance along the feature: a duration becomes seconds, where it is in time."""
+        if self.is_time and isinstance(value, str | timedelta | np.timedelta64):
+            return pd.Timedelta(value).total_seconds()
+        return value
+
+    def show_rank(self, rank: float) -> str:
+        return f"τ={self.slider.tau(rank):+.2f}"
+
     def show(self, value: float) -> str:
         return formats.quantity(value, self.feature.unit, 4 * self.slider.sd)
 
 
 class Subjects:
+    """Finds the subject of each key in one sample."""
+
     def __init__(
         self, sample: Sample, sliders: Sliders, sliders_for: Callable[[Table], Sliders]
     ) -> None:

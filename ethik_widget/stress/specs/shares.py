@@ -1,0 +1,176 @@
+"""The asks that set the shares of levels or of intervals."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ethik_widget.inputs.table.columns import MISSING, CategoricalColumn
+from ethik_widget.solver.arrays import Floats
+from ethik_widget.stress import formats
+from ethik_widget.stress.constraints import Constraint, observed_mean
+from ethik_widget.stress.specs.ask import Ask, Context, Line, Posed, Spec, checked_number, show_part
+from ethik_widget.stress.subjects import Subject, Subjects, plain
+
+# Each share may have been rounded to a whole percent, but a total is never far off by rounding.
+_ROUNDING_PER_SHARE = 0.005
+_MOST_ROUNDING = 0.05
+
+
+@dataclass(frozen=True, repr=False)
+class Shares(Ask, name="shares"):
+    """Ask for shares of a column's levels, or of intervals `(a, b)` that mean a < x ≤ b.
+
+    Levels that are not named share what is left. A total that is off by rounding is rescaled.
+
+    >>> X, y_pred, _ = ew.datasets.adult()
+    >>> ew.Audit(X, y_pred).stress({"sex": ew.Shares({"Female": 0.5, "Male": 0.5})})
+    sex=Female share: 33.1% → 50.0%
+    sex=Male share: 66.9% → 50.0%
+    """
+
+    shares: Mapping[Any, float]
+
+    def __post_init__(self) -> None:
+        if not hasattr(self.shares, "items") or not len(self.shares):
+            raise TypeError(
+                f"Shares takes a dict of at least one share, not {self.shares!r}; "
+                'write Shares({"Female": 0.5, "Male": 0.5})'
+            )
+        shares = {
+            plain(part): checked_number(f"the share of {part!r}", share, 0, 1, "write 50% as 0.5")
+            for part, share in self.shares.items()
+        }
+        object.__setattr__(self, "shares", Spec(shares))
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.shares.items()))
+
+    def _subject(self, subjects: Subjects, key: Any) -> Subject:
+        return subjects.column(key)
+
+    def _pose(self, subject: Subject, context: Context) -> Posed:
+        column = subject.table.columns[subject.feature.column]
+        if isinstance(column, CategoricalColumn):
+            values: Any = column.codes
+            parts = [_level(subject, column, level) for level in self.shares]
+        else:
+            values = subject.values()
+            parts = [_interval(subject, interval) for interval in self.shares]
+        for first, second in pairwise(sorted(parts, key=lambda part: part.low)):
+            if second.low < first.high:
+                raise ValueError(f"{first.name} and {second.name} overlap; give each row one share")
+        shares = _rescaled(subject, list(self.shares.values()), values, parts)
+        for part, share in zip(parts, shares, strict=True):
+            yield from _share(subject, values, part, share)
+
+    def _words(self) -> str:
+        return ", ".join(f"{show_part(p)} {formats.percent(s)}" for p, s in self.shares.items())
+
+    def _stored(self) -> Any:
+        """Pairs of a part and its share, since JSON's keys can only be text."""
+        return tuple(self.shares.items())
+
+    @classmethod
+    def _restored(cls, stored: Any) -> "Shares":
+        pairs = stored if isinstance(stored, tuple) else [stored]
+        if not all(isinstance(pair, tuple) and len(pair) == 2 for pair in pairs):
+            raise TypeError('shares are a list of pairs, as in [["Female", 0.5], ["Male", 0.5]]')
+        if len(dict(pairs)) < len(pairs):
+            raise ValueError("a part has two shares; remove one")
+        return cls(dict(pairs))
+
+
+@dataclass(frozen=True, repr=False)
+class Quantile(Ask, name="quantile"):
+    """Ask for a share `q` of the weight at or below `value`.
+
+    >>> X, y_pred, _ = ew.datasets.adult()
+    >>> ew.Audit(X, y_pred).stress({"age": ew.Quantile(0.5, 30)})
+    age ≤ 30 share: 32.5% → 50.0%
+    """
+
+    q: float
+    value: Any
+
+    def __post_init__(self) -> None:
+        fix = "the share comes first, as in Quantile(0.5, 30)"
+        object.__setattr__(self, "q", checked_number("a quantile's q", self.q, 0, 1, fix))
+        super().__post_init__()
+
+    def _pose(self, subject: Subject, context: Context) -> Posed:
+        name = f"{subject.name} ≤ {show_part(self.value)}"
+        below = _Part(name, -math.inf, subject.number(self.value))
+        return _share(subject, subject.values(), below, self.q)
+
+    def _words(self) -> str:
+        return f"{formats.percent(self.q)} ≤ {show_part(self.value)}"
+
+
+class _Part(NamedTuple):
+    """The rows with low < x ≤ high, where x is a value or a level's code."""
+
+    name: str
+    low: float
+    high: float
+
+    def column(self, values: Any) -> Any:
+        inside, missing = (values > self.low) & (values <= self.high), np.isnan(values)
+        return np.where(missing, np.nan, inside) if missing.any() else inside
+
+    def show(self, values: Any, weights: Floats) -> str:
+        return formats.percent(observed_mean(self.column(values), weights))
+
+
+def _share(subject: Subject, values: Any, part: _Part, share: float) -> Posed:
+    title, identity = f"the share of {part.name}", ("share", subject.key, part.low, part.high)
+    column = partial(part.column, values)
+    yield Constraint(subject.key, title, identity, column, share, subject.gaps, formats.percent)
+    yield Line(f"{part.name} share", partial(part.show, values))
+
+
+def _level(subject: Subject, column: CategoricalColumn, level: Any) -> _Part:
+    code = subject.table.level_code(column.name, level)
+    return _Part(f"{column.name}={column.levels[code] if code >= 0 else MISSING}", code - 1, code)
+
+
+def _interval(subject: Subject, interval: Any) -> _Part:
+    name = f"{subject.name} in {show_part(interval)}"
+    closed = "right"
+    if isinstance(interval, pd.Interval):
+        ends, closed = (interval.left, interval.right), interval.closed
+    elif isinstance(interval, tuple) and len(interval) == 2:
+        ends = interval
+    else:
+        ends, closed, name = (interval, interval), "both", f"{subject.name}={show_part(interval)}"
+    low, high = (
+        open_end if end is None or end == open_end else subject.number(end)
+        for end, open_end in zip(ends, (-math.inf, math.inf), strict=True)
+    )
+    if closed in ("left", "both"):
+        low = math.nextafter(low, -math.inf)
+    if closed in ("left", "neither"):
+        high = math.nextafter(high, -math.inf)
+    if not low < high:
+        raise ValueError(f"{name} is empty; write an interval as (a, b) with a < b")
+    return _Part(name, low, high)
+
+
+def _rescaled(
+    subject: Subject, shares: list[float], values: Any, parts: list[_Part]
+) -> list[float]:
+    total = math.fsum(shares)
+    inside = (np.count_nonzero((values > p.low) & (values <= p.high)) for p in parts)
+    if total == 1 or (total < 1 and sum(inside) < np.count_nonzero(~np.isnan(values))):
+        return shares
+    if abs(total - 1) > min(_ROUNDING_PER_SHARE * len(shares), _MOST_ROUNDING) + 1e-12:
+        fix = "leave a part out to give it the rest" if total < 1 else "lower some of them"
+        raise ValueError(
+            f"the shares of {subject.feature.column} add up to {total:.4g}, not 1; {fix}"
+        )
+    return [share / total for share in shares]
