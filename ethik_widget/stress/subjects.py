@@ -42,12 +42,15 @@ class PredictionKey:
         """
         return PredictionKey(model, plain(label))
 
+    def _chosen(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
     def __repr__(self) -> str:
-        chosen = [f"{name}={value!r}" for name, value in vars(self).items() if value is not None]
+        chosen = [f"{name}={value!r}" for name, value in self._chosen().items()]
         return f"PREDICTION.of({', '.join(chosen)})" if chosen else "PREDICTION"
 
     def __str__(self) -> str:
-        chosen = [str(value) for value in vars(self).values() if value is not None]
+        chosen = list(map(str, self._chosen().values()))
         return f"prediction ({', '.join(chosen)})" if chosen else "prediction"
 
 
