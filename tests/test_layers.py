@@ -1,6 +1,7 @@
 """Data flows one way: each part of the package imports only from the parts above it."""
 
 import ast
+import graphlib
 import re
 import subprocess
 import sys
@@ -63,6 +64,15 @@ def test_a_part_imports_only_from_the_parts_above_it(part):
         if depth_of(name) > DEPTH[part]
     ]
     assert from_below == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    modules = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in SOURCES}
+    needs = {
+        module: {part for name in imports_of(path) for part in (name, name.rpartition(".")[0])}
+        for module, path in modules.items()
+    }
+    graphlib.TopologicalSorter({name: needs[name] & set(modules) for name in modules}).prepare()
 
 
 def test_the_solver_knows_no_pandas():

@@ -1,13 +1,23 @@
 """Which means stay put while a feature moves."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
+from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
 from ethik_widget.inputs.limits import check_constraints
 from ethik_widget.inputs.table.table import Feature, Table
+from ethik_widget.stress import formats
 from ethik_widget.stress.constraints import Constraint, mean_constraint
 from ethik_widget.stress.specs import Mean, Spec
+
+
+@dataclass(frozen=True)
+class Others:
+    """A hold on every column that is not stressed, `but` for these."""
+
+    but: tuple[str, ...] = ()
 
 
 def named_columns(table: Table, keys: Iterable[Any]) -> set[Any]:
@@ -15,11 +25,43 @@ def named_columns(table: Table, keys: Iterable[Any]) -> set[Any]:
     return {table.features[key].column if key in table.features else key for key in _parts(keys)}
 
 
-def held_spec(study: Study, spec: Spec) -> Spec:
-    """`spec`, after the mean of each feature of every column that it does not name."""
-    named = named_columns(study.table, spec)
-    means = zip(study.table.features.values(), study.moments.means, strict=True)
-    return Spec({f.name: Mean(mean) for f, mean in means if f.column not in named} | spec)
+def held_spec(study: Study, spec: Spec, hold: Any = "others") -> Spec:
+    """`spec`, after the mean of each feature that `hold` keeps in place."""
+    held = {feature.name for feature in _held_features(study.table, hold, spec)}
+    means = zip(study.table.features, study.moments.means, strict=True) if held else ()
+    return Spec({name: Mean(mean) for name, mean in means if name in held} | spec)
+
+
+def split_holds(scenario: Scenario) -> tuple[Scenario, Others | None]:
+    """The same weights under the spec that the user asked for, and the hold that came with it.
+
+    A column is held if each of its means is asked to stay exactly where it is.
+    """
+    study, spec = scenario._study, scenario.spec
+    if not any(isinstance(ask, Mean) for ask in spec.values()):
+        return scenario, None
+    table = study.table
+    means = zip(table.features.values(), study.moments.means, strict=True)
+    moving = {feature.column for feature, mean in means if spec.get(feature.name) != Mean(mean)}
+    held = set(table.columns) - moving
+    asked = Spec((key, ask) for key, ask in spec.items() if not named_columns(table, [key]) <= held)
+    if not asked or not held:
+        return scenario, None
+    free = moving - named_columns(table, asked)
+    hold = Others(tuple(column for column in table.columns if column in free))
+    return Scenario(study, study.plan(asked), scenario._solution, scenario.notes), hold
+
+
+def describe_hold(hold: Any) -> str:
+    """A sentence for a caption; empty if nothing is held."""
+    if hold is None:
+        return ""
+    others = _as_others(hold)
+    names = [formats.shorten(str(name)) for name in (others.but if others else _listed(hold))]
+    listed = ", ".join(names[:6]) + " and more" * (len(names) > 6)
+    if others:
+        listed = "all other columns" + (listed and f" but {listed}")
+    return listed and f"Held still: the means of {listed}."
 
 
 def _parts(keys: Iterable[Any]) -> set[Any]:
@@ -30,21 +72,36 @@ def held_constraints(study: Study, hold: Any, moved: Feature, given: Spec) -> li
     """What `hold` asks for, less what is being moved or stressed: that takes precedence."""
     if hold is None:
         return []
-    table = study.table
-    keys = _parts([*given, moved.name])
-    busy = named_columns(table, keys)
-    if isinstance(hold, str) and hold == "others":
-        features = [feature for feature in table.features.values() if feature.column not in busy]
-    else:
-        names = [hold] if isinstance(hold, str) or not hasattr(hold, "__iter__") else list(hold)
-        # A level can be held while its sibling moves, but not every level of their column.
-        features = [
-            feature
-            for feature in table.select(names)
-            if feature.name not in keys
-            and feature.column not in keys - set(table.features)
-            and (feature.column not in busy or feature.name in names)
-        ]
-    check_constraints(len(features), table.n_rows)
-    means = dict(zip(table.features, study.moments.means, strict=True))
+    features = _held_features(study.table, hold, [*given, moved.name])
+    check_constraints(len(features), study.table.n_rows)
+    means = dict(zip(study.table.features, study.moments.means, strict=True))
     return [mean_constraint(study.subjects.feature(f.name), means[f.name]) for f in features]
+
+
+def _held_features(table: Table, hold: Any, stressed: Iterable[Any]) -> list[Feature]:
+    if hold is None:
+        return []
+    keys = _parts(stressed)
+    busy = named_columns(table, keys)
+    if others := _as_others(hold):
+        busy |= set(others.but)
+        return [feature for feature in table.features.values() if feature.column not in busy]
+    names = _listed(hold)
+    # A level can be held while its sibling moves, but not every level of their column.
+    return [
+        feature
+        for feature in table.select(names)
+        if feature.name not in keys
+        and feature.column not in keys - set(table.features)
+        and (feature.column not in busy or feature.name in names)
+    ]
+
+
+def _as_others(hold: Any) -> Others | None:
+    if isinstance(hold, Others):
+        return hold
+    return Others() if isinstance(hold, str) and hold == "others" else None
+
+
+def _listed(hold: Any) -> list[Any]:
+    return [hold] if isinstance(hold, str) or not hasattr(hold, "__iter__") else list(hold)

@@ -26,7 +26,7 @@ def show_value(
     measures: Measures, at: int, value: float, status: str, band: Sequence[float] = ()
 ) -> dict[str, str]:
     """One line of the side panel."""
-    unit = "share" if measures.indicators[at].is_share(measures.sample.outcomes.task) else "number"
+    unit = measures.indicators[at].unit
     before = float(measures.baseline[at])
     moved = 0.0 if math.isclose(value, before, rel_tol=1e-8) else value - before
     shown = {

@@ -18,13 +18,16 @@ import anywidget
 import traitlets
 from traitlets.utils.bunch import Bunch
 
+from ethik_widget.analysis.progress import Checkpoint
 from ethik_widget.widget.bundle import front_end
-from ethik_widget.widget.jobs import Checkpoint, Jobs
+from ethik_widget.widget.jobs import Jobs
 from ethik_widget.widget.linked import Followers
 from ethik_widget.widget.picture import display_with_picture
+from ethik_widget.widget.saved.page import save_page
 from ethik_widget.widget.wire import explain, split_buffers
 
 if TYPE_CHECKING:
+    from ethik_widget.charts.description import Chart
     from ethik_widget.charts.figure import Figure
 
 # How long a handler waits for a job, in seconds, and so the longest that a move waits behind it.
@@ -70,7 +73,17 @@ class AuditWidget(anywidget.AnyWidget):
     def _code(self) -> str:
         raise NotImplementedError
 
-    def figure(self, view: str | None = None) -> Figure:
+    def _picture_chart(self) -> Chart:
+        """What the notebook stores, for readers with no kernel."""
+        return self._figure(None).chart
+
+    def _page_answers(self) -> dict[str, Any]:
+        """What the saved page holds."""
+        from ethik_widget.widget.saved.images import image_answers
+
+        return image_answers(self._moment, self._catalog)
+
+    def figure(self, view: str | None = None, *, title: str | None = None) -> Figure:
         """The figure of a view, by default the one on screen, for the widget's present state.
 
         Its ``to_bqplot()`` stays linked: the marks change in place as the sliders move.
@@ -83,12 +96,12 @@ class AuditWidget(anywidget.AnyWidget):
 
         drawn = self._figure(view)
         follow = partial(self._followers.add, partial(self._figure, view))
-        return Figure(drawn.chart, drawn.data, follow=follow)
+        return Figure(drawn.chart, drawn.data, follow=follow).with_title(title)
 
     def save(self, path: str | os.PathLike[str], view: str | None = None, **options: Any) -> None:
         """Write a view as ``.svg``, ``.png``, ``.pdf`` or ``.csv``, or the widget as ``.html``.
 
-        The options (``dpi``, ``size``) are those of `Figure.save`.
+        The options (``title``, ``dpi``, ``size``) are those of `Figure.save`; a page takes a title.
 
         >>> import pathlib, tempfile
         >>> w = ew.explore(pd.DataFrame({"age": np.arange(100)}), np.linspace(0, 1, 100))
@@ -100,9 +113,10 @@ class AuditWidget(anywidget.AnyWidget):
             valid = ", ".join(f".{name}" for name in MEDIA_TYPES)
             raise ValueError(f"cannot save {os.fspath(path)!r}: end the name with one of {valid}")
         if suffix == ".html":
-            from ethik_widget.widget.saved.page import save_page
-
-            save_page(self, path)
+            title = options.get("title")
+            if not isinstance(title, str | None):
+                raise TypeError(f"title is text, such as 'Retail scorecard', not {title!r}")
+            save_page({"kind": self._kind, **self._page_answers()}, path, title)
         else:
             self._figure(view).save(path, **options)
 
@@ -196,7 +210,7 @@ class AuditWidget(anywidget.AnyWidget):
         view = view or getattr(self, "view", None)
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, f"export.{kind}")
-            self.save(path, view)
+            self.save(path, view, title=args.get("title"))
             data = path.read_bytes()
         stem = "audit" if kind == "html" else view or "figure"
         return {"name": f"{stem}.{kind}", "type": MEDIA_TYPES[kind], "data": data}

@@ -13,6 +13,7 @@ import time
 import weakref
 import zlib
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from IPython.core.getipython import get_ipython
@@ -24,6 +25,7 @@ from ethik_widget.widget.wire import explain
 REST = 2.0
 # Written into the PNG where base64 spells it in a fixed way, which the style sheet looks for.
 MARK = b"Source\0stand-in for a widget"
+NOTICE = "A snapshot, which does not follow the sliders. Run the cell again to get them back."
 WIDEST = 1000
 _HEADER_END = 33
 
@@ -35,10 +37,13 @@ _painters: set[asyncio.Task[None]] = set()
 
 def display_with_picture(widget: Any) -> None:
     """Show the widget, then its picture where the host both stores and can hide one."""
-    _show(widget._repr_mimebundle_())
-    kernel = getattr(get_ipython(), "kernel", None)
-    if kernel is None or widget.comm is None or _host_takes_no_picture():
+    bundle, kernel = widget._repr_mimebundle_(), getattr(get_ipython(), "kernel", None)
+    if kernel is None or bundle is None or widget.comm is None or _host_takes_no_picture():
+        _show(bundle)
         return
+    data, metadata = bundle if isinstance(bundle, tuple) else (bundle, {})
+    # An export would print the repr of the first state above the picture of the last.
+    _show(({**data, "text/plain": ""}, metadata))
     if _is_attended(kernel):
         widget.observe(LivePicture(widget).postpone)
     else:
@@ -92,16 +97,13 @@ class LivePicture:
 
 
 def _prepare(widget: Any) -> Callable[[], bytes]:
-    """Compute the view on screen, and return the function that draws it."""
-    figure = widget.figure()
-    if widget._kind == "images":
-        return lambda: figure.to_bytes("png", dpi=100)
-    scenario, study = widget.scenario, widget.audit._study
+    """Compute the picture's chart, and return the function that draws it."""
+    chart = widget._picture_chart()
 
     def draw() -> bytes:
-        from ethik_widget.charts.snapshot import snapshot_png
+        from ethik_widget.charts.matplotlib.files import render
 
-        return snapshot_png(figure.chart, study, scenario)
+        return render(replace(chart, caption=[*chart.caption, NOTICE]), "png", 110, None)
 
     return draw
 

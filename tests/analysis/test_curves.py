@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import ethik_widget as ew
-from ethik_widget.analysis import glance, sweep
+from ethik_widget.analysis import sweep
 from ethik_widget.indicators import measures
 from tests.people import people
 
@@ -128,13 +128,17 @@ def test_an_audit_can_be_shared_by_threads_and_pickled(audit):
 
 
 @pytest.mark.parametrize("spec", [{"age": 0.7}, {"income": -0.4}, {"age": 0.2, "sex=F": 0.5}])
-def test_a_glance_says_what_the_scenario_says(audit, monkeypatch, spec):
+def test_a_preview_says_what_the_scenario_says(audit, monkeypatch, spec):
     monkeypatch.setattr(sweep, "SUMMARISE_ABOVE", 0)
     watched = ["age", "income", "sex=F"]
-    seen = glance.Glancer(audit._study, ["mean", "tpr", "auc"], watched).at(spec)
+    seen = sweep.Sweeper(audit._study, audit._study.measures(["mean", "tpr"]), watched=watched).at(
+        spec
+    )
     scenario = audit.stress(spec)
     assert (seen.scenario is None) == (len(spec) == 1)
-    assert list(seen.values) == pytest.approx([scenario.value("mean"), scenario.value("tpr")])
-    assert (seen.ess, seen.kl) == pytest.approx((scenario.ess, scenario.kl))
+    assert list(seen.readings.value) == pytest.approx(
+        [scenario.value("mean"), scenario.value("tpr")]
+    )
+    assert (seen.readings.ess[0], seen.readings.kl[0]) == pytest.approx((scenario.ess, scenario.kl))
     means = scenario.shifts().set_index("feature")["value"]
     assert seen.means == pytest.approx(means[watched].to_dict())

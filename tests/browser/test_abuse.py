@@ -138,7 +138,7 @@ def test_two_hundred_rapid_moves_on_the_maps_end_on_the_last_one(notebook, show)
     widget.get_by_role("slider").first.evaluate(SWEEP)
     settle(widget)
     assert notebook.eval("w.tau") == 0.35
-    expect(widget).to_have_attribute("data-version", str(notebook.eval("w._moment.version")))
+    expect(widget).to_have_attribute("data-version", str(notebook.eval("w._snapshot.version")))
 
 
 def use_subshells(notebook, mode):
@@ -260,7 +260,7 @@ def test_malformed_messages_from_the_page_change_nothing(notebook, show):
         }}""",
         [notebook.eval("w.model_id"), messages],
     )
-    assert notebook.eval("[w._moment.version, w._ack['error'] is not None]") == [0, True]
+    assert notebook.eval("[w._snapshot.version, w._ack['error'] is not None]") == [0, True]
     assert_it_still_works(notebook, widget)
 
 

@@ -31,7 +31,7 @@ def notebook(lab):
 def widget(notebook):
     notebook.run(RESET)
     root = notebook.page.locator(".ethik-widget").first
-    expect(root).to_have_attribute("data-version", str(notebook.eval("w._moment.version")))
+    expect(root).to_have_attribute("data-version", str(notebook.eval("w._snapshot.version")))
     root.scroll_into_view_if_needed()
     yield root
     assert notebook.errors == []
@@ -266,8 +266,8 @@ def test_a_widget_shown_twice_stays_in_step_and_outlives_a_reload(notebook, widg
 
 def test_a_view_that_is_registered_with_a_tab_shows_and_follows_the_stress(notebook):
     output = notebook.add_cell("""
-        from ethik_widget.charts.views.tables import VIEWS, Tab
-        VIEWS.add("drift", Tab("company", "What else moved"))(VIEWS["shifts"])
+        from ethik_widget.charts.views.tables import VIEWS
+        VIEWS.add("company", "What else moved")(VIEWS["shifts"])
         extended = ew.explore(w.audit, features=["age"])
         extended
     """)
@@ -275,4 +275,4 @@ def test_a_view_that_is_registered_with_a_tab_shows_and_follows_the_stress(noteb
     notebook.wait_until("extended.view == 'company'")
     notebook.run("extended.stress = {'age': 0.5}")
     expect(output.locator(".ew-stage")).to_contain_text("38.6 → 50.8")
-    notebook.run("extended.close(); del VIEWS['drift'], VIEWS.tabs['drift']")
+    notebook.run("extended.close(); del VIEWS['company'], VIEWS.tabs['company']")

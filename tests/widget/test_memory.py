@@ -23,7 +23,7 @@ def test_a_hundred_widgets_that_were_shown_and_closed_are_freed():
     for make in [used_table, used_images] * 50:
         w = make()
         w._ipython_display_()
-        references += map(weakref.ref, (w, w.audit, w.layout, w._moment.state))
+        references += map(weakref.ref, (w, w.audit, w.layout, w.scenario))
         w.close()
     del w
     gc.collect()

@@ -114,12 +114,13 @@ def test_a_rare_level_a_lone_outlier_and_the_rows_view_reveal_no_row(save):
     assert page.answers["ess"][page.stop("age", 1.0)] > 5
 
 
-def test_a_chip_does_not_name_a_rare_level(save):
+def test_a_stress_that_names_a_rare_level_is_withheld(save):
     X, score, _ = table(100)
     X.loc[:2, "town"] = "Alice's island"
     shares = ew.Shares({"north": 0.5, "south": 0.47, "Alice's island": 0.03})
     page = save(ew.explore(X, score, features=["age"], stress={"town": shares}))
-    assert [chip["text"][:5] for chip in page.answers["opening"]["chips"]] == ["town:"]
+    assert page.answers["opening"] is None
+    assert any("names a level" in note for note in page.answers["catalog"]["notes"])
     assert "Alice" not in page.text
 
 

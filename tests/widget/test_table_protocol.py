@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import ethik_widget as ew
-from ethik_widget.widget.table.typed import UnreadableValue, read_typed
+from ethik_widget.widget.table.moves import UnreadableValue, read_typed
 from tests.people import people
 from tests.widget.table_page import Page, explore
 
@@ -161,7 +161,7 @@ def test_the_rows_view_lists_the_heaviest_rows_and_no_other_view_sends_any():
     assert "table" not in page.result("view")
     page.move(view="rows")
     table = page.result("view")["table"]
-    assert table["header"][:3] == ["row", "weight", "hours"]
+    assert table["header"][:5] == ["row", "weight", "prediction", "truth", "hours"]
     assert [int(row[0]) for row in table["rows"]] == X["hours"].nlargest(10).index.tolist()
 
 
@@ -231,7 +231,7 @@ def test_an_interrupted_move_is_acknowledged_and_the_widget_goes_on(monkeypatch)
 
     page = Page(w := explore())
     with monkeypatch.context() as patch:
-        patch.setattr("ethik_widget.analysis.glance.Glancer.at", interrupt)
+        patch.setattr("ethik_widget.analysis.sweep.Sweeper.at", interrupt)
         assert page.move(stress={"age": 0.5}) == "The kernel was interrupted."
     assert w.stress == {}
     assert page.move(stress={"age": 0.5}) is None
@@ -249,7 +249,7 @@ def test_an_interrupted_move_is_acknowledged_and_the_widget_goes_on(monkeypatch)
         {"indicator": {}},
         {"scale": {"age": 1}},
         {"found": 1},
-        {"_moment": None},
+        {"_snapshot": None},
     ],
 )
 def test_a_malformed_move_gets_an_error_and_changes_nothing(changes):

@@ -172,22 +172,6 @@ def test_a_function_is_an_indicator_and_stays_on_the_menu():
     assert float(page.result("summary")["values"][0]["after"]) == pytest.approx(expected, abs=1e-3)
 
 
-def test_the_copied_python_rebuilds_the_state():
-    spec = {
-        "age": [0.25, ew.Sd(15)],
-        "town": ew.Shares({"east": 0.4}),
-        "hours": ew.Quantile(0.5, np.float64(40)),
-        ew.PREDICTION: ew.Mean(0.55),
-    }
-    w = explore(stress=spec, indicator="tpr", group_by="sex")
-    w.group, w.overlay, w.scale, w.pair = "F", True, {"income": "rank"}, ["hours", "age"]
-    scope = {"ew": ew, "w": w}
-    exec(Page(w).result("code"), scope)
-    assert scope["w"] is not w
-    for name in (*TRAITS, "group", "overlay"):
-        assert getattr(scope["w"], name) == getattr(w, name)
-
-
 @pytest.mark.parametrize(
     ("call", "words"),
     [

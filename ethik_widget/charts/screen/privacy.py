@@ -1,6 +1,6 @@
 """What a page withholds: an average over very few rows is as good as those rows."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,9 @@ import numpy as np
 from ethik_widget.analysis.readings import leverage_of
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
+from ethik_widget.inputs.names import text_of
 from ethik_widget.solver.arrays import Mask
+from ethik_widget.stress.specs import Spec, asks_of
 
 FEWEST_ROWS = 5
 # Past this, one or two rows carry a stress, and their values can be read off what else moves.
@@ -51,6 +53,15 @@ def is_rare(study: Study, feature: str) -> bool:
         return False
     members = (study.table.values(feature) == 1) & (study.base_weights > 0)
     return bool(too_few(members.sum()))
+
+
+def names_any(spec: Spec, features: Collection[str]) -> bool:
+    """Whether a stress names one of these features, as a key or as a level among shares."""
+    named = {part for key in spec for part in (key if isinstance(key, tuple) else [key])}
+    for key, entry in spec.items():
+        for ask in asks_of(key, entry):
+            named |= {f"{key}={text_of(level)}" for level in getattr(ask, "shares", ())}
+    return not named.isdisjoint(features)
 
 
 def without_notes(notes: Sequence[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""The table widget's state: one frozen value, which slow work can read while the next is made."""
+"""What is chosen and stressed: one frozen value, which slow work reads while the next is made."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ethik_widget.analysis.holds import held_spec
+from ethik_widget.analysis.holds import Others, held_spec
 from ethik_widget.analysis.study import Study
 from ethik_widget.charts.views.tables import VIEWS
 from ethik_widget.indicators.keys import ALL, keys_of
@@ -48,8 +48,11 @@ class State:
     @property
     def in_force(self) -> Spec:
         """The stress, with the means that "Hold the others" keeps in place."""
-        held = self.hold_others and self.stress
-        return held_spec(self.study, self.stress) if held else self.stress
+        return held_spec(self.study, self.stress, self.hold) if self.stress else self.stress
+
+    @property
+    def hold(self) -> Others | None:
+        return Others() if self.hold_others else None
 
     @property
     def one_group(self) -> dict[str, Any]:
@@ -66,18 +69,24 @@ class State:
         return BAND if self.bands else None
 
     @property
-    def draws_observed(self) -> bool:
-        offered = self.indicator == "mean" and "observed" in self.study.indicators
-        return self.show_observed and offered
-
-    @property
-    def draws_dependence(self) -> bool:
-        return self.show_dependence and self.indicator == "mean" and self.predict is not None
-
-    @property
     def axes(self) -> tuple[str, ...]:
         """The surface's features: `pair`, or else the first two cards; none without two cards."""
         return self.pair or (self.features[:2] if len(self.features) > 1 else ())
+
+    def options(self, view: str) -> dict[str, Any]:
+        """The state as the keywords of a view, but for the stress."""
+        mean = self.indicator == "mean"
+        return {
+            # With no group chosen, a view shows the whole sample or every group, as suits it.
+            **{name: value for name, value in self.one_group.items() if value is not None},
+            "features": list(self.axes if view == "surface" else self.features),
+            "indicator": self.indicator,
+            "overlay": self.overlay,
+            "band": self.band,
+            "hold": self.hold,
+            "observed": self.show_observed and mean and "observed" in self.study.indicators,
+            "predict": self.predict if self.show_dependence else None,
+        }
 
 
 def position_of(spec: Spec, feature: Any) -> float | Mean | None:
@@ -140,9 +149,8 @@ def _checked(state: State, name: str, value: Any) -> Any:
             study.indicator(value)
             return value
         case "view":
-            tabs = [tab.name for tab in VIEWS.tabs.values()]
-            if value not in tabs:
-                raise unknown("view", value, tabs)
+            if value not in list(VIEWS.tabs):
+                raise unknown("view", value, list(VIEWS.tabs))
             return value
         case "label":
             return _class(study, value)

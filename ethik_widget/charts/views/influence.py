@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_list_like
 
+from ethik_widget.analysis.holds import describe_hold
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
 from ethik_widget.charts.axes import Range, tau_axis, value_axis
@@ -43,7 +43,7 @@ def influence_chart(
     dependence: pd.DataFrame | None = None,
     scenario: Scenario | None = None,
     values: pd.DataFrame | None = None,
-    hold: str | Sequence[str] | None = None,
+    hold: Any = None,
     band: float | None = None,
     overlay: bool = False,
     y_range: Range | None = None,
@@ -55,7 +55,7 @@ def influence_chart(
     if those are at hand. The y axis stays at `y_range` while the curves fit in it.
     """
     main = read_curves(curves)
-    held = _held(hold)
+    held = describe_hold(hold)
     terms = Terms(study) if study is not None else GuessedTerms(curves)
     companions = Companions(main, None if overlay else baseline, observed, dependence, terms)
     markers = Markers(scenario, terms, values, on_curve=bool(held))
@@ -236,11 +236,3 @@ def _columns(panels: int) -> int:
     return (
         2 if panels == 4 else min(panels, 3) if panels <= 18 else math.ceil(math.sqrt(panels / 2))
     )
-
-
-def _held(hold: Any) -> str:
-    names = [] if hold is None else list(map(str, hold if is_list_like(hold) else [hold]))
-    if not names:
-        return ""
-    listed = ", ".join(map(formats.shorten, names[:6])) + " and more" * (len(names) > 6)
-    return f"Held still: the means of {'all other columns' if names == ['others'] else listed}."

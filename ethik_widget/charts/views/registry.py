@@ -4,18 +4,12 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from ethik_widget.charts.figure import Figure
 
 View = Callable[..., Figure]
-
-
-class Tab(NamedTuple):
-    """A view's place in the widget: its name there, and what it answers."""
-
-    name: str
-    hint: str
+_NOT_FOR_USERS = ("sources", "y_range")
 
 
 class Views(dict[str, View]):
@@ -23,9 +17,10 @@ class Views(dict[str, View]):
 
     def __init__(self, *common: str) -> None:
         self._common = common
-        self.tabs: dict[str, Tab] = {}
+        #: The views that the widget offers, each with the question that it answers.
+        self.tabs: dict[str, str] = {}
 
-    def add(self, name: str, tab: Tab | None = None) -> Callable[[View], View]:
+    def add(self, name: str, tab: str | None = None) -> Callable[[View], View]:
         def register(view: View) -> View:
             self[name] = view
             if tab:
@@ -34,18 +29,24 @@ class Views(dict[str, View]):
 
         return register
 
-    def behind(self, name: str) -> str:
-        """The view that a tab shows; any other name is a view's own."""
-        return next((view for view, tab in self.tabs.items() if tab.name == name), name)
+    def taken(self, name: Any, options: dict[str, Any]) -> dict[str, Any]:
+        """Those of `options` that the view has a keyword for."""
+        return {key: options[key] for key in self._keywords(name) if key in options}
 
-    def draw(self, subject: Any, name: Any, options: dict[str, Any]) -> Figure:
-        if not isinstance(name, str) or name not in self:
-            hint = "; features go in features=" * ("features" in self._common)
-            raise ValueError(f"no view {name!r}; choose from {', '.join(self)}{hint}")
-        own = list(inspect.signature(self[name]).parameters)[1:]
+    def check(self, name: Any, options: dict[str, Any]) -> None:
+        own = [key for key in self._keywords(name) if key not in _NOT_FOR_USERS]
         for option in options:
             if option not in own and option not in self._common:
                 raise TypeError(
                     f"the {name} view has no option {option!r}; its options are {', '.join(own)}"
                 )
-        return self[name](subject, **{key: options[key] for key in options if key in own})
+
+    def draw(self, subject: Any, name: Any, options: dict[str, Any]) -> Figure:
+        self.check(name, options)
+        return self[name](subject, **self.taken(name, options))
+
+    def _keywords(self, name: Any) -> list[str]:
+        if not isinstance(name, str) or name not in self:
+            hint = "; features go in features=" * ("features" in self._common)
+            raise ValueError(f"no view {name!r}; choose from {', '.join(self)}{hint}")
+        return list(inspect.signature(self[name]).parameters)[1:]

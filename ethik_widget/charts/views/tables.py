@@ -1,42 +1,79 @@
 """The views of a table: each computes its results, and hands them to its chart.
 
-A new view is one more function here. With a `Tab`, the widget offers it too.
+A new view is one more function here. Its keywords say which parts of a state it is given, and
+with a question beside its name it gets a tab in the widget.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import pandas as pd
 
-from ethik_widget.analysis.curves import curves
-from ethik_widget.analysis.dependence import partial_dependence
-from ethik_widget.analysis.ranking import leading, ranking
-from ethik_widget.analysis.scenario import Scenario, indicator_table
+from ethik_widget.analysis.holds import describe_hold, held_spec, split_holds
+from ethik_widget.analysis.paths import with_tau
+from ethik_widget.analysis.ranking import leading
+from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.scenario import stress as solve
 from ethik_widget.analysis.study import Study
-from ethik_widget.analysis.surface import surface
 from ethik_widget.analysis.tables import in_user_units
+from ethik_widget.charts.axes import Range
 from ethik_widget.charts.figure import Figure
 from ethik_widget.charts.views.companions import BESIDE_OBSERVED
 from ethik_widget.charts.views.distribution import distribution_chart, distribution_table
 from ethik_widget.charts.views.influence import influence_chart, influence_data
 from ethik_widget.charts.views.ranking import ranking_chart
-from ethik_widget.charts.views.registry import Tab, Views
+from ethik_widget.charts.views.registry import Views
+from ethik_widget.charts.views.rows import heaviest_rows, rows_panel
 from ethik_widget.charts.views.shifts import shifts_chart
+from ethik_widget.charts.views.sources import Sources
 from ethik_widget.charts.views.surface import surface_chart
-from ethik_widget.charts.views.weights import weights_chart, weights_table
+from ethik_widget.charts.views.weights import rests_on, weights_chart, weights_table
 from ethik_widget.indicators.keys import ALL
+from ethik_widget.stress import formats
+from ethik_widget.stress.wording import describe
 
 VIEWS = Views("features", "indicator", "stress", "label", "model", "group")
 STRONGEST = 6
 
 
 def table_figure(study: Study, view: str = "influence", **options: Any) -> Figure:
-    """The figure of one of `VIEWS`."""
-    return VIEWS.draw(study, view, options)
+    """The figure of one of `VIEWS`, for options that a user gave."""
+    if view == "influence" and (scale := options.pop("scale", None)) is not None:
+        study = study.rescaled(scale)
+    VIEWS.check(view, options)
+    return draw_view(study, view, Sources(), **options)
+
+
+def draw_view(study: Study, view: str, sources: Sources, **options: Any) -> Figure:
+    """The figure of a view, from those of `options` that it takes.
+
+    A view that takes `stress` gets it solved. Its caption and its table then say what was asked,
+    what is held, and how many of a chosen group's rows are left.
+    """
+    taken = VIEWS.taken(view, {"stress": None, "sources": sources, **options})
+    if "stress" not in taken:
+        return VIEWS[view](study, **taken)
+    scenario, held = split_holds(scenario_of(study, taken["stress"]))
+    hold = held if options.get("hold") is None else options["hold"]
+    figure = VIEWS[view](study, **taken | VIEWS.taken(view, {"stress": scenario, "hold": hold}))
+    data, (*lines, last) = figure.data, figure.chart.caption
+    holding = describe_hold(hold if "hold" in VIEWS.taken(view, {"hold": hold}) else held)
+    if not any(holding in line for line in lines):
+        lines.append(holding)
+    group = taken.get("group")
+    if scenario.spec and group is not None and group is not ALL:
+        rows, ess = rests_on(study, scenario, group)
+        lines.append(
+            f"Effective rows in group {formats.shorten(str(group))}: {ess:,.0f} of {rows:,}."
+        )
+    if scenario.spec or holding:
+        asked = [describe(key, asks) for key, asks in scenario.spec.items()]
+        data.insert(data.shape[1], "stress", "; ".join(filter(None, [*asked, holding])), True)
+    return Figure(replace(figure.chart, caption=[*lines, last]), data)
 
 
 def plot_curves(table: pd.DataFrame, *, overlay: bool = False) -> Figure:
@@ -68,13 +105,14 @@ def plot_curves(table: pd.DataFrame, *, overlay: bool = False) -> Figure:
     return Figure(influence_chart(table, overlay=overlay), table.copy())
 
 
-@VIEWS.add("influence", Tab("influence", "How the indicator follows each feature"))
+@VIEWS.add("influence", "How the indicator follows each feature")
 def _influence(
     study: Study,
     *,
+    sources: Sources,
+    stress: Scenario,
     features: Any = None,
     indicator: Any = "mean",
-    stress: Any = None,
     label: Any = None,
     model: Any = None,
     group: Any = ALL,
@@ -84,40 +122,41 @@ def _influence(
     observed: bool = False,
     predict: Callable[[Any], Any] | None = None,
     taus: Any = 21,
-    scale: Any = None,
+    y_range: Range | None = None,
 ) -> Figure:
-    study = study if scale is None else study.rescaled(scale)
-    scenario = scenario_of(study, stress)
     keys = {"model": model, "label": label, "group": group}
-    names = _features(study, features, scenario, indicator, keys, STRONGEST)
-    common = {"taus": taus, "given": scenario.spec, "hold": hold, **keys}
-    main = curves(study, names, indicator, band=band, **common)
+    names = _features(study, sources, features, stress, indicator, keys, STRONGEST)
+    common = {"taus": taus, "given": stress.spec, "hold": hold, **keys}
+    main = sources.curves(study, names, indicator, band=band, **common)
     behind: dict[str, Any] = {}
-    if hold is not None or any(set(scenario.spec) - {name} for name in names):
-        behind["baseline"] = curves(study, names, indicator, taus=taus, **keys)
+    if hold is not None or any(set(stress.spec) - {name} for name in names):
+        behind["baseline"] = sources.curves(study, names, indicator, taus=taus, **keys)
     drawn = set(main["indicator"])
     if observed and drawn.intersection(BESIDE_OBSERVED):
-        behind["observed"] = curves(study, names, "observed", **common)
+        behind["observed"] = sources.curves(study, names, "observed", **common)
     if predict is not None and "mean" in drawn:
-        lines = [partial_dependence(study, name, predict, taus=taus) for name in names]
-        behind["dependence"] = pd.concat(lines)
+        lines = [sources.dependence(study, name, predict, taus) for name in names]
+        if any(line is not None for line in lines):
+            behind["dependence"] = pd.concat(lines)
     chart = influence_chart(
         main,
         study,
-        scenario=scenario,
-        values=indicator_table(scenario, indicator, **keys),
+        scenario=stress,
+        values=sources.values(stress, indicator, **keys),
         hold=hold,
         band=band,
         overlay=overlay,
+        y_range=y_range,
         **behind,
     )
     return Figure(chart, in_user_units(influence_data(main, **behind), study.table))
 
 
-@VIEWS.add("ranking", Tab("ranking", "Which features move the indicator most"))
+@VIEWS.add("ranking", "Which features move the indicator most")
 def _ranking(
     study: Study,
     *,
+    sources: Sources,
     indicator: Any = "mean",
     label: Any = None,
     model: Any = None,
@@ -127,54 +166,64 @@ def _ranking(
     top: int | None = 15,
 ) -> Figure:
     top = _checked_top(top)
-    one = study.indicator(indicator)
-    table = ranking(study, one, kl=kl, by=by, model=model, label=label, group=group)
+    study.indicator(indicator)  # A list of them is refused.
+    table = sources.ranking(study, indicator, kl=kl, by=by, model=model, label=label, group=group)
     return Figure(ranking_chart(table, study, kl=kl, top=top), table)
 
 
 @VIEWS.add("distribution")
 def _distribution(
-    study: Study, *, stress: Any = None, label: Any = None, model: Any = None, group: Any = None
+    study: Study, *, stress: Scenario, label: Any = None, model: Any = None, group: Any = None
 ) -> Figure:
-    scenario = scenario_of(study, stress)
-    table = distribution_table(study, scenario, model=model, label=label, group=group)
-    return Figure(distribution_chart(table, study, scenario), table)
+    table = distribution_table(study, stress, model=model, label=label, group=group)
+    return Figure(distribution_chart(table, study, stress), table)
 
 
 @VIEWS.add("shifts")
-def _shifts(study: Study, *, stress: Any = None, top: int | None = 12) -> Figure:
-    scenario = scenario_of(study, stress)
-    table = scenario.shifts()
-    return Figure(shifts_chart(table, study, scenario, top=_checked_top(top)), table)
+def _shifts(study: Study, *, stress: Scenario, top: int | None = 12) -> Figure:
+    table = stress.shifts()
+    return Figure(shifts_chart(table, study, stress, top=_checked_top(top)), table)
 
 
-@VIEWS.add("surface", Tab("surface", "Two features at once"))
+@VIEWS.add("surface", "Two features at once")
 def _surface(
     study: Study,
     *,
+    sources: Sources,
+    stress: Scenario,
     features: Any = None,
     indicator: Any = "mean",
-    stress: Any = None,
     label: Any = None,
     model: Any = None,
     group: Any = None,
+    hold: Any = None,
     taus: Any = 11,
 ) -> Figure:
-    scenario, one = scenario_of(study, stress), study.indicator(indicator)
+    study.indicator(indicator)  # A list of them is refused.
     keys = {"model": model, "label": label, "group": group}
-    names = _features(study, features, scenario, one, keys, 2)
+    names = _features(study, sources, features, stress, indicator, keys, 2)[:2]
     if len(names) < 2:
         raise ValueError('a surface needs two features; pass features=["a", "b"]')
-    table = surface(study, names[0], names[1], one, taus=taus, given=scenario.spec, **keys)
-    chart = surface_chart(table, study, scenario=scenario)
+    # The grid takes the place of the two sliders, so it stays the same wherever they are.
+    given = held_spec(study, with_tau(with_tau(stress.spec, names[0], 0.0), names[1], 0.0), hold)
+    table = sources.surface(study, names, indicator, taus=taus, given=given, **keys)
+    chart = surface_chart(table, study, scenario=stress)
     return Figure(chart, in_user_units(table, study.table))
 
 
-@VIEWS.add("weights", Tab("rows", "Which rows carry the stress"))
-def _weights(study: Study, *, stress: Any = None) -> Figure:
-    scenario = scenario_of(study, stress)
-    table = weights_table(study, scenario)
-    return Figure(weights_chart(table, study, scenario), table)
+@VIEWS.add("weights")
+def _weights(study: Study, *, stress: Scenario, group: Any = None) -> Figure:
+    table = weights_table(study, stress, group)
+    return Figure(weights_chart(table, study, stress), table)
+
+
+@VIEWS.add("rows", "Which rows carry the stress")
+def _rows(
+    study: Study, *, stress: Scenario, label: Any = None, model: Any = None, group: Any = None
+) -> Figure:
+    table, note = heaviest_rows(study, stress, model=model, label=label, group=group)
+    chart = _weights(study, stress=stress, group=group).chart
+    return Figure(replace(chart, panels=[*chart.panels, rows_panel(table, note)]), table)
 
 
 def scenario_of(study: Study, stress: Any) -> Scenario:
@@ -185,7 +234,13 @@ def scenario_of(study: Study, stress: Any) -> Scenario:
 
 
 def _features(
-    study: Study, asked: Any, scenario: Scenario, indicator: Any, keys: dict[str, Any], count: int
+    study: Study,
+    sources: Sources,
+    asked: Any,
+    scenario: Scenario,
+    indicator: Any,
+    keys: dict[str, Any],
+    count: int,
 ) -> list[str]:
     """Those asked for; or else those that are stressed, then the strongest of other columns."""
     if asked is not None:
@@ -193,7 +248,7 @@ def _features(
     features = study.table.features
     names = [name for name in scenario.spec if name in features][:count]
     first = indicator[0] if isinstance(indicator, list | tuple) and indicator else indicator
-    strongest = ranking(study, first, kl=0.1, by="column", **keys | {"group": None})
+    strongest = sources.ranking(study, first, **keys | {"group": None})
     return [*names, *leading(study, strongest, names, count)]
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -11,20 +13,35 @@ from ethik_widget.charts.axes import value_axis
 from ethik_widget.charts.description import Band, Chart, LegendEntry, Line, Mark, Panel
 from ethik_widget.charts.palette import ACCENT
 from ethik_widget.charts.terms import caption
+from ethik_widget.indicators.keys import keys_of
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress import formats
 
 
-def weights_table(study: Study, scenario: Scenario) -> pd.DataFrame:
+def group_rows(study: Study, group: Any) -> Any:
+    """An index of the rows of a group, or of all rows for None."""
+    name = keys_of(study.sample, study.indicator("mean"), group=group)[0].group
+    groups = study.sample.groups
+    return groups.codes == groups.levels.index(name) if groups and name is not None else slice(None)
+
+
+def rests_on(study: Study, scenario: Scenario, group: Any) -> tuple[int, float]:
+    """How many rows a group has, and their effective sample size under the stress."""
+    weights = row_weights(scenario)[group_rows(study, group)]
+    return weights.size, float(weights.sum() ** 2 / (weights @ weights)) if weights.any() else 0.0
+
+
+def weights_table(study: Study, scenario: Scenario, group: Any = None) -> pd.DataFrame:
     """The share of the weight on the heaviest `rows`, before (`baseline`) and under the stress."""
-    n = row_weights(scenario).size
-    after = _carried(row_weights(scenario))
+    kept = group_rows(study, group)
+    after = _carried(row_weights(scenario)[kept])
+    n = after.size - 1
     # Dense among the heaviest rows, where the curve turns, and exact at half of the weight.
     half = np.searchsorted(after, 0.5 - 1e-12)
-    spread = np.r_[np.geomspace(1, n, 30), np.linspace(0, n, 51), half]
+    spread = np.r_[np.geomspace(1, n, 30), np.linspace(0, n, 51), min(half, n)]
     rows = np.unique(spread.round().astype(int))
     unstressed = study.sample.weights
-    before = rows / n if unstressed is None else _carried(unstressed)[rows]
+    before = rows / n if unstressed is None else _carried(unstressed[kept])[rows]
     return pd.DataFrame({"rows": rows, "share": rows / n, "baseline": before, "value": after[rows]})
 
 
@@ -55,4 +72,4 @@ def weights_chart(table: pd.DataFrame, study: Study, scenario: Scenario) -> Char
 
 def _carried(weights: Floats) -> Floats:
     total = np.r_[0.0, np.cumsum(np.sort(weights)[::-1])]
-    return total / total[-1]
+    return total / total[-1] if total[-1] else total

@@ -3,6 +3,7 @@
 import base64
 import gzip
 import hashlib
+import html
 import json
 import os
 from typing import Any
@@ -18,12 +19,12 @@ _PAGE = """<!doctype html>
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy"
  content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'">
-<title>Model audit</title>
+<title>{title}</title>
 <style>{style}</style>
 </head>
 <body>
 <main class="ew-page">
-<h1>Model audit</h1>
+<h1>{title}</h1>
 <noscript>This page draws its figures with JavaScript, which is switched off.</noscript>
 </main>
 <script id="answers" type="application/gzip">{answers}</script>
@@ -33,26 +34,16 @@ _PAGE = """<!doctype html>
 """
 
 
-def save_page(widget: Any, path: str | os.PathLike[str]) -> None:
+def save_page(answers: dict[str, Any], path: str | os.PathLike[str], title: str | None) -> None:
     """If anything fails, a file already at `path` stays whole."""
     try:
         script, style = ((STATIC / name).read_text("utf-8") for name in ("page.js", "page.css"))
     except FileNotFoundError:
         raise RuntimeError("the front end is not built: run `npm run build` in js/") from None
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    page = _PAGE.format(digest=digest, style=style, script=script, answers=_pack(widget))
-    write_whole(path, page.encode())
-
-
-def _pack(widget: Any) -> str:
-    """As base64, no name of the user's can be taken for markup."""
-    if widget._kind == "images":
-        from ethik_widget.widget.saved.images import image_answers
-
-        answers = image_answers(widget._moment, widget._catalog)
-    else:
-        from ethik_widget.widget.saved.table import table_answers
-
-        answers = table_answers(widget._moment)
-    text = json.dumps({"kind": widget._kind, **answers}, separators=(",", ":"), allow_nan=False)
-    return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
+    text = json.dumps(answers, separators=(",", ":"), allow_nan=False)
+    # As base64, no name of the user's can be taken for markup.
+    packed = base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
+    heading = html.escape(title or "Model audit")
+    page = _PAGE.format(digest=digest, style=style, script=script, answers=packed, title=heading)
+    write_whole(path, page.encode(errors="replace"))

@@ -9,9 +9,8 @@ import pandas as pd
 
 from ethik_widget.analysis.curves import curves
 from ethik_widget.analysis.grids import tau_grid
-from ethik_widget.analysis.readings import carry_on
-from ethik_widget.analysis.study import Study
-from ethik_widget.analysis.sweeps import sweep_taus
+from ethik_widget.analysis.progress import no_op
+from ethik_widget.analysis.sweep import Sweeper
 from ethik_widget.analysis.tables import key_columns, stress_columns
 from ethik_widget.charts.screen.privacy import (
     NOT_SAVED,
@@ -46,10 +45,10 @@ class Paths:
 
     def fill(self, scope: Scope, features: Sequence[str], *, smooth: bool, **options: Any) -> None:
         """Work out these features' curves, for the indicators with a formula or for the others."""
-        indicators = [one for one in scope.indicators if (one.scorer is None) == smooth]
+        indicators = [one for one in scope.indicators if one.is_quick == smooth]
         if not features or not indicators:
             return
-        options |= {"checkpoint": carry_on, **scope.selectors}
+        options |= {"checkpoint": no_op, **scope.selectors}
         table = curves(scope.state.study, list(features), indicators, taus=TAUS, **options)
         keys = [at for at, one in enumerate(self.measures.indicators) if one in indicators]
         where = np.ix_([self.features.index(name) for name in features], range(len(TAUS)), keys)
@@ -83,7 +82,7 @@ def lone_paths(scope: Scope, measures: Measures) -> Paths:
     if scope.state.band:
         paths.fill(scope, scope.state.features, smooth=True, band=scope.state.band)
     paths.fill(scope, scope.solved, smooth=False)
-    paths.withhold(*_revealing(scope.state.study, scope.features, measures))
+    paths.withhold(*_revealing(scope, measures))
     return paths
 
 
@@ -91,7 +90,7 @@ def opening_paths(scope: Scope, lone: Paths) -> Paths:
     """The cards, given the stress that the page opens on."""
     state = scope.state
     paths = Paths.blank(state.features, lone.measures)
-    options = {"given": state.stress, "hold": "others" if state.hold_others else None}
+    options = {"given": state.stress, "hold": state.hold}
     paths.fill(scope, state.features, smooth=True, band=state.band, **options)
     paths.fill(scope, state.features, smooth=False, **options)
     alone = lone.columns["status"][[lone.features.index(name) for name in state.features]]
@@ -106,13 +105,10 @@ def thin_values(measures: Measures, weights: Floats) -> Mask:
     return too_few(np.concatenate(sizes))
 
 
-def _revealing(study: Study, names: list[str], measures: Measures) -> tuple[Mask, Mask]:
-    features, sizes = study.table.select(names), []
-    for piece in measures.pieces():
-        swept = sweep_taus(
-            study.sliders, features, piece.columns, piece.supports, TAUS, n_jobs=study.n_jobs
-        )
-        sizes.append(piece.rests_on(swept.means, swept.support_ess, swept.ess))
-    stops = reveals_rows(swept.ess, np.where(TAUS == 0, 0.0, swept.leverage))
-    thin = too_few(np.concatenate(sizes, axis=-1)) | thin_values(measures, study.base_weights)
+def _revealing(scope: Scope, measures: Measures) -> tuple[Mask, Mask]:
+    study = scope.state.study
+    sweep = Sweeper(study, measures).along(study.table.select(scope.features), TAUS)
+    assert sweep.lone is not None
+    stops = reveals_rows(sweep.lone.ess, np.where(TAUS == 0, 0.0, sweep.lone.leverage))
+    thin = too_few(sweep.rests_on) | thin_values(measures, study.base_weights)
     return stops, thin

@@ -7,15 +7,15 @@ from ethik_widget.analysis.scenario import Scenario, stress
 from ethik_widget.charts.screen.privacy import (
     FEWEST_ROWS,
     is_rare,
+    names_any,
     scenario_reveals_rows,
     too_few,
     without_notes,
 )
+from ethik_widget.charts.screen.snapshot import MOST_CLASSES_TOGETHER, Snapshot, strongest_first
 from ethik_widget.charts.screen.state import State
-from ethik_widget.indicators.catalog import Indicator
+from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.stress.specs import is_position
-from ethik_widget.widget.table.catalog import MOST_CLASSES_TOGETHER, kept_ranking
-from ethik_widget.widget.table.moment import Moment
 
 # A page's size and the time to write it grow with its curves, and with the square of its features.
 MOST_CURVES = 2500
@@ -45,8 +45,8 @@ class Scope:
         return self.state.selectors | {"label": self.labels[0]}
 
 
-def choose_scope(moment: Moment) -> Scope:
-    state, study = moment.state, moment.state.study
+def choose_scope(snapshot: Snapshot) -> Scope:
+    state, study = snapshot.state, snapshot.state.study
     notes = without_notes(study.sample.notes)
     allowed = [name for name in study.table.features if not is_rare(study, name)]
     if rare := len(study.table.features) - len(allowed):
@@ -54,34 +54,38 @@ def choose_scope(moment: Moment) -> Scope:
     if not allowed:
         raise ValueError("every feature is a level of a few rows, which a page would reveal")
 
-    opening = moment.scenario if state.stress else None
+    opening = snapshot.scenario if state.stress else None
+    if opening and names_any(state.stress, set(study.table.features) - set(allowed)):
+        notes.append("The stress in force is withheld, since it names a level that is left out.")
+        state, opening = replace(state, stress=type(state.stress)()), None
     if opening and _reveals_rows(state, opening):
         notes.append("The stress in force rested on so few rows that it is withheld.")
         state, opening = replace(state, stress=type(state.stress)()), None
     cards = tuple(name for name in state.features if name in allowed)
     view = state.view if state.view in SAVED_TABS else SAVED_TABS[0]
     held = state.hold_others and opening is not None
-    state = replace(state, features=cards, view=view, pair=(), hold_others=held)
+    state = replace(state, features=cards, view=view, pair=(), hold_others=held, predict=None)
 
     classes = study.sample.outcomes.classes if study.task == "multiclass" else []
     labels = [None, *classes] if len(classes) <= 2 * MOST_CLASSES_TOGETHER else [state.label]
-    offered = [*study.indicators, *moment.scene.custom.values()]
+    offered = [*study.indicators, *snapshot.scene.custom.values()]
     indicators = list({one.name: one for one in map(study.indicator, offered)}.values())
     selectors = state.selectors | {"label": labels[0]}
     per_feature = len(study.measures(indicators, **selectors).keys)
     if per_feature * len(cards) > MOST_CURVES / 2:
-        indicators = [moment.scene.indicator]
+        indicators = [snapshot.scene.panel.indicator]
         per_feature = len(study.measures(indicators, **selectors).keys)
+        state = replace(state, show_observed=False)
         notes.append("There are too many classes or groups to hold the other indicators.")
 
-    features = _strongest(moment, cards, allowed, min(MOST_CURVES // per_feature, MOST_FEATURES))
+    features = _strongest(snapshot, cards, allowed, min(MOST_CURVES // per_feature, MOST_FEATURES))
     if len(features) < len(allowed):
         notes.append(
             f"The page holds the cards and the strongest features: {len(features)} of "
             f"{len(allowed):,}. The ranking and what else moved are among those."
         )
     cheap = study.table.n_rows * len(features) <= MOST_SOLVED_CELLS
-    solved = features if cheap or moment.scene.indicator.scorer else list(cards)
+    solved = features if cheap or not snapshot.scene.panel.indicator.is_quick else list(cards)
     if state.bands:
         notes.append("Only the cards that the page opens with have confidence bands.")
     return Scope(state, opening, features, solved, labels, indicators, notes)
@@ -95,13 +99,13 @@ def _reveals_rows(state: State, scenario: Scenario) -> bool:
     return bool(too_few(scenario.ess)) or scenario_reveals_rows(stress(state.study, state.stress))
 
 
-def _strongest(moment: Moment, cards: tuple[str, ...], allowed: list[str], room: int) -> list[str]:
+def _strongest(
+    snapshot: Snapshot, cards: tuple[str, ...], allowed: list[str], room: int
+) -> list[str]:
     """The cards and as many others as there is room for, in the table's order."""
     if len(allowed) <= room:
         return allowed
-    state = moment.state
-    quick = replace(state, indicator="mean") if moment.scene.indicator.scorer else state
-    common = set(allowed)
-    ranked = [name for name in kept_ranking(quick, moment.memo)["feature"] if name in common]
+    common, ranking = set(allowed), strongest_first(snapshot.state, snapshot.memo)
+    ranked = [name for name in ranking["feature"] if name in common]
     chosen = set(list(dict.fromkeys([*cards, *ranked, *allowed]))[: max(room, len(cards), 1)])
     return [name for name in allowed if name in chosen]

@@ -14,11 +14,14 @@ import pandas as pd
 
 from ethik_widget.analysis.readings import read_solution
 from ethik_widget.analysis.scenario import Scenario, mean_of, row_weights, stress
-from ethik_widget.analysis.sweeps import sweep_taus
+from ethik_widget.analysis.sweep import Sweeper, sweep_columns
 from ethik_widget.charts.description import Chart, to_wire
+from ethik_widget.charts.screen.panel import Drift
 from ethik_widget.charts.screen.privacy import WITHHELD
+from ethik_widget.charts.screen.snapshot import Scene
 from ethik_widget.charts.views.bins import distribution_bins
 from ethik_widget.charts.views.distribution import distribution_chart, distribution_table
+from ethik_widget.charts.views.weights import rests_on
 from ethik_widget.charts.wording import show_mean, show_value
 from ethik_widget.indicators.status import STATUSES
 from ethik_widget.solver.arrays import Floats
@@ -26,9 +29,6 @@ from ethik_widget.stress import formats
 from ethik_widget.stress.sliders import Slider
 from ethik_widget.widget.saved.paths import TAUS, Paths, thin_values
 from ethik_widget.widget.saved.scope import Scope
-from ethik_widget.widget.table.catalog import listed_as
-from ethik_widget.widget.table.scene import Scene
-from ethik_widget.widget.table.summary import SHIFTS_LISTED, SMALLEST_SHIFT
 from ethik_widget.widget.wire import plain
 
 # Per-row columns held at once, in cells.
@@ -42,18 +42,26 @@ class Stops:
         self._scope, self._paths, self._study = scope, paths, scope.state.study
         self.rest = stress(self._study, None)
         self._scenarios = [self.rest, *filter(None, [scope.opening])]
-        ess, kl = (np.fmax.reduce(paths.columns[name], axis=-1).ravel() for name in ("ess", "kl"))
-        self._ess = np.r_[ess, [scenario.ess for scenario in self._scenarios]]
+        study, names, group = self._study, scope.features, scope.state.group
+        kl = np.fmax.reduce(paths.columns["kl"], axis=-1).ravel()
         self._kl = np.r_[kl, [scenario.kl for scenario in self._scenarios]]
-        self._open = np.isfinite(self._ess)
+        self._open = np.isfinite(self._kl)
+        sweeper = Sweeper(study, study.measures("mean", group=group), watched=names)
+        sweep = sweeper.along(study.table.select(names), TAUS)
+        ess = np.r_[
+            sweep.rests_on[..., 0].ravel(), [rests_on(study, s, group)[1] for s in self._scenarios]
+        ]
+        last = [[mean_of(scenario, name) for name in names] for scenario in self._scenarios]
+        means = np.vstack([sweep.means.reshape(-1, len(names)), last])
+        self._ess = np.where(self._open, ess, np.nan)
+        self._means = np.where(self._open[:, None], means, np.nan)
 
     def wire(self, scene: Scene) -> dict[str, Any]:
         """`scene` has a card for each of the page's features."""
-        means, sliders = self._means(), self._study.sliders
+        means, sliders, group = self._means, self._study.sliders, self._scope.state.group
         drift = []
         for name, column in zip(self._scope.features, means.T, strict=True):
-            slider = sliders[name]
-            taus = [scene.tau_at(name, m) for m in column] if slider.ranked else slider.tau(column)
+            slider, taus = sliders[name], scene.tau_at(name, column)
             drift.append(
                 {
                     "tau": (np.nan_to_num(taus).round(2) + 0.0).tolist(),
@@ -61,6 +69,7 @@ class Stops:
                 }
             )
         return {
+            "rows": rests_on(self._study, self.rest, group)[0],
             "ess": plain(self._ess.round(1)),
             "kl": plain([float(f"{kl:.4g}") for kl in self._kl]),
             "drift": drift,
@@ -97,23 +106,9 @@ class Stops:
         features, rows = study.table.select(self._scope.features), study.table.n_rows
         parts = []
         while block := list(islice(rest, max(_MOST_CELLS // rows, 1))):
-            none = np.empty((0, rows), bool)
-            matrix = np.array(block, dtype=float)
-            swept = sweep_taus(study.sliders, features, matrix, none, TAUS, n_jobs=study.n_jobs)
+            swept = sweep_columns(study, features, np.array(block, dtype=float), TAUS)
             parts.append(swept.means.reshape(-1, len(block)))
         return np.hstack(parts)
-
-    def _means(self) -> Floats:
-        """Each feature's mean, where it is known, at each stop."""
-        study, names = self._study, self._scope.features
-        centres = np.array([study.sliders[name].mean for name in names])
-        centred = (study.table.values(n) - c for n, c in zip(names, centres, strict=True))
-        shifts = self._swept(map(np.nan_to_num, centred))
-        if gappy := [at for at, n in enumerate(names) if study.table.features[n].has_missing]:
-            known = self._swept(~np.isnan(study.table.values(names[at])) for at in gappy)
-            shifts[:, gappy] /= np.where(known > 1e-12, known, np.nan)
-        last = [[mean_of(scenario, name) for name in names] for scenario in self._scenarios]
-        return np.where(self._open[:, None], np.vstack([centres + shifts, last]), np.nan)
 
     def _values(self) -> Iterator[list[dict[str, str] | None]]:
         """For each key, its line of the panel at each stop."""
@@ -135,11 +130,11 @@ class Stops:
         measures, state = self._paths.measures, self._scope.state
         read = read_solution(measures, scenario._solution)
         low, high = np.array(read.low), np.array(read.high)
-        smooth = [one for one in self._scope.indicators if one.scorer is None]
+        smooth = [one for one in self._scope.indicators if not one.needs_bootstrap]
         if state.band and smooth:
             quick = self._study.measures(smooth, **self._scope.selectors)
             banded = read_solution(quick, scenario._solution, state.band)
-            where = [one.scorer is None for one in measures.indicators]
+            where = [not one.needs_bootstrap for one in measures.indicators]
             low[where], high[where] = banded.low, banded.high
         thin = thin_values(measures, row_weights(scenario))
         thin |= thin_values(measures, self._study.base_weights)
@@ -148,24 +143,10 @@ class Stops:
 
     def _shifts(self, means: Floats) -> list[list[tuple[int, float]]]:
         """At each stop, the features that moved most, one a column, and by how many deviations."""
-        table, names = self._study.table, self._scope.features
-        sliders = [self._study.sliders[name] for name in names]
-        shifts = (means - [s.mean for s in sliders]) / [s.sd or np.inf for s in sliders]
-        shifts = np.nan_to_num(shifts) * [listed_as(table, name) == name for name in names]
-        columns = [table.features[name].column for name in names]
-        opening = {
-            table.features[k].column if k in table.features else k for k in self._scope.state.stress
-        }
-        stressed = [*({column} for column in columns for _ in TAUS), set(), opening]
-        lists = []
-        for row, seen in zip(shifts, stressed, strict=False):
-            order = np.argsort(-np.abs(row), kind="stable")[: (np.abs(row) >= SMALLEST_SHIFT).sum()]
-            firsts: dict[Any, int] = {}
-            for at in order.tolist():
-                firsts.setdefault(columns[at], at)
-            others = [at for column, at in firsts.items() if column not in seen][:SHIFTS_LISTED]
-            lists.append([(at, round(float(row[at]), 3)) for at in others])
-        return lists
+        names = self._scope.features
+        drift = Drift(self._study, names)
+        stressed = [*([name] for name in names for _ in TAUS), [], list(self._scope.state.stress)]
+        return list(map(drift.largest, means, stressed))
 
 
 def _worded(means: Floats, slider: Slider) -> list[str]:

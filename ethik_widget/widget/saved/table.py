@@ -1,81 +1,65 @@
 """All the answers of a table's page; js/src/page/table.ts hands them out."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from itertools import product
 from typing import Any
 
 from ethik_widget.analysis.progress import progress
-from ethik_widget.charts.screen.privacy import WORDS, check_enough_rows, is_rare
-from ethik_widget.indicators.catalog import Indicator
+from ethik_widget.charts.screen.panel import SidePanel
+from ethik_widget.charts.screen.privacy import WORDS, check_enough_rows
+from ethik_widget.charts.screen.snapshot import Scene, Snapshot
 from ethik_widget.inputs.names import text_of
 from ethik_widget.widget.saved.figures import Figures
-from ethik_widget.widget.saved.paths import TAUS, Paths, lone_paths
+from ethik_widget.widget.saved.paths import TAUS, lone_paths
 from ethik_widget.widget.saved.scope import SAVED_TABS, Scope, choose_scope
 from ethik_widget.widget.saved.stops import Stops
-from ethik_widget.widget.table.catalog import catalog
-from ethik_widget.widget.table.moment import Moment
-from ethik_widget.widget.table.moves import chip_id
-from ethik_widget.widget.table.readings import readings
-from ethik_widget.widget.table.scene import Scene
-from ethik_widget.widget.wire import plain
+from ethik_widget.widget.table.messages import catalog, preview_message, scene_message
 
 
-def table_answers(moment: Moment) -> dict[str, Any]:
-    check_enough_rows(moment.state.study)
-    scope = choose_scope(moment)
+def table_answers(snapshot: Snapshot) -> dict[str, Any]:
+    check_enough_rows(snapshot.state.study)
+    scope = choose_scope(snapshot)
     state = scope.state
     paths = lone_paths(scope, state.study.measures(scope.indicators, **scope.selectors))
     stops = Stops(scope, paths)
     figures = Figures(scope, paths, stops.rest)
-    whole = Scene(replace(state, features=tuple(scope.features)), 0, moment.scene)
-    described = whole.wire()
-    offered = {indicator.name for indicator in scope.indicators}
+    whole = Scene(replace(state, features=tuple(scope.features)), 0, snapshot.scene)
+    described = scene_message(whole)
+    names = [indicator.name for indicator in scope.indicators]
+    places = {key: at for at, key in enumerate(paths.measures.keys)}
 
-    steps: list[tuple[str, Callable[[], Any]]] = [
-        *(("distributions", partial(stops.distributions, label)) for label in scope.labels),
-        *(
-            ("variants", partial(_variant, scope, paths, figures, label, indicator))
-            for label in scope.labels
-            for indicator in scope.indicators
-        ),
-    ]
-    lists: dict[str, list[Any]] = {"distributions": [], "variants": []}
-    for name, step in progress(steps, len(steps), "Saving the page"):
-        lists[name].append(step())
+    # A variant is one choice of class and indicator. One with no classes has one set of figures.
+    variants: list[dict[str, Any]] = []
+    drawn: dict[Any, Any] = {}
+    choices = list(product(scope.labels, names))
+    for label, name in progress(choices, len(choices), "Saving the page"):
+        one = replace(state, label=label, indicator=whole.custom.get(name, name))
+        panel = SidePanel(one)
+        own = tuple(key for key in panel.keys if key.indicator == name)
+        if own not in drawn:
+            drawn[own] = figures.draw(one)
+        lines = zip(panel.lines, panel.keys, strict=True)
+        variants.append(
+            {
+                "indicator": name,
+                "label": None if label is None else text_of(label),
+                "lines": [line | {"key": places[key]} for line, key in lines if key in places],
+                "figures": list(drawn).index(own),
+                "distributions": scope.labels.index(label),
+            }
+        )
     return {
         "catalog": _catalog(scope),
         "settings": described["settings"] | {"features": list(state.features), "pair": []},
-        "indicators": [one for one in described["indicators"] if one["name"] in offered],
+        "indicators": [one for one in described["indicators"] if one["name"] in names],
         "cards": described["cards"],
-        "rows": state.study.table.n_rows,
         "taus": TAUS.tolist(),
-        "opening": _opening(scope, moment),
-        "figures": figures.drawn,
-        **lists,
+        "opening": _opening(scope, snapshot),
+        "figures": list(drawn.values()),
+        "variants": variants,
+        "distributions": list(map(stops.distributions, scope.labels)),
         **stops.wire(whole),
     }
-
-
-def _variant(
-    scope: Scope, paths: Paths, figures: Figures, label: Any, indicator: Indicator
-) -> dict[str, Any]:
-    """Where the page finds what it shows for one indicator and class."""
-    scene = Scene(replace(scope.state, features=(), indicator=indicator, label=label), 0)
-    places = {key: at for at, key in enumerate(paths.measures.keys)}
-    keys = [places.get(key) for part in scene.measures for key in part.keys]
-    lines = zip(scene.wire()["lines"], keys, strict=True)
-    return {
-        "indicator": indicator.name,
-        "label": _text(label),
-        "lines": [line | {"key": key} for line, key in lines if key is not None],
-        "figures": figures.place([places[key] for key in scene.measures[0].keys], label),
-        "distributions": scope.labels.index(label),
-    }
-
-
-def _text(label: Any) -> str | None:
-    return None if label is None else text_of(label)
 
 
 def _catalog(scope: Scope) -> dict[str, Any]:
@@ -83,12 +67,12 @@ def _catalog(scope: Scope) -> dict[str, Any]:
     columns = [(name, [one for one in found if one in held]) for name, found in whole["columns"]]
     shown = [name for name in (scope.state.model, scope.state.group) if name is not None]
     if len(scope.labels) == 1 and scope.labels[0] is not None:
-        shown.append(f"class {_text(scope.labels[0])}")
+        shown.append(f"class {text_of(scope.labels[0])}")
     return whole | {
         "summary": " · ".join([whole["summary"], *shown]),
         "notes": scope.notes,
         "columns": [column for column in columns if column[1]],
-        "classes": [_text(label) for label in scope.labels[1:]],
+        "classes": [text_of(label) for label in scope.labels[1:]],
         "models": [],
         "groups": [],
         "tabs": [tab for tab in whole["tabs"] if tab[0] in SAVED_TABS],
@@ -98,23 +82,13 @@ def _catalog(scope: Scope) -> dict[str, Any]:
     }
 
 
-def _opening(scope: Scope, moment: Moment) -> dict[str, Any] | None:
+def _opening(scope: Scope, snapshot: Snapshot) -> dict[str, Any] | None:
     """The sliders that are set, and the chips."""
     if scope.opening is None:
         return None
-    glance = plain(readings(scope.state, moment.scene, moment.glance))
-    pairs = zip(scope.state.features, glance["readings"], strict=True)
-    # The text of a chip could name a level that the page leaves out.
-    study = scope.state.study
-    veiled: dict[str, str] = {}
-    for feature in study.table.features.values():
-        if feature.name not in scope.features and is_rare(study, feature.name):
-            text = f"{feature.column}: a stress on its levels"
-            veiled |= dict.fromkeys(map(chip_id, (feature.name, feature.column)), text)
+    preview = preview_message(replace(snapshot, state=scope.state))
+    pairs = zip(scope.state.features, preview["readings"], strict=True)
     return {
         "set": [[name, one["tau"]] for name, one in pairs if one["set"]],
-        "chips": [
-            {"id": str(at), "text": veiled.get(chip["id"], chip["text"])}
-            for at, chip in enumerate(glance["chips"])
-        ],
+        "chips": preview["chips"],
     }

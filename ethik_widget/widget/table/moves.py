@@ -1,15 +1,34 @@
 """What the user did on the page, as new settings for the state."""
 
+import math
+import re
 from typing import Any
 
 from ethik_widget.charts.screen.state import State
 from ethik_widget.inputs.table.table import Feature, Table
 from ethik_widget.stress.specs import Mean, Spec, asks_of, is_position
-from ethik_widget.widget.table.typed import UnreadableValue, read_typed
+
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 
 
-def chip_id(key: object) -> str:
-    return repr(key)
+class UnreadableValue(ValueError):
+    """Text that is no value."""
+
+
+def read_typed(text: str, unit: str) -> float | str:
+    """A number; a share is typed in percent, as it is shown. Dates and durations stay text."""
+    text = text.strip().replace("−", "-")
+    if unit in ("date", "duration"):
+        return text
+    digits = "".join((text.removesuffix("%") if unit == "share" else text).split())
+    try:
+        number = float(digits.replace(",", "" if _THOUSANDS.fullmatch(digits) else "."))
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        example = "a percentage, such as 45%" if unit == "share" else "a number, such as 12.5"
+        raise UnreadableValue(f"cannot read “{text[:40]}”: type {example}.")
+    return float(f"{number / 100:.15g}") if unit == "share" else number
 
 
 def stress_after(state: State, changes: dict[str, Any]) -> Spec:
@@ -17,7 +36,7 @@ def stress_after(state: State, changes: dict[str, Any]) -> Spec:
     entries = {key: asks_of(key, entry) for key, entry in state.stress.items()}
     table, dropped = state.study.table, _patch(changes, "drop")
     for key, asks in entries.items():
-        if chip_id(key) in dropped:
+        if repr(key) in dropped:
             # A chip on a feature with a card is all that its slider does not show.
             entries[key] = [ask for ask in asks if key in state.features and is_position(ask)]
     for name, asked in _patch(changes, "stress").items():

@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from ethik_widget.analysis.progress import Checkpoint
 from ethik_widget.analysis.scenario import Scenario, shift_table
 from ethik_widget.charts.screen.state import State
 from ethik_widget.charts.wording import show_mean
 from ethik_widget.inputs.names import text_of
 from ethik_widget.stress import formats
-from ethik_widget.widget.jobs import Checkpoint
-from ethik_widget.widget.table.typed import read_typed
+from ethik_widget.widget.table.moves import read_typed
 
 SHIFTS_LISTED = 4
 
@@ -30,7 +30,7 @@ def search(
     features = None if args.get("scope") == "all" else list(state.features)
     if features == []:
         raise ValueError("There is no card: add some, or search over all the features.")
-    unit = "share" if indicator.is_share(study.task) else "number"
+    unit = indicator.unit
 
     options = {"features": features, "checkpoint": checkpoint, **chosen}
     if args.get("kind") == "worst":

@@ -9,28 +9,26 @@ from typing import Any, ClassVar
 
 import traitlets
 
-from ethik_widget.analysis.glance import SUMMARISE_ABOVE
-from ethik_widget.analysis.readings import carry_on
+from ethik_widget.analysis.progress import Checkpoint, no_op
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.audit import Audit
+from ethik_widget.charts.description import Chart
 from ethik_widget.charts.figure import Figure
-from ethik_widget.charts.screen.state import SWITCHES, State, changed
+from ethik_widget.charts.screen.snapshot import Snapshot
+from ethik_widget.charts.screen.state import SWITCHES, State
+from ethik_widget.charts.views.sources import Cached
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.widget.base import AuditWidget
-from ethik_widget.widget.jobs import Checkpoint
+from ethik_widget.widget.code import python_for
 from ethik_widget.widget.settings import RefusesMisspellings, Setting
-from ethik_widget.widget.table.catalog import catalog, first_features
-from ethik_widget.widget.table.code import python_for
-from ethik_widget.widget.table.moment import first_moment
-from ethik_widget.widget.table.moves import scale_after, stress_after
+from ethik_widget.widget.table import messages
+from ethik_widget.widget.table.moves import UnreadableValue, scale_after, stress_after
 from ethik_widget.widget.table.search import search
-from ethik_widget.widget.table.summary import summary_answer
-from ethik_widget.widget.table.typed import UnreadableValue
-from ethik_widget.widget.table.views import view_answer, view_figure
 from ethik_widget.widget.wire import explain, plain
 
 # Seconds after a move in which the next is expected.
 REST = 0.3
+CARDS_PREPARED = 6
 _SETTINGS = (
     *("features", "indicator", "label", "stress", "model", "group", "view", "pair", "scale"),
     *SWITCHES,
@@ -76,17 +74,17 @@ class TableWidget(RefusesMisspellings, AuditWidget):
         self, audit: Audit, *, predict: Callable[[Any], Any] | None = None, **settings: Any
     ) -> None:
         self._audit = audit
-        self._moment = moment = first_moment(State(audit._study, predict), settings)
+        self._snapshot = snapshot = Snapshot.of(State(audit._study, predict), **settings)
         self._moved = -math.inf
         self._found: tuple[int, Scenario] | None = None
         # The first paint needs no answer from a kernel that has gone on to the next cell.
-        quick = moment.scene.indicator.scorer is None
+        quick = snapshot.scene.panel.indicator.is_quick
         super().__init__(
             _kind="table",
-            _catalog=catalog(moment.state),
-            _scene=moment.scene.wire(),
-            _glance=moment.wire(),
-            _sketch=plain(view_answer(moment, carry_on, 0)) if quick else None,
+            _catalog=messages.catalog(snapshot.state),
+            _scene=messages.scene_message(snapshot.scene),
+            _glance=messages.preview_message(snapshot),
+            _sketch=plain(messages.view_message(snapshot, no_op, 0)) if quick else None,
         )
 
     @property
@@ -96,7 +94,7 @@ class TableWidget(RefusesMisspellings, AuditWidget):
         >>> ew.explore(*ew.datasets.adult()[:2], features=["age"]).audit.task
         'binary'
         """
-        study = self._moment.state.study
+        study = self._snapshot.state.study
         if self._audit._study is not study:
             rescaled = copy.copy(self._audit)
             rescaled._study = study
@@ -111,7 +109,7 @@ class TableWidget(RefusesMisspellings, AuditWidget):
         >>> round(w.scenario.ess)
         15576
         """
-        return self._moment.scenario
+        return self._snapshot.scenario
 
     @property
     def predict(self) -> Callable[[Any], Any] | None:
@@ -120,35 +118,34 @@ class TableWidget(RefusesMisspellings, AuditWidget):
         >>> ew.explore(*ew.datasets.adult()[:2], features=["age"]).predict is None
         True
         """
-        return self._moment.state.predict
+        return self._snapshot.state.predict
 
     def __repr__(self) -> str:
-        state = self._moment.state
+        state = self._snapshot.state
         return f"<Widget: {len(state.features)} cards, stress={state.stress!r}>"
 
     def _change(self, **settings: Any) -> None:
         with self._lock:
-            old = self._moment
-            state = changed(old.state, **settings)
-            if settings.get("features", ()) is None:
-                state = changed(state, features=first_features(state, old.memo))
-            if state == old.state:
+            old = self._snapshot
+            new = old.changed(**settings)
+            if new is old:
                 return
-            new = old.advanced(state)
-            scene = self._scene if new.scene is old.scene else new.scene.wire()
-            glance = new.wire()
+            scene = self._scene if new.scene is old.scene else messages.scene_message(new.scene)
+            preview = messages.preview_message(new)
             # Only now is anything changed: all that can fail has been done.
-            self._moment = new
+            self._snapshot = new
             traits = (getattr(type(self), name) for name in _SETTINGS)
-            values = {trait.name: (trait.read(old.state), trait.read(state)) for trait in traits}
+            values = {
+                trait.name: (trait.read(old.state), trait.read(new.state)) for trait in traits
+            }
             changes = {name: pair for name, pair in values.items() if pair[0] != pair[1]}
-            self._publish(changes, _scene=scene, _glance=glance)
+            self._publish(changes, _scene=scene, _glance=preview)
 
     def _apply(self, changes: dict[str, Any]) -> None:
-        state = self._moment.state
+        state = self._snapshot.state
         settings = {name: changes[name] for name in _SETTINGS if name in changes}
         if "indicator" in settings:
-            settings["indicator"] = self._moment.scene.custom.get(
+            settings["indicator"] = self._snapshot.scene.custom.get(
                 changes["indicator"], changes["indicator"]
             )
         if "scale" in settings:
@@ -171,8 +168,19 @@ class TableWidget(RefusesMisspellings, AuditWidget):
         self._moved = time.monotonic()
 
     def _figure(self, view: str | None) -> Figure:
-        long = self._moment.state.study.table.n_rows > SUMMARISE_ABOVE
-        return view_figure(self._moment, view, self._wait_for_rest if long else carry_on)
+        return self._snapshot.figure(view, self._sources())
+
+    def _picture_chart(self) -> Chart:
+        return self._snapshot.picture(self._sources())
+
+    def _page_answers(self) -> dict[str, Any]:
+        from ethik_widget.widget.saved.table import table_answers
+
+        return table_answers(self._snapshot)
+
+    def _sources(self) -> Cached:
+        long = self._snapshot.scene.sweeper.keeps_pace
+        return Cached(self._snapshot.memo, self._wait_for_rest if long else no_op)
 
     def _wait_for_rest(self) -> None:
         """A figure must be finished, so it cannot give way to a drag; but it can stand aside."""
@@ -180,19 +188,22 @@ class TableWidget(RefusesMisspellings, AuditWidget):
             time.sleep(wait)
 
     def _code(self) -> str:
-        return python_for(self._moment.state)
+        return python_for(self, State(self.audit._study), always=("features", "scale", "predict"))
 
     def _answer_view(self, _args: dict[str, Any], checkpoint: Checkpoint) -> dict[str, Any]:
-        return view_answer(self._moment, checkpoint)
+        return messages.view_message(self._snapshot, checkpoint)
 
     def _answer_summary(self, args: dict[str, Any], checkpoint: Checkpoint) -> dict[str, Any]:
-        return summary_answer(self._moment, checkpoint, bootstrap=args.get("more") is True)
+        return messages.summary_message(self._snapshot, checkpoint, args.get("more") is True)
 
     def _answer_prepare(self, _args: dict[str, Any], checkpoint: Checkpoint) -> None:
-        self._moment.scene.prepare(checkpoint)
+        """Summarise the first cards' features, so that a drag on a long table starts at once."""
+        for feature in self._snapshot.state.features[:CARDS_PREPARED]:
+            checkpoint()
+            self._snapshot.scene.sweeper.prepare(feature)
 
     def _answer_search(self, args: dict[str, Any], checkpoint: Checkpoint) -> dict[str, Any]:
-        scenario, words = search(self._moment.state, args, checkpoint)
+        scenario, words = search(self._snapshot.state, args, checkpoint)
         checkpoint()
         token = self._found[0] + 1 if self._found else 1
         self._found = token, scenario

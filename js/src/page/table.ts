@@ -4,7 +4,7 @@ import { markerAt } from "../chart/track";
 import type * as Table from "../table/protocol";
 import { type Answers, nearest } from "./stand-in";
 
-type Figure = "all" | "ranking" | "cards" | "overlay" | "opening";
+type Figure = "all" | "ranking" | "cards" | "overlay" | "opening" | "openingOverlay";
 
 /** Lists by "stop" run over each feature at each τ, then no stress, then the opening stress. */
 export interface SavedTable {
@@ -34,6 +34,10 @@ export interface SavedTable {
   values: Table.Value[][];
   shifts: [feature: number, shift: number][][];
 }
+
+const FREED =
+  "The saved stress was removed, since this page has no curve under it for the new card. " +
+  "“Back to the saved view” restores it.";
 
 export function tableAnswers(saved: SavedTable): Answers {
   const { cards, taus, opening } = saved;
@@ -74,6 +78,7 @@ export function tableAnswers(saved: SavedTable): Answers {
         return { tau: set.get(feature) ?? tau[stop], set: set.has(feature), mean: mean[stop] };
       }),
       values: values(),
+      of: settings.group ?? "",
       rows: saved.rows,
       ess: saved.ess[stop] as number,
       kl: saved.kl[stop],
@@ -93,10 +98,12 @@ export function tableAnswers(saved: SavedTable): Answers {
 
   /** Each curve is that of its feature alone, so only the slider that is set lies on its own. */
   function marked(panel: Panel, set: Map<string, number>): Panel {
-    const marks = panel.marks.flatMap((mark): Mark[] => {
-      if (mark.kind !== "point" || !mark.track) return [mark];
-      const tau = stop === OPENING ? undefined : set.get(mark.track.feature);
-      return tau === undefined ? [] : [{ ...markerAt(mark, tau), hover: [] }];
+    const marks = panel.marks.map((mark): Mark => {
+      if (mark.kind !== "point" || !mark.track) return mark;
+      const tau = set.get(mark.track.feature);
+      // A marker with no position is not drawn, but its track still lines the slider up.
+      const nowhere = { ...mark, x: mark.x.map(() => null), y: mark.y.map(() => null) };
+      return { ...(tau === undefined ? nowhere : markerAt(mark, tau)), hover: [] };
     });
     return { ...panel, marks };
   }
@@ -110,8 +117,7 @@ export function tableAnswers(saved: SavedTable): Answers {
     }
     const firstCards = settings.features.every((name) => saved.settings.features.includes(name));
     const own = settings.overlay ? figures.overlay : (firstCards && figures.cards) || figures.all;
-    const asSaved = stop === OPENING && settings.overlay === saved.settings.overlay;
-    const given = asSaved && (firstCards || settings.overlay) && figures.opening;
+    const given = stop === OPENING && (settings.overlay ? figures.openingOverlay : figures.opening);
     let chart = (settings.features.length > 0 && (given || own)) || null;
     if (chart && !given && stop !== REST) {
       const set = sliders();
@@ -146,11 +152,16 @@ export function tableAnswers(saved: SavedTable): Answers {
       const [next, feature] = stopAfter({ stress, drop });
       const refused = saved.ess[next] === null;
       if (!refused) stop = next;
+      // Only the cards that the page opens with have curves under its opening stress.
+      const added = changes.features?.some((name) => !saved.settings.features.includes(name));
+      const freed = stop === OPENING && added;
+      if (freed) stop = REST;
       version++;
       if (stop !== OPENING && settings.hold_others) changes.hold_others = false;
       if (Object.keys(changes).length) [settings, serial] = [{ ...settings, ...changes }, version];
-      const refusal = { features: [feature], text: saved.catalog.statusWords.withheld };
-      return { _scene: scene(), _glance: glance(refused ? refusal : null) };
+      const text = freed ? FREED : saved.catalog.statusWords.withheld;
+      const refusal = freed || refused ? { features: [feature], text } : null;
+      return { _scene: scene(), _glance: glance(refusal) };
     },
     request(name) {
       if (name === "view") return view();

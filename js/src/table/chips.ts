@@ -17,8 +17,8 @@ const HINTS = {
 
 function hintFor({ glance, settings }: Snapshot, standalone = false): keyof typeof HINTS {
   if (!glance.stressed) return "begin";
-  if (standalone) return "standalone";
-  return settings.hold_others ? "held" : "joint";
+  if (settings.hold_others) return "held";
+  return standalone ? "standalone" : "joint";
 }
 
 export function createChips(store: Store) {

@@ -1,9 +1,10 @@
 /** What the kernel tells the table widget's page, from what never changes to what every move does. */
 import type { Chart } from "../chart/types";
 
-/** Trait `_catalog` (widget/catalog.py): what there is to choose from. */
+/** Trait `_catalog` (widget/table/messages.py): what there is to choose from. */
 export interface Catalog {
   summary: string;
+  rows: number;
   notes: string[];
   /** Each column's name, then its features' names. */
   columns: [string, string[]][];
@@ -74,7 +75,7 @@ export interface Line {
   common: boolean;
 }
 
-/** Trait `_scene` (widget/scene.py): all that follows from the settings. */
+/** Trait `_scene`: all that follows from the settings. */
 export interface Scene {
   serial: number;
   settings: Settings;
@@ -104,7 +105,7 @@ export interface Chip {
   text: string;
 }
 
-/** Trait `_glance` (widget/readings.py): the answer to a move. Lists follow the scene's. */
+/** Trait `_glance`: the answer to a move. Lists follow the scene's. */
 export interface Glance {
   /** Grows with every change of state; slower answers name the version that they are about. */
   version: number;
@@ -113,6 +114,8 @@ export interface Glance {
   readings: Reading[];
   /** Null for a value that is too slow for a drag. */
   values: (Value | null)[];
+  /** The chosen group, whose `rows` and `ess` these are; empty for the whole sample. */
+  of: string;
   rows: number;
   ess: number;
   kl: number;
@@ -128,7 +131,7 @@ export interface Shift {
   shift: number;
 }
 
-/** Request `summary` (widget/summary.py): the rest of the side panel. */
+/** Request `summary`: the rest of the side panel. */
 export interface Summary {
   version: number;
   /** Asking again brings more. */
@@ -138,7 +141,7 @@ export interface Summary {
   shifts: Shift[];
 }
 
-/** Request `view` (widget/views.py), and trait `_sketch`: the cards' curves for the first paint. */
+/** Request `view`, and trait `_sketch`: the cards' curves for the first paint. */
 export interface View {
   version: number;
   scene: number;
@@ -157,7 +160,7 @@ export interface View {
   table?: { header: string[]; rows: string[][]; note: string };
 }
 
-/** Request `search` (widget/search.py). */
+/** Request `search` (widget/table/search.py). */
 export interface Found {
   token: number;
   headline: string;

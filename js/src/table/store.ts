@@ -102,8 +102,8 @@ export class Store {
     this.asked = { ...this.asked, version: -1 };
   }
 
-  private startSlowWork({ version, scene, rows }: Glance): void {
-    const long = rows > LONG_TABLE.rows && !this.catalog.standalone;
+  private startSlowWork({ version, scene }: Glance): void {
+    const long = this.catalog.rows > LONG_TABLE.rows && !this.catalog.standalone;
     const dragged = scene === this.asked.scene && !this.catalog.standalone;
     const pause = dragged ? (long ? LONG_TABLE.pauseMs : PAUSE_MS) : 0;
     this.stopSlowWork();

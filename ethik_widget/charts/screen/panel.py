@@ -1,0 +1,121 @@
+"""The side panel: the indicators before and under a stress, and what else moved."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ethik_widget.analysis.holds import named_columns
+from ethik_widget.analysis.progress import Checkpoint
+from ethik_widget.analysis.readings import read_solution
+from ethik_widget.analysis.scenario import Scenario
+from ethik_widget.analysis.study import Study
+from ethik_widget.charts.screen.state import State
+from ethik_widget.charts.wording import show_value
+from ethik_widget.indicators.indicator import Indicator
+from ethik_widget.indicators.keys import Key
+from ethik_widget.indicators.status import STATUSES
+from ethik_widget.inputs.names import text_of
+from ethik_widget.inputs.table.table import Table
+from ethik_widget.solver.arrays import Floats
+
+SHIFTS_LISTED = 5
+# In standard deviations.
+SMALLEST_SHIFT = 0.005
+
+
+class SidePanel:
+    """A line for each of `keys`: the chosen indicator's, then the other indicators'."""
+
+    def __init__(self, state: State) -> None:
+        self._state, study = state, state.study
+        self.indicator = study.indicator(state.indicator)
+        self.others = [
+            other
+            for other in map(study.indicator, study.indicators)
+            if other.name != self.indicator.name
+            and not (state.label is None and other.per_class and study.task == "multiclass")
+        ]
+        # Slow indicators go apart, so that the quick ones need not wait for them.
+        parts = ([one for one in self.others if one.is_quick == quick] for quick in (True, False))
+        self._measures = [
+            study.measures(self.indicator, **state.selectors),
+            *(study.measures(part, **state.one_group) for part in parts if part),
+        ]
+        self.keys = [key for measures in self._measures for key in measures.keys]
+        indicators = (one for measures in self._measures for one in measures.indicators)
+        self.lines = list(map(self._line, self.keys, indicators))
+
+    def values(
+        self, scenario: Scenario, checkpoint: Checkpoint, *, bootstrap: bool = True
+    ) -> Iterator[dict[str, str]]:
+        """Each line's numbers, as text. Only the chosen indicator's band may take a `bootstrap`."""
+        for measures in self._measures:
+            checkpoint()
+            slow = any(one.needs_bootstrap for one in measures.indicators)
+            band = (
+                None
+                if slow and not (bootstrap and measures is self._measures[0])
+                else self._state.band
+            )
+            read = read_solution(measures, scenario._solution, band, checkpoint)
+            for at, status in enumerate(STATUSES[read.status]):
+                ends = float(read.low[at]), float(read.high[at])
+                yield show_value(measures, at, float(read.value[at]), status, ends)
+
+    def _line(self, key: Key, indicator: Indicator) -> dict[str, Any]:
+        sample = self._state.study.sample
+        several_models = self._state.model is None and len(sample.outcomes.models) > 1
+        if key.indicator == self.indicator.name:
+            whole = "all rows" if sample.groups and not indicator.across_groups else None
+            label = None if key.label is None else text_of(key.label)
+            parts = [key.model, label, whole if key.group is None else key.group]
+        else:
+            parts = [key.model] if several_models else []
+        return {
+            "indicator": key.indicator,
+            "of": " · ".join(part for part in parts if part is not None),
+            "common": indicator.prominence > several_models,
+        }
+
+
+class Drift:
+    """Picks what else moved among `names`: the largest shift of each unstressed column."""
+
+    def __init__(self, study: Study, names: Sequence[str]) -> None:
+        self._table = table = study.table
+        places = dict(zip(table.features, range(len(table.features)), strict=True))
+        self.before, sds = (array[[places[name] for name in names]] for array in study.moments)
+        listed = {name for column in table.columns for name in offered(table, column)}
+        self._sds = np.where(np.array([name in listed for name in names]) & (sds > 0), sds, np.inf)
+        self._columns = [table.features[name].column for name in names]
+
+    def largest(self, means: Floats, stressed: Iterable[Any]) -> list[tuple[int, float]]:
+        """Positions in `names`, each with its shift in standard deviations."""
+        shifts = np.nan_to_num((means - self.before) / self._sds)
+        seen, found = named_columns(self._table, stressed), []
+        for at in np.argsort(-np.abs(shifts).round(9), kind="stable").tolist():
+            if len(found) == SHIFTS_LISTED or abs(shifts[at]) < SMALLEST_SHIFT:
+                break
+            if self._columns[at] not in seen:
+                seen.add(self._columns[at])
+                found.append((at, round(float(shifts[at]), 3)))
+        return found
+
+
+def offered(table: Table, column: str) -> list[str]:
+    """A column's features, less the second of two levels, which mirrors the first."""
+    features = table.features_of(column)
+    mirrored = [feature.kind for feature in features] == ["level", "level"]
+    return [feature.name for feature in features[: 1 if mirrored else None]]
+
+
+def headline(study: Study) -> str:
+    """What is audited, in a few words."""
+    outcomes = study.sample.outcomes
+    task: str = outcomes.task
+    if task == "binary":
+        task = f"binary, positive “{text_of(outcomes.classes[1])}”"
+    elif task == "multiclass":
+        task = f"{len(outcomes.classes)} classes"
+    return f"{study.table.n_rows:,} rows · {task}"

@@ -1,0 +1,203 @@
+"""A state with its stress solved, and all that is shown for it.
+
+The live widget, its files, its stored picture and its saved page all read a `Snapshot`:
+
+    snapshot = Snapshot.of(State(study), features=["age"], stress={"age": 0.5})
+    snapshot.figure("influence"), snapshot.summary(), snapshot.picture()
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ethik_widget.analysis.curves import curves
+from ethik_widget.analysis.memo import Memo
+from ethik_widget.analysis.moments import feature_means
+from ethik_widget.analysis.progress import Checkpoint, no_op
+from ethik_widget.analysis.ranking import leading
+from ethik_widget.analysis.scenario import Scenario, row_weights, stress
+from ethik_widget.analysis.sweep import Preview, Sweeper
+from ethik_widget.charts.description import Chart
+from ethik_widget.charts.figure import Figure
+from ethik_widget.charts.screen.panel import Drift, SidePanel, headline, offered
+from ethik_widget.charts.screen.state import State, changed
+from ethik_widget.charts.terms import capital
+from ethik_widget.charts.views.rows import text_panel
+from ethik_widget.charts.views.sources import Cached, Sources
+from ethik_widget.charts.views.tables import STRONGEST, draw_view
+from ethik_widget.charts.views.weights import rests_on
+from ethik_widget.charts.wording import show_mean
+from ethik_widget.inputs.names import text_of
+from ethik_widget.solver.arrays import Floats
+from ethik_widget.stress import formats
+
+# With more classes than this, the first state shows one of them.
+MOST_CLASSES_TOGETHER = 10
+# With more, the groups' own values wait for a pause.
+MOST_GROUPS_IN_A_DRAG = 6
+LINES_IN_A_PICTURE = 12
+_KEPT_TABLES, _KEPT_SUMMARIES = 600, 8
+
+
+class Scene:
+    """All that follows from the settings but not from the stress, so a drag can reuse it."""
+
+    def __init__(self, state: State, serial: int = 0, earlier: "Scene | None" = None) -> None:
+        self.state, self.serial, study = state, serial, state.study
+        self.panel = panel = SidePanel(state)
+        #: The indicators that were chosen and are not on the study's menu, by name.
+        self.custom: dict[str, Any] = dict(earlier.custom) if earlier else {}
+        if panel.indicator.name not in study.indicators or not isinstance(state.indicator, str):
+            self.custom[panel.indicator.name] = state.indicator
+        groups = study.sample.groups
+        few_groups = groups is None or len(groups.levels) <= MOST_GROUPS_IN_A_DRAG
+        selectors = state.selectors if few_groups else state.one_group
+        quick = [one for one in (panel.indicator, *panel.others) if one.is_quick]
+        self._watched = (study, quick, state.features, selectors)
+        # It holds summaries and a warm start, which a change of view need not lose.
+        self.sweeper: Sweeper = (
+            earlier.sweeper
+            if earlier and earlier._watched == self._watched
+            else Sweeper(
+                study,
+                study.measures(quick, **selectors),
+                watched=state.features,
+                kept=_KEPT_SUMMARIES,
+            )
+        )
+        #: The y range that the cards have needed so far; it only grows, so that axes do not jump.
+        self.y_range: tuple[float, float] | None = None
+        self._ranked = {f: self._targets(f) for f in state.features if study.sliders[f].ranked}
+
+    def tau_at(self, feature: str, mean: Any) -> Any:
+        """Where a feature's slider gives it this mean, or each of these."""
+        if feature in self._ranked:
+            return np.interp(mean, *self._ranked[feature])
+        return self.state.study.sliders[feature].tau(mean)
+
+    def _targets(self, feature: str) -> tuple[Floats, Floats]:
+        curve = curves(self.state.study, feature, taus=41, group=None).drop_duplicates("tau")
+        return curve["target"].to_numpy(), curve["tau"].to_numpy()
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A state whose stress can be met. `version` tells it from those before it."""
+
+    state: State
+    scene: Scene
+    preview: Preview
+    version: int
+    memo: Memo
+
+    @classmethod
+    def of(cls, blank: State, **settings: Any) -> "Snapshot":
+        """With no `features`, the cards are those that are stressed, then the strongest."""
+        memo, classes = Memo(_KEPT_TABLES), blank.study.sample.outcomes.classes
+        label = classes[0] if len(classes) > MOST_CLASSES_TOGETHER else None
+        state = _with(blank, memo, {"label": label, "features": None, **settings})
+        return cls._solved(state, Scene(state), 0, memo)
+
+    def changed(self, **settings: Any) -> "Snapshot":
+        """The next snapshot, or this one if nothing changes; `InfeasibleStress` if it has none."""
+        state = _with(self.state, self.memo, settings)
+        if state == self.state:
+            return self
+        version, scene = self.version + 1, self.scene
+        if replace(self.state, stress=state.stress) != state:
+            scene = Scene(state, version, scene)
+        memo = self.memo if state.study is self.state.study else Memo(_KEPT_TABLES)
+        return self._solved(state, scene, version, memo)
+
+    @classmethod
+    def _solved(cls, state: State, scene: Scene, version: int, memo: Memo) -> "Snapshot":
+        return cls(state, scene, scene.sweeper.at(state.in_force), version, memo)
+
+    @cached_property
+    def scenario(self) -> Scenario:
+        return self.preview.scenario or stress(self.state.study, self.preview.spec)
+
+    @cached_property
+    def evidence(self) -> dict[str, Any]:
+        """What the numbers rest on: the chosen group's rows, or else all rows."""
+        study, group = self.state.study, self.state.group
+        rows, ess = study.table.n_rows, self.preview.readings.ess[0]
+        if group is not None:
+            rows, ess = rests_on(study, self.scenario, group)
+        return {"rows": rows, "ess": ess, "kl": self.preview.readings.kl[0], "of": group or ""}
+
+    def figure(
+        self, view: str | None = None, sources: Sources | None = None, **more: Any
+    ) -> Figure:
+        """Any of `VIEWS`, by default the state's own."""
+        state = self.state
+        view = state.view if view is None else view
+        if view == "influence" and not state.features:
+            raise ValueError('there is no card to draw; choose some, as in w.features = ["age"]')
+        if view == "surface" and not state.axes:
+            raise ValueError('a surface needs two features; choose them, as in w.pair = ["a", "b"]')
+        options = state.options(view) | more
+        return draw_view(
+            state.study, view, sources or Cached(self.memo), stress=self.scenario, **options
+        )
+
+    def summary(self, checkpoint: Checkpoint = no_op, *, bootstrap: bool = True) -> dict[str, Any]:
+        """The side panel: the `values` of its lines, the predictions' chart, what else moved."""
+        study = self.state.study
+        values = list(self.scene.panel.values(self.scenario, checkpoint, bootstrap=bootstrap))
+        checkpoint()
+        distribution = self.figure("distribution").chart
+        checkpoint()
+        shifts = []
+        if self.state.stress:
+            names = list(study.table.features)
+            drift, means = (
+                Drift(study, names),
+                feature_means(study.table, row_weights(self.scenario)),
+            )
+            for at, shift in drift.largest(means, self.state.stress):
+                ends = (show_mean(study.sliders[names[at]], m[at]) for m in (drift.before, means))
+                shifts.append({"feature": names[at], "text": " → ".join(ends), "shift": shift})
+        return {"values": values, "distribution": distribution, "shifts": shifts}
+
+    def picture(self, sources: Sources | None = None) -> Chart:
+        """The view, with one more panel for the lines that the side panel lists first."""
+        state, panel, chart = self.state, self.scene.panel, self.figure(None, sources).chart
+        values = panel.values(self.scenario, no_op, bootstrap=False)
+        rows = []
+        for line, value in zip(panel.lines, values, strict=True):
+            indicator = state.study.indicator_named(line["indicator"])
+            if line["common"] or indicator.name == panel.indicator.name:
+                name = " · ".join(filter(None, [capital(indicator.title), line["of"]]))
+                text = f"{value['before']} → " * bool(state.stress) + value["after"]
+                rows.append([formats.shorten(name, 30), text + " !" * (value["status"] != "ok")])
+        if len(rows) > LINES_IN_A_PICTURE:
+            rows[LINES_IN_A_PICTURE - 1 :] = [
+                [f"and {len(rows) - LINES_IN_A_PICTURE + 1} more", ""]
+            ]
+        doubt = "; ! is unreliable" * any(text.endswith("!") for _, text in rows)
+        subtitle = ("before → under the stress" if state.stress else "with no stress") + doubt
+        chosen = [text_of(part) for part in state.one_group.values() if part is not None]
+        title = formats.shorten(" · ".join(["Indicators", *chosen]))
+        panels = [*chart.panels, text_panel("indicators", title, subtitle, rows)]
+        columns = len(panels) if len(panels) <= 3 else 2 if len(panels) == 4 else 3
+        return replace(chart, panels=panels, columns=columns, title=headline(state.study))
+
+
+def strongest_first(state: State, memo: Memo) -> Any:
+    """The ranking for the state's indicator or, if that one is slow, for the mean."""
+    indicator = state.indicator if state.study.indicator(state.indicator).is_quick else "mean"
+    return Cached(memo).ranking(state.study, indicator, **state.one_group)
+
+
+def _with(state: State, memo: Memo, settings: dict[str, Any]) -> State:
+    state = changed(state, **settings)
+    if settings.get("features", ()) is not None:
+        return state
+    table, cards = state.study.table, list(state.features)
+    for name in leading(state.study, strongest_first(state, memo), state.features, STRONGEST):
+        listed = offered(table, table.features[name].column)
+        cards.append(name if name in listed else listed[0])
+    return changed(state, features=cards)

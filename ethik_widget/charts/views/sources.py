@@ -1,0 +1,128 @@
+"""Where a view gets its tables: computed afresh, or kept from one state of a widget to the next."""
+
+import math
+import time
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from ethik_widget.analysis.curves import curves
+from ethik_widget.analysis.dependence import partial_dependence
+from ethik_widget.analysis.memo import Memo
+from ethik_widget.analysis.paths import with_tau
+from ethik_widget.analysis.progress import Checkpoint, no_op
+from ethik_widget.analysis.ranking import ranking
+from ethik_widget.analysis.scenario import Scenario, indicator_table
+from ethik_widget.analysis.study import Study
+from ethik_widget.analysis.surface import surface
+from ethik_widget.stress.specs import Spec
+
+# Above this many rows, or for a slow indicator, curves come first and their bands follow.
+BANDS_FOLLOW_ABOVE = 100_000
+
+
+class Sources:
+    """The analyses themselves. A subclass may cache their tables, or withhold parts of them."""
+
+    def table(self, analysis: Callable[..., pd.DataFrame], *args: Any, **options: Any) -> Any:
+        return analysis(*args, **options)
+
+    def curves(self, study: Study, names: Sequence[str], indicator: Any, **options: Any) -> Any:
+        return self.table(curves, study, list(names), indicator, **options)
+
+    def dependence(self, study: Study, name: str, predict: Any, taus: Any) -> Any:
+        return self.table(partial_dependence, study, name, predict, taus=taus)
+
+    def ranking(self, study: Study, indicator: Any, **options: Any) -> Any:
+        return self.table(ranking, study, indicator, **{"kl": 0.1, "by": "column", **options})
+
+    def surface(self, study: Study, names: Sequence[str], indicator: Any, **options: Any) -> Any:
+        return self.table(surface, study, *names, indicator, **options)
+
+    def values(self, scenario: Scenario, indicator: Any, **keys: Any) -> pd.DataFrame:
+        return indicator_table(scenario, indicator, **keys)
+
+
+class Cached(Sources):
+    """Keeps every table in `memo`, and curves card by card.
+
+    With `seconds`, work stops after about that long. A curve that is not ready is then drawn with
+    no band, or as if there were no stress, and `unfinished` is set.
+    """
+
+    def __init__(
+        self, memo: Memo, checkpoint: Checkpoint = no_op, seconds: float = math.inf
+    ) -> None:
+        self._memo, self._checkpoint = memo, checkpoint
+        self._deadline = time.monotonic() + seconds
+        self.unfinished = False
+        #: The features whose curves ignore the stress for now.
+        self.waiting: dict[str, None] = {}
+        #: What the user's model raised. With `seconds`, the other lines are drawn all the same.
+        self.failure: Exception | None = None
+
+    def table(self, analysis: Callable[..., pd.DataFrame], *args: Any, **options: Any) -> Any:
+        self._checkpoint()
+        compute = partial(analysis, *args, checkpoint=self._checkpoint, **options)
+        return self._memo.get(_key(analysis, args, options), compute)
+
+    def curves(self, study: Study, names: Sequence[str], indicator: Any, **options: Any) -> Any:
+        band, hold = options.pop("band", None), options.pop("hold", None)
+        stress = options.pop("given", Spec())
+
+        def curve(get: Callable[..., Any], name: str, **asked: Any) -> Any:
+            usual = {"given": _less_own_slider(stress, name), "hold": hold, "band": None}
+            return get(curves, study, name, indicator, **options, **usual | asked)
+
+        slow = study.table.n_rows > BANDS_FOLLOW_ABOVE or not study.indicator(indicator).is_quick
+        if slow and self._deadline < math.inf:
+            for name in names:
+                if curve(self._peek, name, band=band) is None:
+                    curve(self._in_time, name)
+        parts = []
+        for name in names:
+            best = curve(self._in_time, name, band=band)
+            best = curve(self._peek, name) if best is None else best
+            if best is None:
+                best = curve(self.table, name, given=Spec(), hold=None)
+                if hold or _less_own_slider(stress, name):
+                    self.waiting[name] = None
+            parts.append(best)
+        return pd.concat(parts, ignore_index=True)
+
+    def dependence(self, study: Study, name: str, predict: Any, taus: Any) -> Any:
+        if self.failure:
+            return None
+        try:
+            return self._in_time(partial_dependence, study, name, predict=predict, taus=taus)
+        except Exception as error:
+            if self._deadline == math.inf:
+                raise
+            self.failure = error
+            return None
+
+    def _peek(self, analysis: Callable[..., pd.DataFrame], *args: Any, **options: Any) -> Any:
+        return self._memo.peek(_key(analysis, args, options))
+
+    def _in_time(self, analysis: Callable[..., pd.DataFrame], *args: Any, **options: Any) -> Any:
+        if time.monotonic() < self._deadline:
+            return self.table(analysis, *args, **options)
+        found = self._peek(analysis, *args, **options)
+        self.unfinished |= found is None
+        return found
+
+
+def _key(analysis: Callable[..., Any], args: tuple[Any, ...], options: dict[str, Any]) -> Hashable:
+    given = frozenset(map(repr, options.get("given", {}).items()))
+    # A memo serves one widget, and so one model, which need not be hashable.
+    rest = {name: value for name, value in options.items() if name not in ("given", "predict")}
+    return analysis, args, given, frozenset(rest.items())
+
+
+def _less_own_slider(stress: Spec, feature: str) -> Spec:
+    """A feature's curve does not depend on where its own slider stands."""
+    given = dict(with_tau(stress, feature, 0.0))
+    kept = given.pop(feature)[1:]
+    return Spec({**given, feature: kept} if kept else given)

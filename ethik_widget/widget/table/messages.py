@@ -1,0 +1,179 @@
+"""What the kernel tells the table widget's page. js/src/table/protocol.ts has their types."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from ethik_widget.analysis.progress import Checkpoint
+from ethik_widget.charts.description import Chart, to_wire
+from ethik_widget.charts.palette import feature_colors
+from ethik_widget.charts.screen.panel import headline, offered
+from ethik_widget.charts.screen.snapshot import Scene, Snapshot
+from ethik_widget.charts.screen.state import SWITCHES, State, position_of
+from ethik_widget.charts.views.rows import row_cells
+from ethik_widget.charts.views.sources import Cached
+from ethik_widget.charts.views.tables import VIEWS
+from ethik_widget.charts.wording import show_mean, show_value
+from ethik_widget.indicators.status import STATUS_WORDS, STATUSES
+from ethik_widget.inputs.names import text_of
+from ethik_widget.stress.specs import asks_of, is_position
+from ethik_widget.stress.wording import describe
+from ethik_widget.widget.wire import explain, plain
+
+# The page gets the curves that are ready after this many seconds, and asks for the rest.
+SLICE = 0.5
+MOST_COLUMNS = 40
+
+
+def catalog(state: State) -> dict[str, Any]:
+    """What there is to choose from."""
+    sample = state.study.sample
+    outcomes = sample.outcomes
+    return {
+        "summary": headline(state.study),
+        "rows": sample.table.n_rows,
+        "notes": list(sample.notes),
+        "columns": [[column, offered(sample.table, column)] for column in sample.table.columns],
+        "classes": [text_of(c) for c in outcomes.classes] if outcomes.task == "multiclass" else [],
+        "models": [model for model in outcomes.models if model is not None],
+        "groups": list(sample.groups.levels) if sample.groups else [],
+        "tabs": [list(tab) for tab in VIEWS.tabs.items()],
+        "canPredict": state.predict is not None,
+        "statusWords": STATUS_WORDS,
+    }
+
+
+def scene_message(scene: Scene) -> dict[str, Any]:
+    """The settings, and the cards and lines that they give."""
+    state, study = scene.state, scene.state.study
+    colors = feature_colors(study.table)
+    menu = {i.name: i for i in map(study.indicator, [*study.indicators, *scene.custom.values()])}
+    return {
+        "serial": scene.serial,
+        "settings": {
+            **{name: getattr(state, name) for name in (*SWITCHES, "model", "group", "view")},
+            "features": list(state.features),
+            "pair": list(state.axes),
+            "indicator": scene.panel.indicator.name,
+            "label": None if state.label is None else text_of(state.label),
+        },
+        "indicators": [
+            {
+                **{name: getattr(one, name) for name in ("name", "title", "description", "worse")},
+                "share": one.unit == "share",
+            }
+            for one in menu.values()
+        ],
+        "cards": [
+            {
+                "feature": slider.feature.name,
+                "column": slider.feature.column,
+                "color": colors[slider.feature.name],
+                "noun": "share" if slider.feature.unit == "share" else "mean",
+                "before": show_mean(slider, slider.mean),
+                "ranked": slider.ranked,
+                "rankable": slider.feature.unit != "share",
+            }
+            for slider in (study.sliders[name] for name in state.features)
+        ],
+        "lines": scene.panel.lines,
+    }
+
+
+def preview_message(snapshot: Snapshot) -> dict[str, Any]:
+    """The answer to a move: where every slider stands, and the values that are quick to get."""
+    state, scene, preview = snapshot.state, snapshot.scene, snapshot.preview
+    readings = []
+    for name in state.features:
+        asked, mean = position_of(state.stress, name), preview.means[name]
+        drifted = scene.tau_at(name, mean) if state.stress else 0.0
+        tau = asked if isinstance(asked, float) else drifted
+        shown = show_mean(state.study.sliders[name], mean)
+        readings.append({"tau": tau, "set": asked is not None, "mean": shown})
+    measures, read = scene.sweeper.measures, preview.readings
+    quick = {
+        key: show_value(measures, at, float(read.value[at]), STATUSES[read.status[at]])
+        for at, key in enumerate(measures.keys)
+        if key in scene.panel.keys
+    }
+    message = {
+        "version": snapshot.version,
+        "scene": scene.serial,
+        "stressed": bool(state.stress),
+        "readings": readings,
+        "values": [quick.get(key) for key in scene.panel.keys],
+        "chips": list(_chips(state)),
+        "refusal": None,
+    }
+    return dict(plain(message | snapshot.evidence))
+
+
+def _chips(state: State) -> Iterator[dict[str, str]]:
+    """The parts of the stress that no slider shows."""
+    for key, entry in state.stress.items():
+        asks = asks_of(key, entry)
+        if key in state.features:
+            asks = [ask for ask in asks if not is_position(ask)]
+        if asks:
+            yield {"id": repr(key), "text": describe(key, asks)}
+
+
+def summary_message(snapshot: Snapshot, checkpoint: Checkpoint, bootstrap: bool) -> dict[str, Any]:
+    """The rest of the side panel. A band that takes a `bootstrap` comes on a second request."""
+    summary = snapshot.summary(checkpoint, bootstrap=bootstrap)
+    lacking = snapshot.state.bands and snapshot.scene.panel.indicator.needs_bootstrap
+    return summary | {
+        "version": snapshot.version,
+        "more": lacking and not bootstrap,
+        "distribution": to_wire(summary["distribution"]),
+    }
+
+
+def view_message(
+    snapshot: Snapshot, checkpoint: Checkpoint, seconds: float = SLICE
+) -> dict[str, Any]:
+    """The view's chart, with as many of its curves as `seconds` allow."""
+    state, scene = snapshot.state, snapshot.scene
+    message = {"version": snapshot.version, "scene": scene.serial, "more": False, "chart": None}
+    if state.view == "influence" and not state.features:
+        return message
+    if state.view == "surface" and not state.axes:
+        return message | {"message": "A surface needs two features: add a card."}
+    sources = Cached(snapshot.memo, checkpoint, seconds)
+    figure = snapshot.figure(None, sources, y_range=scene.y_range if state.stress else None)
+    checkpoint()
+    chart = figure.chart
+    message["more"] = sources.unfinished and not sources.failure
+    if sources.failure:
+        message["error"] = explain(sources.failure)
+    if state.view == "influence":
+        scene.y_range = chart.panels[0].y.domain
+        message |= {"waiting": list(sources.waiting), **_troubled_cards(snapshot, figure.data)}
+    if state.view == "rows":
+        message["table"] = _rows_table(chart, figure.data)
+        chart = replace(chart, panels=chart.panels[:1])
+    return message | {"chart": to_wire(chart)}
+
+
+def _troubled_cards(snapshot: Snapshot, drawn: Any) -> dict[str, list[str]]:
+    state = snapshot.state
+    drawn = alone = drawn[drawn["indicator"] == snapshot.scene.panel.indicator.name]
+    if "baseline" in drawn:
+        # Among many held levels some row always stands alone, which no rank scale would mend.
+        options = {"taus": 21, **state.selectors}
+        alone = Cached(snapshot.memo).curves(
+            state.study, state.features, state.indicator, **options
+        )
+    moving = set(drawn["feature"][(drawn["status"] != "infeasible") & (drawn["tau"] != 0)])
+    return {
+        "dominated": list(set(alone["feature"][alone["status"] == "outlier"])),
+        "blocked": [feature for feature in state.features if feature not in moving],
+    }
+
+
+def _rows_table(chart: Chart, table: Any) -> dict[str, Any]:
+    if table.columns[-1] == "stress":
+        table = table.iloc[:, :-1]
+    header, *rows = row_cells(table.iloc[:, :MOST_COLUMNS])
+    cut = f" (the first {MOST_COLUMNS} columns)" * (table.shape[1] > MOST_COLUMNS and bool(rows))
+    return {"header": header, "rows": rows, "note": chart.panels[-1].title + cut}
