@@ -23,6 +23,7 @@ from ethik_widget.indicators.status import STATUSES, status_codes
 from ethik_widget.inputs.table.table import Feature
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.marginal.swept import Swept
+from ethik_widget.solver.sums import tilt_to_end
 from ethik_widget.stress.specs import Spec
 
 # Up to here a solve on the rows takes a few milliseconds, and gives the weights as well.
@@ -217,8 +218,8 @@ def tilted_weights(
         values, prior = values[moved], base[moved]
         for point in np.flatnonzero(np.abs(xi[row]) > 0).tolist():
             rate = xi[row, point]
-            distances = values - (values.max() if rate > 0 else values.min())
-            tilted = prior * (distances == 0 if np.isinf(rate) else np.exp(rate * distances))
+            distances = values.max() - values if rate > 0 else values - values.min()
+            tilted = tilt_to_end(distances, abs(rate), prior)
             # The rows that move keep their total weight.
             weights = base.copy()
             weights[moved] = tilted * (prior.sum() / tilted.sum())

@@ -37,12 +37,15 @@ class Solution:
 
     @property
     def projection(self) -> Projection:
-        return Projection(self.weights, self.tilt.xi, self.tilt.kl, self.tilt.ess)
+        return self.tilt.projection
 
     @cached_property
     def fit(self) -> StressFit:
         complete = self.complete.fit if self.complete else None
         return StressFit(self.projector, self.tilt, self.nuisances, complete, len(self.missing))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "fit"}
 
     def weights_from(self, sample_weight: Floats) -> Floats:
         """The same stress on the same rows, had they come with other weights."""

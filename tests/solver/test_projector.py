@@ -5,9 +5,9 @@ import pytest
 from scipy.optimize import linprog
 
 from ethik_widget.solver.errors import InfeasibleStress
-from ethik_widget.solver.joint import patterns
+from ethik_widget.solver.joint import design
 from ethik_widget.solver.joint.leverage import Fit
-from ethik_widget.solver.joint.projector import Projection, Projector
+from ethik_widget.solver.joint.projector import Projector
 
 
 def narrow(n=500):
@@ -49,7 +49,7 @@ def test_a_drag_gives_what_cold_starts_give(phi):
 @pytest.mark.parametrize("xi", [[np.inf, 0, -np.inf], [1e9, -1e9, 3], [np.nan] * 3, [1.0]])
 def test_a_useless_start_does_no_harm(xi):
     phi = narrow()
-    projector, start = Projector(phi), Projection(np.ones(500), np.array(xi), 0, 500)
+    projector, start = Projector(phi), np.array(xi)
     warm, cold = (projector.solve(moved(phi, 0.5), start=given) for given in (start, None))
     np.testing.assert_allclose(warm.weights, cold.weights, rtol=1e-7)
 
@@ -58,19 +58,21 @@ def test_a_drag_can_leave_a_face():
     projector = Projector(narrow())
     on_face = projector.solve([0, 2, 1])
     np.testing.assert_allclose(
-        projector.solve([0, 2, 0.9], start=on_face).weights, projector.solve([0, 2, 0.9])[0], 1e-7
+        projector.solve([0, 2, 0.9], start=on_face).weights,
+        projector.solve([0, 2, 0.9]).weights,
+        1e-7,
     )
 
 
 @pytest.mark.parametrize("float_values", [0, 10**6], ids=["bytes", "floats"])
 def test_levels_held_as_patterns_equal_plain_columns(monkeypatch, float_values):
-    monkeypatch.setattr(patterns, "_FLOAT_VALUES", float_values)
+    monkeypatch.setattr(design, "_FLOAT_VALUES", float_values)
     phi = wide()
     target = moved(phi, 0.7)
     by_pattern, plain = Projector(phi), Projector(2 * phi)
-    assert by_pattern.design.is_flag.sum() == 11
-    assert not plain.design.is_flag.any()
-    np.testing.assert_allclose(by_pattern.solve(target)[0], plain.solve(2 * target)[0], rtol=1e-7)
+    np.testing.assert_allclose(
+        by_pattern.solve(target).weights, plain.solve(2 * target).weights, rtol=1e-7
+    )
 
 
 def test_reweighting_equals_starting_afresh_and_leaves_the_original():
@@ -78,7 +80,9 @@ def test_reweighting_equals_starting_afresh_and_leaves_the_original():
     projector, target = Projector(phi), moved(phi, 0.3)
     before = projector.solve(target)
     again = projector.reweighted(counts).solve(target, start=before)
-    np.testing.assert_allclose(again.weights, Projector(phi, counts).solve(target)[0], rtol=1e-7)
+    np.testing.assert_allclose(
+        again.weights, Projector(phi, counts).solve(target).weights, rtol=1e-7
+    )
     assert (projector.solve(target).weights == before.weights).all()
 
 

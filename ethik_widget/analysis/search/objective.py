@@ -11,6 +11,7 @@ from ethik_widget.analysis.study import Study
 from ethik_widget.indicators.keys import single_key
 from ethik_widget.indicators.layout import Layout
 from ethik_widget.solver.arrays import Floats, Ints
+from ethik_widget.solver.sums import tilt
 
 _DIFFERENCE = 1e-5
 
@@ -86,5 +87,5 @@ class Objective:
 
 def _nudged(shift: Shift, scores: Floats) -> Floats:
     change = _DIFFERENCE * (scores - shift.shares @ scores)
-    shares = shift.shares * np.exp(np.minimum(change, 1.0))
+    shares = tilt(np.minimum(change, 1.0)[None], np.ones(1), shift.shares)
     return shares / shares.sum()

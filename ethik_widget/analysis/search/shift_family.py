@@ -12,7 +12,8 @@ from ethik_widget.inputs.table.table import CategoricalColumn, Feature, Table
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.solver.joint.curvature import Curvature, goal_at
-from ethik_widget.solver.joint.projector import Projection, Projector
+from ethik_widget.solver.joint.projector import Projector
+from ethik_widget.solver.sums import normalised_tilt
 from ethik_widget.stress.specs import Mean
 
 
@@ -76,12 +77,8 @@ class ShiftFamily:
 
         A `sketch` skips the two solves that enforce the ties, so it is only near a member.
         """
-        logs = scores + self._log_prior
-        top = logs.max()
-        shares = np.exp(logs - top)
-        total = shares.sum()
-        shares /= total
-        shift: Shift | None = Shift(xi, shares, max(shares @ (scores - top) - np.log(total), 0.0))
+        shares, log_total = normalised_tilt(scores + self._log_prior)
+        shift: Shift | None = Shift(xi, shares, max(shares @ scores - log_total, 0.0))
         if shift and self._tied and not sketch:
             shift = self._with_ties(shift)
         return shift if shift and self._within_sliders(shift) else None
@@ -103,7 +100,7 @@ class ShiftFamily:
         normals[:, len(self.features) :] = np.eye(len(self._tied))
         if self._complete:
             # A tied share follows the complete means by its regression on them.
-            weights, xi, kl, _ = self._untied.solve(means[self._complete])
+            weights, xi, kl, _ = self._untied.solve(means[self._complete]).projection
             _, untied = self.spread(Shift(xi, weights / len(weights), kl))
             own = untied[np.ix_(self._complete, self._complete)]
             cross = untied[self._complete, len(self.features) :]
@@ -151,7 +148,7 @@ class ShiftFamily:
 
     def _with_ties(self, shift: Shift) -> Shift | None:
         target = self._means(shift)
-        near = Projection(shift.shares, shift.xi[self._complete], shift.kl, 0.0)
+        near = shift.xi[self._complete]
         try:
             untied = self._untied.solve(target[self._complete], start=near).weights
             target[len(self.features) :] = [untied @ gaps / len(untied) for gaps in self._tied]
@@ -161,8 +158,7 @@ class ShiftFamily:
                     if observed < 1e-100:
                         return None
                     target[j] *= (1 - target[gaps]) / observed
-            start = Projection(shift.shares, shift.xi, shift.kl, 0.0)
-            weights, xi, kl, _ = self._projector.solve(target, start=start)
+            weights, xi, kl, _ = self._projector.solve(target, start=shift.xi).projection
         except InfeasibleStress:
             return None
         # On a face, the ξ that led there is as good a way back to it as any.

@@ -1,20 +1,23 @@
-"""The rows Φᵢ and their prior weights, with every pass that the solver makes over them.
+"""The design matrix Φ with the rows' prior weights, and every pass that the solver makes over it.
 
 Each pass works on z = Φ − centre, formed a cache-sized block at a time. Centring on the target,
 and not once on the mean, is what keeps an offset or an outlier from costing any precision.
 """
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ethik_widget.solver.arrays import Floats, Ints, Mask
-from ethik_widget.solver.joint.kernels import NARROW, centred_blocks, outer_sum, runs, small_exp
-from ethik_widget.solver.joint.patterns import distinct_patterns, is_zero_one
+from ethik_widget.solver.sums import NARROW, Sums, blocks, reduce, tilt, weighted_sums
+
+_BLOCK_VALUES = 80_000
+_FLOAT_VALUES = 4_000_000  # past this, patterns are held as bytes and converted as they are used
 
 
 class Moments(NamedTuple):
@@ -43,13 +46,13 @@ class Design:
     @classmethod
     def of(cls, columns: Sequence[np.ndarray] | np.ndarray, n: int) -> "Design":
         wide = len(columns) > NARROW
-        is_flag = np.array([wide and is_zero_one(column) for column in columns], dtype=bool)
+        is_flag = np.array([wide and _is_zero_one(column) for column in columns], dtype=bool)
         if isinstance(columns, np.ndarray) and not is_flag.any():
             # Passes over a few columns stored row by row are slower than one copy.
             dense = np.asarray(columns, dtype=float, order=None if wide else "C")
         else:
             dense = np.array(list(compress(columns, ~is_flag)), dtype=float)
-        flags, cell = distinct_patterns(list(compress(columns, is_flag)))
+        flags, cell = _distinct_patterns(list(compress(columns, is_flag)))
         return cls(dense.reshape(len(dense), n), flags, cell, is_flag)
 
     @property
@@ -103,74 +106,42 @@ class Design:
         """⟨direction, zᵢ⟩ for every row or, if `absolute`, the sum of its terms' sizes."""
         if absolute:
             direction = np.abs(direction)
-        scores = self._flag_scores(direction, centre, absolute)
+        scores = np.zeros(self.n)
+        if len(self.flags):
+            scores = self._flag_scores(direction, centre, absolute)[self.cell]
         part = direction[~self.is_flag]
-        for block, z in centred_blocks(self.dense, centre[~self.is_flag]):
+        for block, z in self._dense(centre):
             scores[block] += np.dot(part, np.abs(z, out=z) if absolute else z)
         return scores
 
     def tilt(self, xi: Floats, centre: Floats) -> tuple[Floats, Moments]:
         """The weights priorᵢ·exp⟨ξ, zᵢ⟩ and their moments (second ones if narrow), in one pass."""
-        flagged, part = bool(len(self.flags)), xi[~self.is_flag]
-        weights = self._flag_scores(xi, centre) if flagged else np.empty(self.n)
-
-        def weigh(block: slice, z: Floats) -> None:
-            scores = np.dot(part, z)
-            np.exp(scores + weights[block] if flagged else scores, out=weights[block])
-            if self.prior is not None:
-                weights[block] *= self.prior[block]
-
-        return weights, self._sum(weights, centre, self.k <= NARROW, weigh)
+        return self._tilt(xi, centre, self.prior, self.k <= NARROW)
 
     def nudge(
         self, weights: Floats, step: Floats, centre: Floats, reach: float
     ) -> tuple[Floats, Moments]:
-        """`tilt` at ξ + step from the weights at ξ, for narrow rows with |⟨step, zᵢ⟩| ≤ reach.
-
-        A short series is as exact as `exp` there, and several times cheaper.
-        """
-        nudged = np.empty(self.n)
-
-        def weigh(block: slice, z: Floats) -> None:
-            np.multiply(small_exp(np.dot(step, z), reach), weights[block], out=nudged[block])
-
-        return nudged, self._sum(nudged, centre, True, weigh)
+        """`tilt` at ξ + step from the weights at ξ, for narrow rows with |⟨step, zᵢ⟩| ≤ reach."""
+        return self._tilt(step, centre, weights, True, reach=reach)
 
     def tilt_uncentred(self, xi: Floats, centre: Floats) -> tuple[Floats, Moments]:
         """`tilt` with first moments only, which centres the sums and not the rows.
 
         It is quicker, and loses the digits by which `centre` exceeds the columns' spread.
         """
-        scores = None
-        if len(self.flags):
-            on_flags = xi[self.is_flag]
-            scores = np.hstack([on_flags @ self.flags[:, run] for run in runs(self.flags)])
-            scores -= xi @ centre
-        weights, part, sums = np.empty(self.n), xi[~self.is_flag], np.zeros(len(self.dense))
-        for block in runs(self.dense):
-            x, w = self.dense[:, block], weights[block]
-            np.exp(part @ x + (-xi @ centre if scores is None else scores[self.cell[block]]), out=w)
-            if self.prior is not None:
-                w *= self.prior[block]
-            sums += x @ w
-        if scores is not None:
-            in_cells = np.bincount(self.cell, weights, len(scores))
-            counts = np.sum(
-                [self.flags[:, run] @ in_cells[run] for run in runs(self.flags)], axis=0
-            )
-            sums = self._join(sums, counts)
-        total = weights.sum()
+        weights, (total, sums, _) = self._tilt(xi, None, self.prior, False, -float(xi @ centre))
         return weights, Moments(total, sums - total * centre, None)
 
     def moments(self, weights: Floats, centre: Floats, *, second: bool = False) -> Moments:
-        return self._sum(weights, centre, second, None)
+        parts = (weighted_sums(z, weights[at], second=second) for at, z in self._dense(centre))
+        return self._with_flags(reduce(parts), weights, centre)
 
     def squares(self, basis: Floats, centre: Floats) -> Floats:
         """‖basisᵀ zᵢ‖² for every row."""
         on_dense, on_flags = basis[~self.is_flag], basis[self.is_flag]
         squares = np.empty(self.n)
         if not len(self.flags):
-            for block, z in centred_blocks(self.dense, centre):
+            for block, z in self._dense(centre):
                 whitened = np.dot(basis.T, z)
                 np.einsum("jn,jn->n", whitened, whitened, out=squares[block])
             return squares
@@ -179,73 +150,120 @@ class Design:
         mixed = min(on_dense.shape)
         shared, own = np.empty((mixed, self.flags.shape[1])), np.empty(self.flags.shape[1])
         on_flags = (on_flags @ turn).T
-        for block, z in centred_blocks(self.flags, centre[self.is_flag]):
+        for block, z in self._flags(centre):
             whitened = on_flags @ z
             shared[:, block] = whitened[:mixed]
             own[block] = np.einsum("jn,jn->n", whitened[mixed:], whitened[mixed:])
-        for block, z in centred_blocks(self.dense, centre[~self.is_flag]):
+        for block, z in self._dense(centre):
             whitened = on_dense[:mixed] @ z + shared.take(self.cell[block], axis=1)
             squares[block] = np.einsum("jn,jn->n", whitened, whitened) + own[self.cell[block]]
         return squares
 
-    def _flag_scores(self, direction: Floats, centre: Floats, absolute: bool = False) -> Floats:
-        if not len(self.flags):
-            return np.zeros(self.n)
-        scores, part = np.empty(self.flags.shape[1]), direction[self.is_flag]
-        for block, z in centred_blocks(self.flags, centre[self.is_flag]):
-            scores[block] = part @ (np.abs(z, out=z) if absolute else z)
-        return scores[self.cell]
+    def _dense(self, centre: Floats | None) -> Iterator[tuple[slice, Floats]]:
+        return _centred_blocks(self.dense, _at(centre, ~self.is_flag))
 
-    def _sum(
-        self,
-        weights: Floats,
-        centre: Floats,
-        second: bool,
-        weigh: Callable[[slice, Floats], None] | None,
-    ) -> Moments:
-        """Sum over the rows. `weigh` fills each block of `weights` just before it is used."""
-        count, cells = len(self.dense), self.flags.shape[1]
-        first, products = np.zeros(count), np.zeros((count, count))
-        per_cell = np.zeros((count, cells * second))
-        total = 0.0
-        for block, z in centred_blocks(self.dense, centre[~self.is_flag]):
-            if weigh:
-                weigh(block, z)
-            w = weights[block]
-            total += w.sum()
-            first += np.dot(z, w)
-            if second and cells:
-                for sums, column in zip(per_cell, z, strict=True):
-                    np.add.at(sums, self.cell[block], column * w)
-            if second:
-                products += outer_sum(z, w)
-        if cells:
-            first, products = self._add_flags(weights, centre, first, products, per_cell, second)
-        return Moments(total, first, products / total if second else None)
+    def _flags(self, centre: Floats | None) -> Iterator[tuple[slice, Floats]]:
+        return _centred_blocks(self.flags, _at(centre, self.is_flag))
 
-    def _add_flags(
+    def _flag_scores(
+        self, direction: Floats, centre: Floats | None, absolute: bool = False
+    ) -> Floats:
+        """⟨direction, z⟩ over the 0/1 columns, for every cell."""
+        part = direction[self.is_flag]
+        return np.hstack([part @ (np.abs(z) if absolute else z) for _, z in self._flags(centre)])
+
+    def _tilt(
         self,
-        weights: Floats,
-        centre: Floats,
-        first: Floats,
-        products: Floats,
-        per_cell: Floats,
+        xi: Floats,
+        centre: Floats | None,
+        prior: Floats | None,
         second: bool,
-    ) -> tuple[Floats, Floats]:
-        cell_weights = np.asarray(np.bincount(self.cell, weights, self.flags.shape[1]), float)
-        count = len(self.flags)
-        sums, own, cross = np.zeros(count), np.zeros((count, count)), np.zeros((count, len(first)))
-        for block, z in centred_blocks(self.flags, centre[self.is_flag]):
-            sums += z @ cell_weights[block]
-            if second:
-                cross += z @ per_cell[:, block].T
-                own += outer_sum(z, cell_weights[block])
-        if second:
-            place = np.argsort(np.argsort(self.is_flag, kind="stable"))
-            products = np.block([[products, cross.T], [cross, own]])[np.ix_(place, place)]
-        return self._join(first, sums), products
+        offset: float | None = None,
+        reach: float = math.inf,
+    ) -> tuple[Floats, Moments]:
+        weights, part = np.empty(self.n), xi[~self.is_flag]
+        scores = self._flag_scores(xi, centre) + (offset or 0.0) if len(self.flags) else None
+
+        def sums(at: slice, z: Floats) -> Sums:
+            offsets = offset if scores is None else scores[self.cell[at]]
+            tilt(z, part, _at(prior, at), offsets, reach=reach, out=weights[at])
+            return weighted_sums(z, weights[at], second=second)
+
+        dense = reduce(sums(at, z) for at, z in self._dense(centre))
+        return weights, self._with_flags(dense, weights, centre)
+
+    def _with_flags(self, dense: Sums, weights: Floats, centre: Floats | None) -> Moments:
+        """The moments of all the columns, given the dense ones' sums. A cell counts as one row."""
+        total, first, products, _ = dense
+        if len(self.flags):
+            second = products is not None
+            in_cells = np.asarray(np.bincount(self.cell, weights, self.flags.shape[1]), float)
+            own = reduce(
+                weighted_sums(z, in_cells[at], second=second) for at, z in self._flags(centre)
+            )
+            first = self._join(first, own.first)
+            if products is not None and own.second is not None:
+                cross = self._cross(weights, centre)
+                place = np.argsort(np.argsort(self.is_flag, kind="stable"))
+                products = np.block([[products, cross.T], [cross, own.second]])[
+                    np.ix_(place, place)
+                ]
+        return Moments(total, first, None if products is None else products / total)
+
+    def _cross(self, weights: Floats, centre: Floats | None) -> Floats:
+        """Σw·(0/1 column)·(dense column), both centred."""
+        per_cell = np.zeros((len(self.dense), self.flags.shape[1]))
+        for at, z in self._dense(centre):
+            for sums, column in zip(per_cell, z, strict=True):
+                np.add.at(sums, self.cell[at], column * weights[at])
+        return reduce(z @ per_cell[:, at].T for at, z in self._flags(centre))
 
     def _join(self, dense: np.ndarray, flags: np.ndarray) -> Floats:
         joined = np.empty(self.k)
         joined[~self.is_flag], joined[self.is_flag] = dense, flags
         return joined
+
+
+def _at(array: Floats | None, index: Any) -> Floats | None:
+    return None if array is None else array[index]
+
+
+def _centred_blocks(columns: np.ndarray, centre: Floats | None) -> Iterator[tuple[slice, Floats]]:
+    """Runs of rows. If they are centred, the array is scratch, overwritten by the next."""
+    runs = blocks(columns.shape[1], max(512, _BLOCK_VALUES // (len(columns) + 2)))
+    if centre is None:
+        yield from ((block, columns[:, block]) for block in runs)
+        return
+    by_row = len(columns) > NARROW and columns.flags.f_contiguous
+    scratch = np.empty((len(columns), runs[0].stop), order="F" if by_row else "C")
+    for block in runs:
+        z = scratch[:, : block.stop - block.start]
+        if columns.dtype == float:
+            np.subtract(columns[:, block], centre[:, None], out=z)
+        else:
+            z[...] = columns[:, block]
+            z -= centre[:, None]
+        yield block, z
+
+
+def _is_zero_one(column: np.ndarray) -> bool:
+    return column.dtype == bool or all(
+        ((part == 0) | (part == 1)).all() for part in (column[:32], column)
+    )
+
+
+def _distinct_patterns(columns: list[np.ndarray]) -> tuple[np.ndarray, Ints]:
+    """The distinct rows of 0/1 columns, as (columns, patterns), and which of them each row has."""
+    if not columns:
+        return np.empty((0, 0)), np.empty(0, np.intp)
+    words = np.zeros((-(-len(columns) // 64), len(columns[0])), np.uint64)
+    for j, column in enumerate(columns):
+        words[j // 64] |= (column != 0).astype(np.uint64) << np.uint64(j % 64)
+    order = np.lexsort(words)
+    ordered = words[:, order]
+    new = np.append(True, (ordered[:, 1:] != ordered[:, :-1]).any(axis=0))
+    pattern = np.empty(len(order), np.intp)
+    pattern[order] = new.cumsum() - 1
+    examples = order[new]
+    kind = float if len(examples) * len(columns) <= _FLOAT_VALUES else np.uint8
+    return np.array([column[examples] for column in columns], kind), pattern

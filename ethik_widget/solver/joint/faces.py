@@ -4,6 +4,8 @@ The proof is always a normal d with ⟨d, Φᵢ − t⟩ ≤ 0 on every row. Row
 then weigh 0, and if it is negative on them all, no weights will do.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +18,10 @@ THICKNESS = 1e-12  # of a face, relative to the terms that cancel on it
 
 
 class Face(NamedTuple):
+    """The rows that keep a weight. `holds` tells of any rows whether they lie on the face."""
+
     members: Mask
+    holds: Callable[[Design], Mask]
     normal: Floats
     xi: Floats | None = None  # a start for the problem that is left on the face
 
@@ -33,12 +38,17 @@ def bounding_face(phi: Design, goal: Goal) -> tuple[Goal, Face | None]:
     normal = at_high.astype(float) - at_low
     if not normal.any():
         return rest, None
+    holds = partial(_at_bounds, goal, normal)
+    if not (members := holds(phi)).any():
+        raise Unreachable(normal != 0)
+    return rest, Face(members, holds, normal)
+
+
+def _at_bounds(goal: Goal, normal: Floats, phi: Design) -> Mask:
     on_face = np.ones(phi.n, bool)
     for j in np.flatnonzero(normal):
         on_face &= np.abs(phi.column(int(j)) - goal.target[j]) <= goal.rounding[j]
-    if not on_face.any():
-        raise Unreachable(normal != 0)
-    return rest, Face(on_face, normal)
+    return on_face
 
 
 def oblique_face(phi: Design, goal: Goal, likely: Mask, guess: Floats, xi: Floats) -> Face | None:
@@ -62,14 +72,22 @@ def oblique_face(phi: Design, goal: Goal, likely: Mask, guess: Floats, xi: Float
         if (heights < -slack).all():
             raise Unreachable(significant(phi, normal))
         slack += wobble(phi, goal, normal, curvature)
-        beyond, behind = heights > slack, heights < min(heights[likely].min(), 0) - slack
+        floor = min(heights[likely].min(), 0)
+        beyond, members = heights > slack, heights >= floor - slack
         if not beyond.any():
-            face = Face(~behind, normal * significant(phi, normal), xi - curvature.flat_part(xi))
-            return face if behind.any() else None
+            holds = partial(_above, goal, normal, curvature, floor)
+            start = xi - curvature.flat_part(xi)
+            face = Face(members, holds, normal * significant(phi, normal), start)
+            return None if members.all() else face
         if not (beyond & ~likely).any():
             return None
         likely = likely | beyond
     return None
+
+
+def _above(goal: Goal, normal: Floats, curvature: Curvature, floor: float, phi: Design) -> Mask:
+    slack = thickness(phi, goal, normal, curvature.spread, THICKNESS)
+    return phi.along(normal, goal.target) >= floor - (slack + wobble(phi, goal, normal, curvature))
 
 
 def thickness(phi: Design, goal: Goal, normal: Floats, spread: Floats, relative: float) -> Floats:

@@ -13,7 +13,7 @@ from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.joint.curvature import Curvature, Goal, Unreachable
 from ethik_widget.solver.joint.design import Design, Moments
 from ethik_widget.solver.joint.faces import Face, oblique_face
-from ethik_widget.solver.joint.kernels import NARROW, SMALL_EXPONENT
+from ethik_widget.solver.sums import NARROW, SMALL_EXPONENT, normalised_tilt
 
 AIM = 1e-10  # in standard deviations: a tenth of what is promised
 _STEPS = 200
@@ -202,12 +202,8 @@ class _Pull:
         """The logarithm of the pull, and its derivative."""
         if not len(self._slopes):
             return -np.inf, 0.0
-        terms = length * self._slopes
-        terms += self._logs
-        top = terms.max()
-        terms -= top
-        total = np.exp(terms, out=terms).sum()
-        return top + np.log(total), terms @ self._slopes / total
+        shares, log_pull = normalised_tilt(length * self._slopes + self._logs)
+        return log_pull, shares @ self._slopes
 
 
 class Waypoint(NamedTuple):

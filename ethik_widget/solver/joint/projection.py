@@ -45,7 +45,7 @@ def project(
     weights = None if sample_weight is None else _checked_weights(sample_weight, len(values))
     projector = Projector(columns, weights, n_rows=len(values))
     try:
-        return Projection(*projector.solve(targets))
+        return projector.solve(targets).projection
     except InfeasibleStress:
         constraint, (low, high) = projector.explain(targets)
     which = "phi" if len(columns) == 1 else f"column {constraint} of phi"

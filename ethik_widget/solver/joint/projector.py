@@ -1,9 +1,10 @@
 """A set of constraints Φ, prepared once and solved for many targets."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -38,11 +39,30 @@ class Projection(NamedTuple):
     ess: float
 
 
-class Tilt(Projection):
-    """A projection that remembers enough to predict ξ for a nearby target."""
+@dataclass(eq=False)
+class Tilt:
+    """A projection held as its ξ and its face. The weights come on demand, and are not pickled.
 
+    `waypoint` and the one `earlier` predict ξ for a nearby target.
+    """
+
+    xi: Floats
+    kl: float
+    ess: float
     waypoint: Waypoint
-    earlier: Waypoint | None = None
+    earlier: Waypoint | None
+    weigh: Callable[[], Floats]
+
+    @cached_property
+    def weights(self) -> Floats:
+        return self.weigh()
+
+    @property
+    def projection(self) -> Projection:
+        return Projection(self.weights, self.xi, self.kl, self.ess)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "weights"}
 
 
 class Projector:
@@ -74,27 +94,24 @@ class Projector:
         other._weigh(sample_weight)
         return other
 
-    def solve(self, target: ArrayLike, *, start: Projection | None = None) -> Tilt:
-        """The projection. `start`, a solution for a nearby target, only makes it quicker."""
+    def solve(self, target: ArrayLike, *, start: Tilt | Floats | None = None) -> Tilt:
+        """The projection. `start`, the tilt or the ξ of a nearby target, only makes it quicker."""
         goal = self._goal(target)
         try:
             with np.errstate(all="ignore"):
-                tilt = self._tilt(goal, self._starts(goal, start))
+                found = self._optimum(goal, self._starts(goal, start))
         except Unreachable:
             raise InfeasibleStress("no weights on these rows meet all the constraints") from None
-        total, weights = tilt.moments.total, tilt.weights
-        kl = _divergence(self._support, tilt)
-        weights *= self.design.n / total
+        kl = _divergence(self._support, found)
+        scale = self.design.n / found.moments.total
+        weights = self._on_all_rows(found.weights, scale)
+        xi = np.where(found.normal, np.copysign(np.inf, found.normal), found.xi / self._units)
         ess = self.design.n**2 / float(weights @ weights)
-        if self._kept is not None:
-            weights = np.zeros(self.design.n)
-            weights[self._kept] = tilt.weights
-        xi = np.where(tilt.normal, np.copysign(np.inf, tilt.normal), tilt.xi / self._units)
-        solution = Tilt(weights, xi, kl, ess)
-        solution.waypoint = Waypoint(goal.target, tilt.xi, tilt.curvature)
-        if isinstance(start, Tilt) and len(start.xi) == len(xi):
-            solution.earlier = start.waypoint
-        return solution
+        waypoint = Waypoint(goal.target, found.xi, found.curvature)
+        earlier = start.waypoint if isinstance(start, Tilt) and len(start.xi) == len(xi) else None
+        tilt = Tilt(xi, kl, ess, waypoint, earlier, partial(self._weights, found.weigh, scale))
+        tilt.weights = weights  # The last pass made them already.
+        return tilt
 
     def reach(self, target: ArrayLike, constraint: int) -> tuple[float, float] | None:
         """The range of one constraint given the others, or None if they cannot be met."""
@@ -132,7 +149,7 @@ class Projector:
                 unmet = middle
         return met, self._reach(goal, met, positions < met)
 
-    def _tilt(self, goal: Goal, starts: list[Floats]) -> tilting.Optimum:
+    def _optimum(self, goal: Goal, starts: list[Floats]) -> tilting.Optimum:
         try:
             return tilting.solve(self._support, goal, starts)
         except Unreachable:
@@ -162,12 +179,21 @@ class Projector:
             raise ValueError(f"every target must be a finite number, not {target.tolist()}")
         return goal_at(target / self._units, self.grains)
 
-    def _starts(self, goal: Goal, start: Projection | None) -> list[Floats]:
-        if start is None or len(start.xi) != self.design.k:
+    def _starts(self, goal: Goal, start: Tilt | Floats | None) -> list[Floats]:
+        xi = start.xi if isinstance(start, Tilt) else start
+        if xi is None or len(xi) != self.design.k:
             return []
         if isinstance(start, Tilt):
             return guesses(start.waypoint, start.earlier, goal.target)
-        return [np.where(np.isfinite(start.xi), start.xi * self._units, 0.0)]
+        return [np.where(np.isfinite(xi), xi * self._units, 0.0)]
+
+    def _weights(self, weigh: tilting.Weigh, scale: float) -> Floats:
+        with np.errstate(all="ignore"):
+            return self._on_all_rows(weigh(self._support), scale)
+
+    def _on_all_rows(self, weights: Floats, scale: float) -> Floats:
+        weights *= scale
+        return weights if self._kept is None else np.bincount(self._kept, weights, self.design.n)
 
     def _solve_some(self, goal: Goal, active: Mask) -> tilting.Optimum:
         # A target that is not in force still centres its column, so it must not be far off.

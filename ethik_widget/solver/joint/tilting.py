@@ -1,13 +1,14 @@
 """The whole solve: peel off the faces that hold the target, then descend on what is left."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ethik_widget.solver.arrays import Floats, Ints
+from ethik_widget.solver.arrays import Floats, Ints, Mask
 from ethik_widget.solver.joint.curvature import Curvature, Goal, Unreachable
 from ethik_widget.solver.joint.design import Design, Moments
 from ethik_widget.solver.joint.faces import (
@@ -23,11 +24,15 @@ from ethik_widget.solver.joint.newton import Descent, descend, rough_xi
 _ACCEPTED = 9e-10  # standard deviations
 _SUBSAMPLE_FROM = 50_000  # rows
 
+# Gives the weights of any rows of Φ, from ξ and the faces alone.
+Weigh = Callable[[Design], Floats]
+
 
 class Optimum(NamedTuple):
     """weights = prior·exp⟨xi, Φ − t⟩ on a face, and 0 off it."""
 
     weights: Floats
+    weigh: Weigh
     xi: Floats
     normal: Floats  # non-zero where the true ξ is infinite, with its sign
     moments: Moments
@@ -43,7 +48,7 @@ def solve(
     if isinstance(found, Descent):
         met = _meets(found, goal)
         if met and _only_redundant(phi, goal, found.curvature):
-            return _tilt(found)
+            return _optimum(found, goal)
         face = _hidden_face(phi, goal, found, met)
         if face is None:
             return _last_resort(phi, goal, found, met, warm=bool(starts), turned=turned)
@@ -94,15 +99,17 @@ def _solve_on(
             # An oblique face has a thickness, and a target inside it may need the rows behind.
             inside = descend(phi, goal, (), faces=False)
             if isinstance(inside, Descent) and _meets(inside, goal):
-                return _tilt(inside)
+                return _optimum(inside, goal)
         raise Unreachable(proof.involved | (face.normal != 0)) from None
+    weigh = partial(_weigh_on_face, face.holds, tilt.weigh)
     normal = np.where(face.normal, face.normal, tilt.normal)
-    return _scattered(tilt, index, phi.n)._replace(normal=normal)
+    return _scattered(tilt, index, phi.n)._replace(normal=normal, weigh=weigh)
 
 
-def _tilt(descent: Descent) -> Optimum:
+def _optimum(descent: Descent, goal: Goal) -> Optimum:
     xi, weights, moments = descent.point
-    return Optimum(weights, xi, np.zeros(len(xi)), moments, descent.curvature)
+    weigh = partial(_weigh, xi, goal.target)
+    return Optimum(weights, weigh, xi, np.zeros(len(xi)), moments, descent.curvature)
 
 
 def _meets(descent: Descent, goal: Goal) -> bool:
@@ -150,7 +157,7 @@ def _last_resort(
         with suppress(Unreachable):
             return _solve_turned(phi, goal, descent)
     if met:
-        return _tilt(descent)
+        return _optimum(descent, goal)
     raise Unreachable(goal.active)
 
 
@@ -158,11 +165,10 @@ def _solve_turned(phi: Design, goal: Goal, descent: Descent) -> Optimum:
     """Solve along the curvature's own axes, where nearly equal columns no longer cancel."""
     curvature = descent.curvature
     axes = np.hstack([curvature.basis, curvature.flat])
-    columns = np.array([phi.along(axis, goal.target) for axis in axes.T])
     rounding = (goal.rounding + 1e-13 * curvature.spread) @ np.abs(axes)
     aligned = solve(
-        replace(Design.of(columns, phi.n), prior=phi.prior),
-        Goal(np.zeros(len(columns)), rounding, np.ones(len(columns), bool)),
+        _turned(phi, axes, goal.target),
+        Goal(np.zeros_like(rounding), rounding, np.ones_like(rounding, bool)),
         turned=True,
     )
     moments = phi.moments(aligned.weights, goal.target, second=True)
@@ -172,4 +178,25 @@ def _solve_turned(phi: Design, goal: Goal, descent: Descent) -> Optimum:
     if not _meets(descent, goal):
         raise Unreachable(goal.active)
     normal = axes @ aligned.normal
-    return _tilt(descent)._replace(normal=normal * significant(phi, normal))
+    weigh = partial(_weigh_turned, axes, goal.target, aligned.weigh)
+    return _optimum(descent, goal)._replace(normal=normal * significant(phi, normal), weigh=weigh)
+
+
+def _turned(phi: Design, axes: Floats, centre: Floats) -> Design:
+    columns = np.array([phi.along(axis, centre) for axis in axes.T])
+    return replace(Design.of(columns, phi.n), prior=phi.prior)
+
+
+def _weigh(xi: Floats, centre: Floats, phi: Design) -> Floats:
+    return phi.tilt(xi, centre)[0]
+
+
+def _weigh_on_face(holds: Callable[[Design], Mask], inside: Weigh, phi: Design) -> Floats:
+    weights, index = np.zeros(phi.n), np.flatnonzero(holds(phi))
+    if len(index):
+        weights[index] = inside(phi.take(index))
+    return weights
+
+
+def _weigh_turned(axes: Floats, centre: Floats, aligned: Weigh, phi: Design) -> Floats:
+    return aligned(_turned(phi, axes, centre))

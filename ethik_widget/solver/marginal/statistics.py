@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ethik_widget.solver.arrays import Floats, Ints, Mask
+from ethik_widget.solver.sums import blocks, reduce
 
 BLOCK = 1 << 16
 
@@ -72,15 +73,16 @@ class Statistics:
 
     def weighted_by(self, factors: Floats | Mask) -> Floats:
         """Each channel's sum, with one factor per row."""
-        sums = np.zeros(len(self.channels))
-        for start in range(0, self.n_rows, BLOCK):
-            rows = slice(start, start + BLOCK)
+
+        def sums(rows: slice) -> Floats:
             part = factors[rows].astype(float, copy=False)
             # einsum rather than dot, which would wake BLAS's threads.
-            sums += [
+            each = (
                 part.sum() if c is None else np.einsum("i,i", part, c[rows]) for c in self.channels
-            ]
-        return sums
+            )
+            return np.fromiter(each, float)
+
+        return reduce(map(sums, blocks(self.n_rows, BLOCK)))
 
     def by_code(self, codes: Ints, size: int, start: int = 0) -> Floats:
         """Each channel's sum per code, shape (channels, size), for the rows from `start` on."""
@@ -90,9 +92,10 @@ class Statistics:
             sums[position] = np.bincount(codes, None if channel is None else channel[rows], size)
         return sums
 
-    def dense(self) -> Floats:
+    def dense(self, rows: slice = slice(None)) -> Floats:
         """All the channels as one array, shape (channels, rows)."""
-        return np.array([np.ones(self.n_rows) if c is None else c for c in self.channels])
+        ones = np.broadcast_to(1.0, self.n_rows)
+        return np.array([(ones if c is None else c)[rows] for c in self.channels])
 
     def means(self, sums: Floats) -> Floats:
         """The columns' means, from the channels' sums on the last axis."""

@@ -1,0 +1,120 @@
+"""The one way to the rows: a block's sums under exponential tilts, and `reduce` to add them up.
+
+A block is z, of shape (k, rows). Its weights under ξ are prior·exp(⟨ξ, z⟩ + offset). With ξ of
+shape (m, k), every result has a first axis of m tilts.
+"""
+
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from ethik_widget.solver.arrays import Floats
+
+# Up to this many constraints, second moments cost little more than first ones.
+NARROW = 8
+SMALL_EXPONENT = 0.02
+# A finite rate, under which every row off the end of a range weighs exactly 0.
+STEEPEST_RATE = 1e300
+
+Additive = TypeVar("Additive")
+
+
+class Sums(NamedTuple):
+    """Σw and Σwz over some rows; if they were asked for, Σwzzᵀ and Σwg for each term g."""
+
+    total: Any
+    first: Floats
+    second: Floats | None = None
+    terms: Floats | None = None
+
+
+def blocks(n: int, size: int) -> list[slice]:
+    return [slice(start, min(start + size, n)) for start in range(0, n, size)]
+
+
+def reduce(parts: Iterable[Additive]) -> Additive:
+    """The sum of blocks' arrays or `Sums`, added in order so that threads change no digit."""
+    rest: Any = iter(parts)
+    whole = next(rest)
+    for part in rest:
+        if isinstance(part, Sums):
+            whole = Sums(*(b if a is None else a + b for a, b in zip(whole, part, strict=True)))
+        else:
+            whole = whole + part
+    return whole
+
+
+def tilt(
+    z: Floats,
+    xi: Floats,
+    prior: Floats | None = None,
+    offset: Floats | float | None = None,
+    *,
+    reach: float = math.inf,
+    out: Floats | None = None,
+) -> Floats:
+    """A block's weights. A small `reach`, a bound on the exponents' sizes, makes them cheaper."""
+    exponents = np.dot(xi, z)
+    if offset is not None:
+        exponents += offset
+    out = exponents if out is None else out
+    factors = (
+        _small_exp(exponents, reach) if reach <= SMALL_EXPONENT else np.exp(exponents, out=out)
+    )
+    if prior is None and factors is out:
+        return out
+    return np.multiply(factors, 1.0 if prior is None else prior, out=out)
+
+
+def weighted_sums(
+    z: Floats, weights: Floats, *, second: bool = False, terms: Floats | None = None
+) -> Sums:
+    """A block's sums under one row of weights or many. With `second`, z may be overwritten."""
+    total, first, products = weights.sum(axis=-1), np.dot(weights, z.T), None
+    if second and weights.ndim == 1:
+        products = _outer_sum(z, weights)
+    elif second:
+        products = np.array([_outer_sum(z.copy(), row) for row in weights])
+    return Sums(total, first, products, None if terms is None else weights @ terms.T)
+
+
+def tilt_to_end(distances: Floats, rates: Floats | float, prior: Floats | None = None) -> Floats:
+    """The weights prior·exp(−rate·distance), for one rate or many, which may be infinite."""
+    with np.errstate(over="ignore"):
+        return tilt(distances[None], -np.minimum(rates, STEEPEST_RATE)[..., None], prior)
+
+
+def normalised_tilt(exponents: Floats) -> tuple[Floats, float]:
+    """exp(exponents) scaled to sum to 1, in place, and the log of its sum; neither can overflow."""
+    top = exponents.max()
+    exponents -= top
+    total = np.exp(exponents, out=exponents).sum()
+    exponents /= total
+    return exponents, float(top + np.log(total))
+
+
+def _outer_sum(z: Floats, weights: Floats) -> Floats:
+    """Σ w zzᵀ. May overwrite z."""
+    if len(z) > NARROW:
+        z *= np.sqrt(weights)
+        return z @ z.T  # BLAS does half the work for a product with its own transpose
+    # A matrix product this thin spends its time packing; a row at a time is twice as quick.
+    products = np.empty((len(z), len(z)))
+    for j, column in enumerate(z):
+        products[j, : j + 1] = products[: j + 1, j] = z[: j + 1] @ (column * weights)
+    return products
+
+
+def _small_exp(values: Floats, reach: float) -> Floats:
+    """exp to 1e-14, for values within ±reach, itself at most `SMALL_EXPONENT`."""
+    degree = 1
+    while reach ** (degree + 1) > 1e-14 * math.factorial(degree + 1):
+        degree += 1
+    series = values * (1 / math.factorial(degree))
+    for power in range(degree - 1, 0, -1):
+        series += 1 / math.factorial(power)
+        series *= values
+    series += 1
+    return series
