@@ -38,7 +38,8 @@ class Tilts:
     A row at distance d from the `ends` that a point leans toward (0 the minimum, 1 the maximum;
     d as a share of the range) has the factor exp(−rate · d). `sums` holds the channels' sums with
     those factors and `squares` the sums of the squared weights; `gaps` and `variances` are the
-    mean and variance of d. All are NaN where a target is not `feasible`.
+    mean and variance of d, and `crosses` the channels' sums with a further factor d − gap. All are
+    NaN where a target is not `feasible`.
     """
 
     def __init__(self, columns: Sequence[Column], stats: Statistics, targets: Floats) -> None:
@@ -55,7 +56,7 @@ class Tilts:
         self.feasible: Mask = self.still | on_face | (inside > 0)
         self.gaps = np.where(on_face, 0.0, inside / np.where(self.widths > 0, self.widths, 1.0))
         self.rates, self.variances = np.full((2, *targets.shape), np.nan)
-        self.sums = np.full((*targets.shape, len(stats.channels)), np.nan)
+        self.sums, self.crosses = np.full((2, *targets.shape, len(stats.channels)), np.nan)
         self.squares = np.full((*targets.shape, len(stats.squares)), np.nan)
         self._pending = self.feasible & ~self.still & ~on_face
 
@@ -121,6 +122,10 @@ class Tilts:
         gaps = self.gaps[places]
         rates, factors, variances, misses = solve_rates(distances, masses[:, 0], gaps)
         sums = factors @ masses.transpose(0, 2, 1)
+        offsets = distances[:, None] - gaps[..., None]
+        self.crosses[places] = np.multiply(offsets, factors, out=offsets) @ masses.transpose(
+            0, 2, 1
+        )
         square_masses = masses[:, self.stats.squares]
         squares = np.square(factors, out=factors) @ square_masses.transpose(0, 2, 1)
 
@@ -149,7 +154,9 @@ class Tilts:
         self.rates[place] = rate
         self.sums[place] = stats.weighted_by(factors)
         self.squares[place] = stats.weighted_by(factors * factors)[stats.squares]
-        spread = stats.weighted_by(factors * (distances - self.gaps[place]) ** 2)[0]
+        offsets = distances - self.gaps[place]
+        self.crosses[place] = stats.weighted_by(factors * offsets)
+        spread = stats.weighted_by(factors * offsets**2)[0]
         self.variances[place] = spread / self.sums[place][0]
 
     def distances(self, column: int, point: int, values: Floats) -> Floats:
