@@ -1,5 +1,6 @@
 """A stack of images in any layout and scale, as one compact (n, h, w, c) copy."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -53,7 +54,7 @@ def _as_stack(images: Any) -> tuple[np.ndarray, list[str]]:
     if isinstance(images, pd.Series) or getattr(images, "dtype", None) == np.dtype(object):
         images = list(images)
     if isinstance(images, list | tuple) and images:
-        limits.check_image_values(len(images) * np.size(images[0]))
+        limits.check_image_values(len(images) * math.prod(np.shape(images[0])))
     stack = as_array(images, "images")
     if stack.ndim not in (3, 4) or 0 in stack.shape[1:]:
         hint = "; reshape flat rows with images.reshape(n, h, w)" if stack.ndim == 2 else ""

@@ -40,6 +40,8 @@ def plain(value: object) -> object:
         return tuple(plain(part) for part in value)
     if isinstance(value, np.number | np.bool_ | np.str_) and not isinstance(value, np.timedelta64):
         return value.item()
+    if hasattr(value, "detach") and getattr(value, "ndim", None) == 0:  # one cell of a tensor
+        return value.detach().item()
     return value
 
 

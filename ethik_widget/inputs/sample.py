@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ethik_widget.inputs import limits
 from ethik_widget.inputs.alignment import Rows
+from ethik_widget.inputs.arguments import copy_predictions, named_columns, with_vectors_spread
 from ethik_widget.inputs.groups import read_groups
 from ethik_widget.inputs.names import checked_names, counted, listing, text_of, unknown
 from ethik_widget.inputs.predictions.answers import read_answer
@@ -46,7 +46,7 @@ def sample_of(
     task: str | None = None,
     positive: object = None,
     classes: Any = None,
-    threshold: float = 0.5,
+    threshold: object = None,
     sample_weight: Any = None,
     group_by: Any = None,
     max_levels: int | None = 30,
@@ -63,16 +63,22 @@ def sample_of(
         given["group_by"] = group_by
 
     rows = Rows(source, subject, by_label=not by_position)
-    parts = {
-        argument: replace(rows.matched(_copy(data, argument), argument), index=source.index)
-        for argument, data in given.items()
-        if data is not None or argument.startswith("y_pred")
-    }
+    parts: dict[str, Source] = {}
+    # The argument that each named column of X stands for.
+    roles: dict[str, str] = {}
+    for argument, data in given.items():
+        if argument != "group_by" and (names := named_columns(data, argument, source)):
+            roles |= dict.fromkeys(names, argument)
+            parts[argument] = with_vectors_spread(source.select(names), argument)
+        elif data is not None or argument.startswith("y_pred"):
+            part = _copy(data, argument, source.n_rows)
+            parts[argument] = replace(rows.matched(part, argument), index=source.index)
     notes += rows.notes
     source, parts = _without_empty_rows(source, parts, notes)
     check_enough_rows(source.n_rows, subject)
 
-    table = table_of(source, max_levels, []) if subject == "X" else Table(source, {}, {}, [])
+    is_table = subject == "X"
+    table = table_of(source, max_levels, [], roles) if is_table else Table(source, {}, {}, [])
     answers = {key: read_answer(parts[argument], argument) for key, (argument, _) in models.items()}
     truth = read_answer(parts["y_true"], "y_true") if "y_true" in parts else None
     notes += table.notes
@@ -107,10 +113,9 @@ def _models(y_pred: Any) -> dict[str | None, tuple[str, Any]]:
     }
 
 
-def _copy(data: Any, argument: str) -> Source:
-    shape: tuple[int, ...] = getattr(data, "shape", ())
-    if argument.startswith("y_") and len(shape) == 2 and shape[0] > 1:
-        limits.check_classes(shape[1], shape[0])
+def _copy(data: Any, argument: str, n_rows: int) -> Source:
+    if argument.startswith("y_"):
+        return copy_predictions(data, argument, n_rows)
     return copy_table(data, argument)
 
 

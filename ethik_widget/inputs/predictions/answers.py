@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ethik_widget.inputs import limits
-from ethik_widget.inputs.names import listing, plain, text_of
+from ethik_widget.inputs.floats import float_type_of
+from ethik_widget.inputs.names import listing, plain, quoted, text_of
 from ethik_widget.inputs.table.cells import read_cells
 from ethik_widget.inputs.table.columns import CategoricalColumn, Unreadable
 from ethik_widget.inputs.table.levels import (
@@ -26,7 +27,10 @@ from ethik_widget.solver.arrays import Floats, Ints, Mask
 
 # Whole numbers with more values than this are quantities, unless the task says otherwise.
 MOST_WHOLE_CLASSES = 20
+# How far rounding may take a probability past 0 or 1.
+SLACK = 1e-6
 _PROBED = 256
+ONE_OUTPUT = "audit one output at a time, or pass several models as a dict"
 _FRACTION = re.compile(r"0?[.,]\d+")
 
 
@@ -48,6 +52,17 @@ class Answer:
     boolean: bool = False
     column_labels: list[Hashable] | None = None
     notes: list[str] = field(default_factory=list)
+    float_type: type[np.floating] = np.float64
+    # The classes that the input lists: its categories, or columns labelled 0, 1, 2… on purpose.
+    order: list[Any] | None = None
+    # Whether it came as one-hot rows, whose columns are `order`.
+    one_hot: bool = False
+    # One column's cells as they came.
+    cells: Any = None
+
+    @property
+    def n_columns(self) -> int:
+        return 1 if self.matrix is None else self.matrix.shape[1]
 
     @cached_property
     def span(self) -> tuple[float, float]:
@@ -85,6 +100,18 @@ class Answer:
     def labels(self) -> list[Any]:
         return self.coded[1]
 
+    @cached_property
+    def spellings(self) -> list[str] | None:
+        """Each label as it was written, if they came as text; tidied if spelt in several ways."""
+        if self.cells is None or self.cells.dtype.kind not in "OU":
+            return None
+        rows = np.flatnonzero(self.coded[0] >= 0)
+        cells = np.asarray(self.cells, dtype=object)[rows]
+        written = cells[np.unique(self.coded[0][rows], return_index=True)[1]].tolist()
+        if not all(isinstance(cell, str) for cell in written):
+            return None
+        return written if len(pd.unique(cells)) == len(written) else list(map(text_of, self.labels))
+
     def has_at_most(self, count: int) -> bool:
         """Whether it has so few values. The first rows settle it for continuous numbers."""
         if self.numbers is not None:
@@ -99,6 +126,14 @@ class Answer:
             return False
         return not any((np.floor(part) < part).any() for part in np.split(self.numbers, [_PROBED]))
 
+    @property
+    def is_probability(self) -> bool:
+        """Whether it is one column of probabilities, as opposed to labels or other numbers."""
+        if self.numbers is None:
+            return False
+        low, high = self.span
+        return low >= -SLACK and high <= 1 + SLACK and not self.is_whole
+
     def described(self) -> str:
         """Its values, for a message."""
         if self.matrix is not None:
@@ -107,9 +142,9 @@ class Answer:
             return "numbers from {:.4g} to {:.4g}".format(*self.span)
         return listing(self.labels, 8)
 
-    def as_quantities(self) -> Floats:
-        """Its numbers, for a regression, which squares them."""
-        numbers = self.as_numbers("in a regression")
+    def as_quantities(self, role: str = "in a regression") -> Floats:
+        """Its numbers, which must be small enough to square."""
+        numbers = self.as_numbers(role)
         if self.numbers is not None and max(map(abs, self.span)) > limits.LARGEST_VALUE:
             raise ValueError(
                 f"{self.argument} holds {self.described()}, too extreme to compute with; rescale it"
@@ -140,22 +175,44 @@ def read_answer(source: Source, argument: str) -> Answer:
     except Unreadable as reason:
         raise ValueError(f"{argument} cannot be read because {reason}") from None
     notes = [f"{argument}: {'; '.join(dict.fromkeys(notes))}."] if notes else []
+    float_type = np.result_type(*map(float_type_of, source.arrays)).type
+    answer = Answer(argument, source.index, notes=notes, float_type=float_type)
     if len(parts) == 1:
-        cells, boolean = parts[0]
+        (cells, boolean), [given] = parts[0], source.arrays
+        order = given.categories.tolist() if isinstance(given, pd.Categorical) else None
+        answer = replace(answer, cells=given, order=order)
         if isinstance(cells, CategoricalColumn):
-            return Answer(argument, source.index, words=cells, notes=notes)
-        return Answer(argument, source.index, numbers=cells, boolean=boolean, notes=notes)
+            return replace(answer, words=cells)
+        return replace(answer, numbers=cells, boolean=boolean)
     matrix = np.empty((len(parts), source.n_rows))
     for row, label, (cells, _) in zip(matrix, source.labels, parts, strict=True):
         if isinstance(cells, CategoricalColumn):
+            if not any(map(numerals.is_numeral, cells.levels)):
+                if all(isinstance(part, CategoricalColumn) for part, _ in parts):
+                    raise several_outputs_error(argument)
+                if argument.startswith("y_pred"):
+                    raise label_column_error(argument, label)
             part = Answer(f"column {text_of(label)!r} of {argument}", source.index, words=cells)
             cells = part.as_numbers("(the probabilities of one class)")
         row[:] = cells
+    labels = [plain(label) for label in source.labels]
     # What pandas and polars call the columns of a wrapped array says nothing of the classes.
     positions = [name.removeprefix("column_") for name in source.names]
-    is_labelled = source.named and positions != [str(at) for at in range(len(parts))]
-    labels = [plain(label) for label in source.labels] if is_labelled else None
-    return Answer(argument, source.index, matrix=matrix.T, column_labels=labels, notes=notes)
+    if source.named and positions != [str(at) for at in range(len(parts))]:
+        return replace(answer, matrix=matrix.T, column_labels=labels)
+    is_chosen = source.labels.dtype.kind in "iu" and not isinstance(source.labels, pd.RangeIndex)
+    return replace(answer, matrix=matrix.T, order=labels if is_chosen else None)
+
+
+def label_column_error(argument: str, column: object) -> ValueError:
+    return ValueError(
+        f"{argument} has a label column ({quoted(column)}) beside the probabilities; drop that "
+        "column, and pass a probability for each class, or that of the positive class alone"
+    )
+
+
+def several_outputs_error(argument: str) -> ValueError:
+    return ValueError(f"{argument} holds several outputs; {ONE_OUTPUT}")
 
 
 def _read_part(array: Any, name: str, notes: list[str]) -> tuple[Floats | CategoricalColumn, bool]:

@@ -5,7 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ethik_widget.inputs.names import listing, quoted
+from ethik_widget.inputs.floats import as_stored
+from ethik_widget.inputs.missing_codes import missing_code_remark
+from ethik_widget.inputs.names import counted, listing, quoted, text_of
+from ethik_widget.inputs.predictions.answers import MOST_WHOLE_CLASSES, Answer
+from ethik_widget.inputs.predictions.classes import in_order
 from ethik_widget.inputs.predictions.scores import Prediction
 from ethik_widget.solver.arrays import Floats
 
@@ -13,12 +17,76 @@ from ethik_widget.solver.arrays import Floats
 _SUSPECT_CLASSES = ("?", "na", "n/a", "#n/a", "nan", "<na>", "null")
 _SAMPLED_ROWS = 5_000
 _STANDARD_ERRORS = 4
+_MAKE_MISSING = "make it missing with y_true.replace({}, np.nan)"
 
 
-def doubts_about_classes(classes: list[Any]) -> Iterator[str]:
+def doubts_about_classes(classes: list[Any], models: list[Prediction]) -> Iterator[str]:
     for label in classes:
         if isinstance(label, str) and label.casefold() in _SUSPECT_CLASSES:
             yield f"{label!r} is read as a class; if it means missing, replace it with None."
+    if len(classes) == 3 and all(model.hard for model in models):
+        unused = np.flatnonzero(~np.any([model.scores.any(axis=0) for model in models], axis=0))
+        if len(unused) == 1 and (code := text_of(classes[unused[0]])).strip("9") in ("-1", "-", ""):
+            yield (
+                f"y_true holds {code}, which is never predicted, and is read as a third class; "
+                f"if it means unknown, {_MAKE_MISSING.format(code)}."
+            )
+
+
+def doubts_about_regression(models: list[Answer], truth: Answer | None) -> Iterator[str]:
+    """Signs that a task inferred to be a regression is a classification."""
+    if truth is None or not truth.is_whole:
+        return
+    sure = "If it is a regression, task='regression' says so."
+    if not truth.has_at_most(MOST_WHOLE_CLASSES):
+        if all(m.is_whole and np.mean(m.numbers == truth.numbers) > 0.5 for m in models):
+            yield (
+                "The task is read as a regression, yet most predictions equal y_true exactly; if "
+                f"the numbers name classes, pass task='multiclass'. {sure}"
+            )
+        return
+    codes, labels = truth.coded
+    others = [label for label in labels if label not in (0, 1)]
+    has_codes = len(labels) - len(others) == 2 and len(others) <= 3
+    has_codes = has_codes and others != list(range(2, len(labels)))
+    mean = np.nanmean(truth.as_quantities())
+    is_off_scale = any(not model.span[0] <= mean <= model.span[1] for model in models)
+    if len(labels) == 3 or has_codes or (len(labels) > 3 and is_off_scale):
+        rarest = labels[np.bincount(codes[codes >= 0]).argmin()]
+        code = others[0] if len(labels) - len(others) == 2 else rarest
+        yield (
+            f"The task is read as a regression, since y_true has more than two values "
+            f"({listing(labels, 8)}). If {code} is a code for unknown, "
+            f"{_MAKE_MISSING.format(code)}; if all are classes, pass a column of probabilities "
+            f"for each. {sure}"
+        )
+
+
+def doubts_about_codes(argument: str, values: Floats) -> Iterator[str]:
+    """A code for "missing" among quantities or ranking scores."""
+    fix = _MAKE_MISSING if argument == "y_true" else "drop those rows from every argument"
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    if remark := missing_code_remark(values, low, high, fix):
+        yield f"{argument}: {remark}."
+
+
+def doubts_about_threshold(argument: str, model: Prediction, classes: list[Any]) -> Iterator[str]:
+    if model.threshold is None:
+        return
+    shown, cut = text_of(model.threshold), as_stored(model.threshold, model.float_type)
+    low, high = model.scores.min(), model.scores.max()
+    if model.ranking and not low <= cut <= high:
+        yield (
+            f"The threshold of {argument}, {shown}, lies outside its scores ({low:.4g} to "
+            f"{high:.4g}), so every row gets the same decision; give it on the score's own scale."
+        )
+    # scikit-learn gives a tie to its first class, so it agrees if that is the positive one.
+    if classes == in_order(classes) and (ties := np.count_nonzero(model.scores == cut)):
+        yield (
+            f"{argument} equals the threshold, {shown}, in {counted(ties, 'row')}. A tie counts as "
+            "positive here, and as negative in scikit-learn's predict; for its rule, pass "
+            f"threshold=np.nextafter({text_of(cut)}, np.inf)."
+        )
 
 
 def doubts_about(
@@ -32,21 +100,33 @@ def doubts_about(
     if len(rows) < 2:
         return
     scores, known = model.scores[rows], truth[rows]
-    if model.predicted is None:
+    if not classes:
         if np.isin(scores, (0, 1)).all() and known.min() >= 0 and known.max() <= 1:
             yield f"{argument} holds 0 and 1, and y_true holds scores: they may be swapped."
     elif model.hard:
-        predicted = np.bincount(model.predicted, minlength=len(classes)) > 0
+        predicted = np.bincount(np.asarray(model.predicted), minlength=len(classes)) > 0
         predicted[truth[~np.isnan(truth)].astype(int)] = False
         if predicted.any():
-            labels = listing(classes[at] for at in np.flatnonzero(predicted))
-            yield f"{argument} predicts {labels}, which y_true never holds."
+            labels = [classes[at] for at in np.flatnonzero(predicted)]
+            are_grades = len(classes) > 2 and all(text_of(label).isdecimal() for label in labels)
+            yield (
+                f"{argument} predicts {listing(labels)}, which y_true never holds."
+                + (
+                    f" If it is a grade that ranks the rows, pass task='binary', and a y_true of two "
+                    f"values; this one has {listing(classes[int(at)] for at in np.unique(known))}."
+                )
+                * are_grades
+            )
     elif scores.ndim == 1 and _is_reversed(scores, known):
         negative, positive = map(quoted, classes)
         yield (
             f"{argument} is read as the score of {positive}, yet it is higher where y_true is "
             f"{negative}. If it is the score of that class, pass positive={negative}; "
-            "if it has two columns, name them with classes=."
+            + (
+                "or negate the score."
+                if model.ranking
+                else "if it has two columns, name them with classes=."
+            )
         )
     elif scores.ndim == 2:
         reversed_classes = [

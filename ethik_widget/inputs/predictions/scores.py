@@ -1,23 +1,26 @@
-"""One model's answer as scores and predicted classes, once the classes are known."""
+"""One model's scores and predicted classes, once the task and the classes are known."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ethik_widget.inputs import limits
+from ethik_widget.inputs.floats import as_stored
 from ethik_widget.inputs.names import counted, listing
-from ethik_widget.inputs.predictions.answers import Answer
-from ethik_widget.inputs.predictions.tasks import SLACK, is_score, positions_of, refuse_non_labels
+from ethik_widget.inputs.predictions.answers import ONE_OUTPUT, Answer
+from ethik_widget.inputs.predictions.classes import positions_of
+from ethik_widget.inputs.predictions.tasks import refuse_non_labels
 from ethik_widget.inputs.table.levels import recode
 from ethik_widget.solver.arrays import Floats, Ints
-
-_SUM_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """`scores` is (n,): the value, or the positive class's score; or (n, k) for k classes."""
+    """One model's output on every row.
+
+    `scores` is (n,): the value, or the positive class's score; or (n, k) for k classes.
+    """
 
     scores: Floats
     # Class positions (1 is positive, in a binary task). None in a regression, and for a ranking
@@ -29,13 +32,25 @@ class Prediction:
     ranking: bool = False
     # The score from which a row is positive. None unless the task is binary and there are scores.
     threshold: float | None = None
-    # The machine epsilon of the float type that the probabilities came in.
-    epsilon: float = float(np.finfo(np.float64).eps)
+    # The float type that the scores came in.
+    float_type: type[np.floating] = np.float64
 
     def __post_init__(self) -> None:
         for array in (self.scores, self.predicted):
             if array is not None:
                 array.flags.writeable = False
+
+    @property
+    def epsilon(self) -> float:
+        """The machine epsilon of the float type that the scores came in."""
+        return float(np.finfo(self.float_type).eps)
+
+    def with_threshold(self, threshold: float | None) -> "Prediction":
+        """Binary scores with the decisions of this cut-off. None leaves no decisions."""
+        if threshold is None:
+            return replace(self, predicted=None, threshold=None)
+        predicted = (self.scores >= as_stored(threshold, self.float_type)).astype(np.int32)
+        return replace(self, predicted=predicted, threshold=threshold)
 
 
 def refuse_gaps(answer: Answer) -> None:
@@ -53,44 +68,47 @@ def refuse_gaps(answer: Answer) -> None:
 def read_quantity(answer: Answer) -> Prediction:
     if answer.matrix is not None:
         raise ValueError(
-            f"{answer.argument} has {answer.described()}, and a regression has one; audit one "
-            "output at a time, or pass several models as a dict"
+            f"{answer.argument} has {answer.described()}, and a regression has one; if they are "
+            f"several outputs, {ONE_OUTPUT}"
         )
     return Prediction(answer.as_quantities(), None, hard=False)
 
 
+def read_ranking(answer: Answer) -> Prediction:
+    """A ranking score, with no threshold yet."""
+    scores = answer.as_quantities("(a ranking score)")
+    return Prediction(scores, None, hard=False, ranking=True, float_type=answer.float_type)
+
+
 def read_classification(
-    answer: Answer, classes: list[Any], column_order: list[Any], threshold: float | None
+    answer: Answer, classes: list[Any], column_order: list[Any], *, binary: bool
 ) -> Prediction:
-    """`threshold` is None unless the task is binary. `column_order` names unnamed columns."""
+    """Labels, or probabilities with no threshold yet. `column_order` names unnamed columns."""
     if answer.matrix is not None:
         columns = _columns_of(classes, answer, column_order)
-        scores = answer.matrix.T[columns if threshold is None else columns[1:]].T
+        scores = answer.matrix.T[columns[1:] if binary else columns].T
         np.clip(scores, 0, 1, out=scores)
-        if threshold is None:
-            return Prediction(scores, scores.argmax(axis=1), hard=False)
-        return _binary(scores[:, 0], threshold)
-    if is_score(answer):
-        if threshold is None:
+        if binary:
+            return Prediction(scores[:, 0], None, hard=False, float_type=answer.float_type)
+        return Prediction(scores, scores.argmax(axis=1), hard=False, float_type=answer.float_type)
+    if answer.is_probability:
+        if not binary:
             raise ValueError(
                 f"{answer.argument} is one column of scores, but there are {len(classes)} classes "
                 f"({listing(classes, 8)}); pass a column per class, as predict_proba gives, "
-                "or mend the labels that are not classes"
+                "or make the labels that are not classes missing"
             )
         scores, (low, high) = answer.as_numbers("(scores)"), answer.span
-        return _binary(scores if low >= 0 and high <= 1 else np.clip(scores, 0, 1), threshold)
-    refuse_non_labels(answer, None)
+        scores = scores if low >= 0 and high <= 1 else np.clip(scores, 0, 1)
+        return Prediction(scores, None, hard=False, float_type=answer.float_type)
+    refuse_non_labels(answer)
     predicted = positions_in(answer, classes)
-    if threshold is not None:
+    if binary:
         return Prediction(predicted.astype(np.float64), predicted, hard=True)
     limits.check_classes(len(classes), len(predicted))
     one_hot = np.zeros((len(classes), len(predicted)))
     one_hot[predicted, np.arange(len(predicted))] = 1
     return Prediction(one_hot.T, predicted, hard=True)
-
-
-def _binary(scores: Floats, threshold: float) -> Prediction:
-    return Prediction(scores, (scores >= threshold).astype(np.int32), False, threshold=threshold)
 
 
 def positions_in(answer: Answer, classes: list[Any]) -> Ints:
@@ -129,26 +147,3 @@ def _columns_of(classes: list[Any], answer: Answer, column_order: list[Any]) -> 
             "that order or sorted; return a frame whose columns are the classes"
         )
     return by_name or [column_order.index(label) for label in classes]
-
-
-def refuse_non_probabilities(answer: Answer) -> None:
-    """A column per class must hold probabilities."""
-    if answer.matrix is None:
-        return
-    low, high = answer.span
-    if low < -SLACK or high > 1 + SLACK:
-        raise ValueError(
-            f"{answer.argument} has {answer.described()} with values from {low:.4g} to {high:.4g}: "
-            "not probabilities, whose rows sum to 1. For logits pass "
-            "scipy.special.softmax(y_pred, axis=1), for percentages y_pred / 100, and for several "
-            "models or outputs a dict of them"
-        )
-    sums = answer.matrix.sum(axis=1)
-    off = np.abs(sums - 1) > _SUM_TOLERANCE * (1 + 1e-9)
-    if off.any():
-        raise ValueError(
-            f"{counted(off.sum(), 'row')} of {answer.argument} do not sum to 1 (row "
-            f"{listing(answer.index[off][:1])} sums to {sums[off][0]:.4g}). For rounded "
-            "probabilities divide each row by its sum, for logits pass scipy.special.softmax("
-            "y_pred, axis=1), and for several models a dict of them"
-        )

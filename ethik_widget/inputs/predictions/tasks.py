@@ -1,24 +1,47 @@
-"""Which task the predictions are for, what its classes are, and which one is positive."""
+"""Which task the predictions are for, and which of them are ranking scores."""
 
-from collections.abc import Iterable, Mapping, Set
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Literal
 
-from ethik_widget.inputs import limits
-from ethik_widget.inputs.names import listing, plain, quoted, text_of
+import numpy as np
+
 from ethik_widget.inputs.predictions.answers import MOST_WHOLE_CLASSES, Answer, class_key
 
 Task = Literal["regression", "binary", "multiclass"]
 TASKS = ("regression", "binary", "multiclass")
-# How far rounding may take a probability past 0 or 1.
-SLACK = 1e-6
+# Two of these are another coding of the labels, and not a score with two values.
+_LABEL_CODES = {"-1", "0", "1", "2"}
 
 
-def is_score(answer: Answer) -> bool:
-    """Whether it is one column of probabilities, as opposed to labels."""
-    if answer.numbers is None:
+def is_ranking_score(model: Answer, truth: Answer | None, *, binary: bool, named: bool) -> bool:
+    """Whether one column of numbers ranks the rows of a binary task, and is no probability.
+
+    `binary` says that the options ask for such a task, and `named` that they name a positive class.
+    """
+    if model.words is not None and all(level.isdecimal() for level in model.words.levels):
+        model = replace(model, words=None, numbers=model.as_numbers("(scores)"))
+    if model.numbers is None or model.is_probability:
         return False
-    low, high = answer.span
-    return low >= -SLACK and high <= 1 + SLACK and not answer.is_whole
+    if truth is None:
+        if model.has_at_most(2):
+            return False
+        return binary or (named and not _is_few_and_whole(model))
+    if not (_is_two_classes(truth) or ((binary or named) and truth.has_at_most(2))):
+        return False
+    if model.has_at_most(2):
+        own = set(map(class_key, model.labels))
+        return not (own <= _LABEL_CODES or own & set(map(class_key, truth.labels)))
+    return binary or named or not (_is_few_and_whole(model) and _names_the_truth(model, truth))
+
+
+def _names_the_truth(model: Answer, truth: Answer) -> bool:
+    """Whether each true class is mostly predicted as itself, as by a model with more classes."""
+    (said, own), (true, labels) = model.coded, truth.coded
+    code_of = {class_key(label): code for code, label in enumerate(own)}
+    return all(
+        np.mean(said[true == code] == code_of.get(class_key(label), -1)) > 0.5
+        for code, label in enumerate(labels)
+    )
 
 
 def is_regression(models: list[Answer], truth: Answer | None) -> bool:
@@ -29,7 +52,8 @@ def is_regression(models: list[Answer], truth: Answer | None) -> bool:
         raise ValueError(
             f"the models disagree on the task: {quantities[0].argument} looks like a regression "
             f"({quantities[0].described()}) and {others[0].argument} like a classification "
-            f"({others[0].described()}); mend the odd one, or pass task="
+            f"({others[0].described()}); mend the odd one, or pass task= (task='binary' for "
+            "ranking scores)"
         )
     return bool(quantities)
 
@@ -39,150 +63,31 @@ def _is_quantity(model: Answer, truth: Answer | None) -> bool:
         return False
     if truth is not None and not _is_two_classes(truth):
         return not (_is_few_and_whole(model) and _is_few_and_whole(truth))
-    # Two true values make classes, whatever the predictions: logits are refused later.
     return truth is None and not (
-        is_score(model)
+        model.is_probability
         or _is_two_classes(model)
         or (_is_few_and_whole(model) and len(model.labels) > 2)
     )
 
 
 def _is_two_classes(answer: Answer) -> bool:
-    """Two values, or just one of 0 and 1."""
-    return answer.has_at_most(2) and (len(answer.labels) == 2 or answer.labels[0] in (0, 1))
+    """Two values, or just one that is a word, 0 or 1."""
+    if not answer.has_at_most(2):
+        return False
+    return len(answer.labels) == 2 or answer.words is not None or answer.labels[0] in (0, 1)
 
 
 def _is_few_and_whole(answer: Answer) -> bool:
     return answer.is_whole and answer.has_at_most(MOST_WHOLE_CLASSES)
 
 
-def checked_classes(classes: Any) -> list[Any]:
-    """The classes that the user gave."""
-    if isinstance(classes, str | Set | Mapping) or not isinstance(classes, Iterable):
-        raise TypeError(f"classes must be a list, such as model.classes_, not {quoted(classes)}")
-    labels = [plain(label) for label in classes]
-    if len({text_of(label) for label in labels}) != len(labels) or len(labels) < 2:
-        raise ValueError(f"classes must be two or more different labels, not {listing(labels)}")
-    return labels
-
-
-def find_classes(models: list[Answer], truth: Answer | None, positive: object) -> list[Any]:
-    """The classes, in the order of a matrix's columns if there is one, and else sorted."""
-    for model in models:
-        if model.matrix is None and not is_score(model):
-            refuse_non_labels(model, truth)
-    hard = [model for model in models if model.matrix is None and not is_score(model)]
-    labelled = ([truth] if truth is not None else []) + hard
-    for answer in labelled:
-        limits.check_classes(len(answer.labels))
-    matrices = [model for model in models if model.matrix is not None]
-    for model in matrices:
-        if model.column_labels is not None:
-            return model.column_labels
-    seen = _union(labelled)
-    if matrices:
-        return _name_columns(matrices[0], seen)
-    if len(seen) >= 2:
-        return seen
-    if all(
-        class_key(label) in ("0", "1") for label in [*seen, 1 if positive is None else positive]
-    ):
-        return [False, True] if any(isinstance(label, bool) for label in seen) else [0, 1]
-    if positive is not None:
-        others = [label for label in seen if class_key(label) != class_key(positive)]
-        return [others[0] if others else f"not {text_of(positive)}", plain(positive)]
-    raise ValueError(
-        f"{labelled[0].argument} holds only the class {listing(seen)}; "
-        "name both with classes=[negative, positive]"
-    )
-
-
-def refuse_non_labels(model: Answer, truth: Answer | None) -> None:
-    """A classifier's one column is either probabilities or labels. Logits are neither."""
-    if model.numbers is None or model.has_at_most(2):
-        return
-    two_classes = truth is not None and truth.has_at_most(2)
-    if model.is_whole and not (two_classes and not model.has_at_most(MOST_WHOLE_CLASSES)):
+def refuse_non_labels(model: Answer) -> None:
+    """Refuse a column that must hold labels, but holds fractions."""
+    if model.numbers is None or model.has_at_most(2) or model.is_whole:
         return
     raise ValueError(
         f"{model.argument} holds {model.described()}, which are neither probabilities (0 to 1) nor "
-        "labels. For logits pass scipy.special.expit(y_pred), for percentages y_pred / 100, "
-        "and for quantities task='regression'"
+        "labels. A ranking score needs a y_true of two classes, and quantities need "
+        "task='regression'. For the probabilities of logits pass scipy.special.expit(y_pred), "
+        "and of percentages y_pred / 100"
     )
-
-
-def _union(answers: list[Answer]) -> list[Any]:
-    """The sorted labels of all, spelt as in the first that has them."""
-    found: dict[Any, Any] = {}
-    for answer in answers:
-        own = {class_key(label): label for label in answer.labels}
-        if found:
-            _refuse_strangers(answers[0], answer, found, own)
-        new = [label for label in answer.labels if class_key(label) not in found]
-        # A category may hold both "a" and "A": they stay two classes.
-        for label in new:
-            found[class_key(label) if class_key(label) not in found else (label,)] = label
-    return in_order(list(found.values()))
-
-
-def in_order(labels: list[Any]) -> list[Any]:
-    """Sorted as scikit-learn sorts classes, or by their text if they are of mixed types."""
-    try:
-        return sorted(labels)
-    except TypeError:
-        return sorted(labels, key=text_of)
-
-
-def _refuse_strangers(
-    first: Answer, other: Answer, found: dict[Any, Any], own: dict[Any, Any]
-) -> None:
-    def bare(keys: Iterable[Any]) -> set[str]:
-        return {str(key).strip(".'\" ") for key in keys}
-
-    is_constant_pair = len(found) == len(own) == 1 and found.keys() | own.keys() == {"0", "1"}
-    disjoint = not (found.keys() & own.keys() or is_constant_pair)
-    if disjoint or bare(found.keys() - own.keys()) & bare(own.keys() - found.keys()):
-        raise ValueError(
-            f"{first.argument} ({first.described()}) and {other.argument} ({other.described()}) "
-            f"{'share no label' if disjoint else 'spell a label in two ways'}; make them the same "
-            "(with Series.map, say), or pass task='regression' if they are quantities"
-        )
-    if first.argument == "y_true" and len(found) == len(own) == 2 and found.keys() != own.keys():
-        raise ValueError(
-            f"y_true ({first.described()}) and {other.argument} ({other.described()}) have two "
-            "labels each, but not the same two; map one pair to the other, or, if there are "
-            "three classes, name them with classes="
-        )
-
-
-def _name_columns(model: Answer, seen: list[Any]) -> list[Any]:
-    """As in scikit-learn, columns with no names follow the sorted classes."""
-    assert model.matrix is not None
-    count = model.matrix.shape[1]
-    if len(seen) == count:
-        return seen
-    if {class_key(label) for label in seen} <= {str(position) for position in range(count)}:
-        return list(range(count))
-    raise ValueError(
-        f"{model.argument} has {count} columns, but there are {len(seen)} classes in the labels "
-        f"({listing(seen, 8)}); name the columns with classes=, such as classes=model.classes_"
-    )
-
-
-def positions_of(labels: list[Any], classes: list[Any]) -> list[int | None]:
-    """Where each label is among the classes: by its exact text first, else however it is spelt."""
-    finder = {class_key(label): at for at, label in enumerate(classes)}
-    finder |= {text_of(label): at for at, label in enumerate(classes)}
-    return [finder.get(text_of(label), finder.get(class_key(label))) for label in labels]
-
-
-def negative_then_positive(classes: list[Any], positive: object, *, ordered: bool) -> list[Any]:
-    """Two classes with the positive one last: the one named, or the last if `ordered` or sorted."""
-    if positive is not None:
-        [position] = positions_of([positive], classes)
-        if position is None:
-            raise ValueError(
-                f"positive={quoted(positive)} is not a class; the classes are {listing(classes)}"
-            )
-        return [classes[1 - position], classes[position]]
-    return classes if ordered else in_order(classes)

@@ -56,8 +56,7 @@ def as_array(data: Any, argument: str) -> np.ndarray:
         )
     if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
         return np.ma.filled(data.astype(float if data.dtype.kind in "iuf" else object), np.nan)
-    if hasattr(data, "detach") and hasattr(data, "cpu"):
-        data = data.detach().cpu()
+    data = _without_tensors(data)
     if isinstance(data, range):
         limits.check_table(len(data), 1, name=argument)
     try:
@@ -71,10 +70,24 @@ def as_array(data: Any, argument: str) -> np.ndarray:
             f"{argument} must be a frame, an array or a list with one entry per row, "
             f"not {quoted(data)}"
         )
+    if array.dtype.name == "bfloat16":  # as JAX and TensorFlow give it
+        return array.astype(np.float32)
     if array.dtype.kind in "US" and isinstance(data, Sequence):
         # NumPy would turn the numbers and the NaNs of a mixed list into text.
         return np.array(data, dtype=object)
     return array
+
+
+def _without_tensors(data: Any) -> Any:
+    """PyTorch's tensors, alone or in a list, as arrays: NumPy refuses gradients and bfloat16."""
+    if isinstance(data, list | tuple) and data and hasattr(data[0], "detach"):
+        return [_without_tensors(part) for part in data]
+    if not (hasattr(data, "detach") and hasattr(data, "cpu")):
+        return data
+    data = data.detach().cpu()
+    is_narrow = str(getattr(data, "dtype", "")).startswith(("torch.bfloat16", "torch.float8"))
+    array = np.asarray(data.float() if is_narrow else data)
+    return array if array.ndim else array[()]
 
 
 def _from_frame(frame: pd.DataFrame, argument: str, n_jobs: int = 1) -> Source:
@@ -134,7 +147,7 @@ def _from_mapping(data: Mapping[Any, Any], argument: str) -> Source:
     for name, cells in zip(names, data.values(), strict=True):
         part = f"{argument}[{name!r}]"
         if isinstance(cells, list | tuple):
-            cells = pd.Series(list(cells)).array
+            cells = pd.Series(list(_without_tensors(cells))).array
         column = copy_table(cells, part)
         if len(column.arrays) != 1:
             raise ValueError(f"{part} has {len(column.arrays)} columns; give each its own key")

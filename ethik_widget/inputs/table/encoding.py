@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ethik_widget.inputs.floats import float_type_of, snapped
 from ethik_widget.inputs.names import listing, text_of
 from ethik_widget.inputs.table.cells import read_cells
 from ethik_widget.inputs.table.columns import CategoricalColumn, Column, NumericColumn, Unreadable
@@ -31,20 +32,23 @@ class Encoded:
     unseen: dict[str, dict[str, int]] = field(default_factory=dict)
 
 
-def encode(data: object, first: Source, columns: dict[str, Column]) -> Encoded:
-    """Read `data` by column name, or by position if either table has no names."""
+def encode(data: object, first: Source, inputs: list[str], columns: dict[str, Column]) -> Encoded:
+    """Read `data` by column name, or by position if either table has no names.
+
+    `inputs` are the columns of the first table, less those of its predictions, truth and weights.
+    """
     source = copy_table(data, "X_new")
     check_misread(source, "X_new")
     if source.n_rows == 0:
         raise ValueError("X_new has no rows; pass the table whose population is to be matched")
     names = source.names
     if not (source.named and first.named):
-        if len(names) != len(first.names):
+        if len(names) not in (len(first.names), len(inputs)):
             raise ValueError(
                 f"X_new has {len(names)} columns and X has {len(first.names)}; "
                 "without names they are matched by position, so pass the same columns"
             )
-        names = first.names
+        names = inputs if len(names) == len(inputs) else first.names
     filled = np.flatnonzero(~source.are_empty())
     if 0 < len(filled) < source.n_rows and len(names) > 1:
         source = source.subset(filled)
@@ -76,18 +80,30 @@ def _numbers(array: Any, like: NumericColumn) -> Floats:
         raise Unreadable(f"it holds levels ({listing(column.levels, 3)}), and numbers in X")
     if column.unit != like.unit and {column.unit, like.unit} != {"number", "share"}:
         raise Unreadable(f"it holds {column.unit}s, and {like.unit}s in X")
-    return column.values()
+    if like.unit != "number":
+        return column.values()
+    return snapped(column.values(), like.values(), float_type_of(array), float_type_of(like.stored))
 
 
 def _codes(array: Any, like: CategoricalColumn, unseen: dict[str, dict[str, int]]) -> Ints:
     distinct = Distinct.of(np.asarray(array) if isinstance(array, SparseColumn) else array)
     other = len(like.levels) - 1 if like.merged else UNSEEN
     finder = {"": -1} | dict.fromkeys(map(level_key, like.merged), other) | code_finder(like)
+    narrowed = {
+        _narrowed(level): code for code, level in enumerate(like.originals) if type(level) is float
+    }
     codes = np.empty(len(distinct.values), dtype=int)
     for at, (value, text) in enumerate(zip(distinct.values, distinct.texts, strict=True)):
-        code = finder.get(text_of(value), finder.get(text.casefold()))
+        code = finder.get(text_of(value), finder.get(level_key(text)))
+        if code is None and type(value) is float:
+            code = narrowed.get(_narrowed(value))
         if code is None:
             counts = unseen.setdefault(like.name, {})
             counts[text] = counts.get(text, 0) + int(distinct.counts[at])
         codes[at] = other if code is None else code
     return recode(distinct.codes, codes)
+
+
+def _narrowed(level: float) -> float:
+    """What a level that is a fraction has in common with itself in another float width."""
+    return float(np.float32(level)) if level % 1 else level

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
@@ -26,15 +26,15 @@ def copy_foreign(data: Any, argument: str) -> Source | None:
     names, schema, backend = frame.columns, dict(frame.schema), frame.implementation
     arrays = [_copy_series(frame.get_column(name)) for name in names]
     dtypes = dict(zip(names, (array.dtype for array in arrays), strict=True))
+    named = names != [""]
 
     def rebuild(source: Source) -> object:
         columns = {
             name: _to_series(name, array, schema[name], array.dtype == dtypes[name], backend)
-            for name, array in zip(names, source.arrays, strict=True)
+            for name, array in zip(source.labels if named else names, source.arrays, strict=True)
         }
         return (columns[names[0]] if is_series else nw.from_dict(columns)).to_native()
 
-    named = names != [""]
     labels = pd.Index(names if named else [0])
     index = pd.RangeIndex(len(frame))
     shown = checked_names(names, argument) if named else ["x0"]
@@ -58,6 +58,10 @@ def _copy_series(series: Any) -> Any:
         if isinstance(dtype, nw.Enum):
             return cells.set_categories(list(dtype.categories))
         return cells
+    if isinstance(dtype, nw.List | nw.Array) and dtype.inner == nw.Float32:
+        # Python's floats would hide how precise these probabilities are.
+        vectors = (cell and np.array(cell, dtype=np.float32) for cell in series.to_list())
+        return np.fromiter(vectors, dtype=object, count=len(series))
     if dtype.is_nested():
         return np.fromiter(series.to_list(), dtype=object, count=len(series))
     if isinstance(dtype, nw.Datetime) and dtype.time_zone:

@@ -31,7 +31,12 @@ def tidy(text: str) -> str:
 
 def level_key(value: object) -> str:
     """What all the spellings of one level have in common."""
-    return tidy(text_of(value)).casefold()
+    return _folded(tidy(text_of(value)))
+
+
+def _folded(text: str) -> str:
+    # For keys only: as a name, "m²" must not become "m2", nor as a number "10²" 102.
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,22 +74,22 @@ def recode(codes: Ints, new_codes: Ints) -> Ints:
 
 
 def merge_spellings(name: str, distinct: Distinct) -> tuple[CategoricalColumn, str | None]:
-    """Sorted levels, each in its commonest spelling, and a note if their case differed."""
+    """Sorted levels, each in its commonest spelling, and a note if any were merged."""
     spellings: dict[str, dict[str, int]] = {}
     commonest: dict[str, tuple[int, Hashable]] = {}
     for value, text, count in zip(
         distinct.values, distinct.texts, distinct.counts.tolist(), strict=True
     ):
         if text and text != MISSING:
-            counts = spellings.setdefault(text.casefold(), {})
+            counts = spellings.setdefault(_folded(text), {})
             counts[text] = counts.get(text, 0) + count
             if count > commonest.get(text, (0,))[0]:
                 commonest[text] = count, plain(value)
     # Ties go to the first in sorted order, so that the order of the rows changes nothing.
     chosen = {key: max(sorted(seen), key=seen.__getitem__) for key, seen in spellings.items()}
     levels = sorted(chosen.values())
-    position = {level.casefold(): code for code, level in enumerate(levels)}
-    new_codes = np.array([position.get(text.casefold(), -1) for text in distinct.texts], dtype=int)
+    position = {_folded(level): code for code, level in enumerate(levels)}
+    new_codes = np.array([position.get(_folded(text), -1) for text in distinct.texts], dtype=int)
     originals = [commonest[level][1] for level in levels]
     column = CategoricalColumn(name, recode(distinct.codes, new_codes), levels, originals)
     merges = [
@@ -95,8 +100,9 @@ def merge_spellings(name: str, distinct: Distinct) -> tuple[CategoricalColumn, s
     ]
     if not merges:
         return column, None
+    how = "case" if all(len(set(map(str.casefold, s))) == 1 for s in spellings.values()) else "form"
     examples = ", ".join(merges[:3]) + (", …" if len(merges) > 3 else "")
-    return column, f"spellings that differ only in case are one level ({examples})"
+    return column, f"spellings that differ only in {how} are one level ({examples})"
 
 
 def from_category(name: str, array: pd.Categorical) -> CategoricalColumn:

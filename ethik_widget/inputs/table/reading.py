@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ethik_widget.inputs import limits
+from ethik_widget.inputs.missing_codes import missing_code_remark
 from ethik_widget.inputs.names import counted, listing, quoted, text_of
 from ethik_widget.inputs.table.cells import read_cells
 from ethik_widget.inputs.table.columns import CategoricalColumn, Column, NumericColumn, Unreadable
@@ -22,7 +23,7 @@ def read_table(X: Any, *, max_levels: int | None = 30) -> Table:
     source = copy_table(X)
     notes = check_misread(source, "X")
     check_enough_rows(source.n_rows, "X")
-    return table_of(source, max_levels, notes)
+    return table_of(source, max_levels, notes, {})
 
 
 def check_enough_rows(n_rows: int, argument: str) -> None:
@@ -33,8 +34,13 @@ def check_enough_rows(n_rows: int, argument: str) -> None:
         )
 
 
-def table_of(source: Source, max_levels: int | None, first_notes: list[str]) -> Table:
-    """Read each column of a copy. At least one must give a feature."""
+def table_of(
+    source: Source, max_levels: int | None, first_notes: list[str], roles: dict[str, str]
+) -> Table:
+    """Read each column of a copy. At least one must give a feature.
+
+    `roles` has the columns that stand for another argument, such as y_pred, and give none.
+    """
     _check_max_levels(max_levels)
     columns: dict[str, Column] = {}
     left_out: dict[str, str] = {}
@@ -43,6 +49,8 @@ def table_of(source: Source, max_levels: int | None, first_notes: list[str]) -> 
     ranges: list[Any] = [None] * len(source.names) if source.ranges is None else source.ranges
     level_count = 0
     for name, array, known_range in zip(source.names, source.arrays, ranges, strict=True):
+        if name in roles:
+            continue
         said: list[str] = []
         try:
             if is_saved_index(name, array):
@@ -61,9 +69,9 @@ def table_of(source: Source, max_levels: int | None, first_notes: list[str]) -> 
             remarks.setdefault("; ".join(said), []).append(name)
     notes = [*first_notes, *(_note(names, remark) for remark, names in remarks.items())]
     if not columns:
-        reasons = " ".join(notes[:5]) or "It has no columns."
+        reasons = " ".join(notes[:5]) or f"It has no {'other ' * bool(roles)}columns."
         raise ValueError(f"X has no column that can be stressed. {reasons}")
-    return Table(source, columns, left_out, notes)
+    return Table(source, columns, left_out, notes, roles)
 
 
 def _check_max_levels(max_levels: object) -> None:
@@ -112,4 +120,7 @@ def _usable_numbers(column: NumericColumn, said: list[str]) -> Column:
         )
     if column.unit == "number" and (reason := identifier_reason(column.name, column.stored)):
         raise Unreadable(reason)
+    fix = "make it so with X[column].replace({}, np.nan)"
+    if column.unit == "number" and (remark := missing_code_remark(column.stored, low, high, fix)):
+        said.append(remark)
     return column

@@ -47,6 +47,13 @@ class Source:
         arrays = [array[rows] for array in self.arrays]
         return replace(self, arrays=arrays, index=self.index[rows], ranges=None)
 
+    def select(self, names: list[str]) -> "Source":
+        """Some of the columns, which share their memory with these."""
+        position = {name: at for at, name in enumerate(self.names)}
+        kept = [position[name] for name in names]
+        arrays = [self.arrays[at] for at in kept]
+        return replace(self, names=names, labels=self.labels[kept], arrays=arrays, ranges=None)
+
     def with_column(self, name: str, array: Any) -> "Source":
         arrays = list(self.arrays)
         arrays[self.names.index(name)] = array

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ethik_widget.inputs import limits
+from ethik_widget.inputs.floats import as_stored, float_type_of
 from ethik_widget.inputs.names import UnknownName, listing, quoted, text_of, unknown
 from ethik_widget.inputs.table import times
 from ethik_widget.inputs.table.columns import (
@@ -31,14 +32,23 @@ __all__ = ["CategoricalColumn", "Feature", "NumericColumn", "Table"]
 
 
 class Table:
-    """Columns by name, and features by name. `left_out` says why a column gives none."""
+    """Columns by name, and features by name.
+
+    `left_out` says why a column gives none. `roles` has the columns that stand for another
+    argument, such as y_pred, and names that argument.
+    """
 
     def __init__(
-        self, source: Source, columns: dict[str, Column], left_out: dict[str, str], notes: list[str]
+        self,
+        source: Source,
+        columns: dict[str, Column],
+        left_out: dict[str, str],
+        notes: list[str],
+        roles: dict[str, str] | None = None,
     ) -> None:
         self.n_rows, self.index = source.n_rows, source.index
         self.columns, self.left_out, self.notes = columns, left_out, notes
-        self._source = source
+        self._source, self.roles = source, roles or {}
         self._features_of = {name: column.features() for name, column in columns.items()}
         features = [feature for own in self._features_of.values() for feature in own]
         limits.check_features(len(features))
@@ -122,6 +132,12 @@ class Table:
             raise TypeError(f"{feature.name!r} takes a number, not {quoted(value)}")
         return float(value)
 
+    def to_edge(self, feature_name: object, value: Any) -> float:
+        """The same for the end of an interval, which must equal the cells that print alike."""
+        column = self.columns[self.feature(feature_name).column]
+        number = self.to_number(feature_name, value)
+        return as_stored(number, float_type_of(self._source.array(column.name)))
+
     def to_user(self, feature_name: object, numbers: Any) -> Any:
         """A number or a 1-D array of them, as dates or durations if that is the feature's unit."""
         feature = self.feature(feature_name)
@@ -156,15 +172,22 @@ class Table:
         return self._source.subset(np.asarray(rows, dtype=np.intp)).to_frame()
 
     def with_value(self, feature_name: object, value: float) -> object:
-        """X in the container it came in, with one feature set to `value` on every row."""
+        """X in the container it came in, with one feature set to `value` on every row.
+
+        The columns that stand for another argument are dropped, since a model does not take them.
+        """
         feature = self.feature(feature_name)
         column, cells = self.columns[feature.column], self._source.array(feature.column)
         changed = self._source.with_column(column.name, filled_with(cells, column, feature, value))
-        return changed.rebuild(changed)
+        return changed.rebuild(changed.select(self._inputs))
 
     def encode(self, X_new: object) -> Encoded:
         """Another table's columns, read as this one's were."""
-        return encode(X_new, self._source, self.columns)
+        return encode(X_new, self._source, self._inputs, self.columns)
+
+    @functools.cached_property
+    def _inputs(self) -> list[str]:
+        return [name for name in self._source.names if name not in self.roles]
 
     @functools.cached_property
     def _labels(self) -> dict[str, Hashable]:
@@ -187,6 +210,11 @@ class Table:
 
     def _absent(self, kind: str, label: object, valid: Iterable[str]) -> KeyError:
         name = self._source.name_of(label)
+        if name in self.roles:
+            return UnknownName(
+                f"column {name!r} is {self.roles[name]}, so it is not a feature; to keep it as "
+                f"one, pass X[{name!r}] in place of its name"
+            )
         for column, reason in self.left_out.items():
             if name == column or name.startswith(f"{column}="):
                 return UnknownName(f"column {column!r} was left out because {reason}")
