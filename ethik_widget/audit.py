@@ -27,12 +27,15 @@ class Audit:
 
     Args:
         X: the table of features: pandas, polars, Arrow, an array or a dict of columns.
-        y_pred: scores, probabilities or labels; or a dict of them, by the model's name.
+        y_pred: probabilities, labels, values or a ranking score, such as scorecard points; or a
+            dict of them, by the model's name. Like `y_true` and `sample_weight`, it may be the
+            name of a column of X, which is then not a feature.
         y_true: what really happened, for the indicators that need it.
         task: "regression", "binary" or "multiclass", if the inferred one is wrong.
         positive: the positive class of two; by default the last in sorted order.
         classes: the classes, in the order of y_pred's columns.
-        threshold: the score from which a binary prediction is positive.
+        threshold: the score from which a binary prediction is positive, or a dict by model. By
+            default 0.5 for probabilities, and none for a ranking score.
         sample_weight: the rows' weights before any stress.
         group_by: a column's name or an array, for indicators per group and the gaps between them.
         alpha: a slider runs from the α quantile of its feature to the 1 − α quantile.
@@ -54,7 +57,7 @@ class Audit:
         task: Literal["regression", "binary", "multiclass"] | None = None,
         positive: Any = None,
         classes: Sequence[Any] | None = None,
-        threshold: float = 0.5,
+        threshold: float | Mapping[str, float | None] | None = None,
         sample_weight: Any = None,
         group_by: Any = None,
         alpha: float = 0.05,
@@ -108,10 +111,10 @@ class Audit:
     def notes(self) -> list[str]:
         """Whatever was reinterpreted or left out when the input was read.
 
-        >>> len(ew.Audit({"age": [20, 30, 40], "planet": ["Earth"] * 3}, [0.1, 0.5, 0.9]).notes)
+        >>> len(ew.Audit({"age": [20, 30, 40], "planet": ["Earth"] * 3}, [0.1, 0.4, 0.9]).notes)
         1
         """
-        return list(self._study.sample.notes)
+        return list(map(str, self._study.sample.notes))
 
     def curves(
         self,

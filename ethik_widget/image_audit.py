@@ -38,7 +38,7 @@ class ImageAudit:
         task: str | None = None,
         positive: Any = None,
         classes: Any = None,
-        threshold: float = 0.5,
+        threshold: Any = None,
         sample_weight: Any = None,
         group_by: Any = None,
         alpha: float = 0.05,

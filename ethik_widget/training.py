@@ -28,7 +28,7 @@ def training_curves(
     alpha: float = 0.05,
     scale: Any = "value",
     positive: Any = None,
-    threshold: float = 0.5,
+    threshold: float | None = None,
     group_by: Any = None,
     seed: int = 0,
 ) -> pd.DataFrame:
@@ -41,7 +41,9 @@ def training_curves(
     The weights go to `fit` as `sample_weight`, in every step of a pipeline that takes them. A model
     that does not is fitted to a resample. `table.attrs["refit"]` says which was done. `seed` fixes
     the resample, and any `random_state` that is None. The other options are those of `Audit`;
-    `group_by` is a column of `X_test`, or an array as long.
+    `group_by` is a column of `X_test`, or an array as long. A binary classifier that has no
+    `predict_proba` is scored by its labels; given a `threshold`, or an indicator that needs scores,
+    by its `decision_function`.
 
     >>> from sklearn.dummy import DummyRegressor
     >>> X = pd.DataFrame({"size": np.linspace(0, 100, 101)})

@@ -38,7 +38,7 @@ def partial_dependence(
         if checkpoint:
             checkpoint()
         raw = predict(study.table.with_value(name, value))
-        scores = study.sample.outcomes.read_like(raw).scores
+        scores = study.sample.outcomes.read_like(raw, study.table.n_rows).scores
         if len(scores) != study.table.n_rows:
             raise ValueError(
                 f"predict gave {len(scores):,} predictions for {study.table.n_rows:,} rows; "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import shutil
@@ -43,8 +44,16 @@ def write_whole(path: str | os.PathLike[str], content: bytes) -> Path:
         if target.exists():
             shutil.copymode(target, draft)
         os.replace(draft, target)
+    except OSError as error:
+        # The system's message names the draft, which the user has never heard of.
+        is_locked = isinstance(error, PermissionError) and target.exists()
+        fix = "; if another program has it open, close it there, or choose another name" * is_locked
+        refusal = type(error)(f"cannot save {asked}: {error.strerror or 'it was refused'}{fix}")
+        refusal.errno = error.errno
+        raise refusal from None
     finally:
-        draft.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            draft.unlink()
     return asked
 
 

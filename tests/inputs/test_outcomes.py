@@ -117,10 +117,10 @@ def test_the_columns_of_each_model_are_matched_by_name():
 
 def test_a_predict_function_is_read_like_the_predictions():
     outcomes = read(SCORE, y_true=WORDS, positive="no").outcomes
-    np.testing.assert_allclose(outcomes.read_like(TWO).scores, 1 - SCORE)
-    assert outcomes.read_like(["yes", "yes"]).scores.tolist() == [0, 0]
+    np.testing.assert_allclose(outcomes.read_like(TWO, 6).scores, 1 - SCORE)
+    assert outcomes.read_like(["yes", "yes"], 2).scores.tolist() == [0, 0]
     with pytest.raises(ValueError, match="in that order or sorted"):
-        read(SCORE, classes=["good", "bad"]).outcomes.read_like(TWO)
+        read(SCORE, classes=["good", "bad"]).outcomes.read_like(TWO, 6)
 
 
 @pytest.mark.parametrize("gap", [None, np.nan, ""])
@@ -147,8 +147,8 @@ def test_a_doubtful_reading_gets_a_note(y_pred, y_true, words):
 @pytest.mark.parametrize(
     ("y_pred", "options", "words"),
     [
-        (np.log(SCORE / (1 - SCORE)), {"y_true": HARD}, "logits.*expit"),
-        (SCORE * 100 + 0.5, {"task": "binary"}, "y_pred / 100"),
+        (np.log(SCORE / (1 - SCORE)), {"y_true": PETS}, "logits.*expit"),
+        (SCORE * 100 + 0.5, {"task": "multiclass"}, "y_pred / 100"),
         (np.log(THREE), {}, "logits.*softmax"),
         (THREE * 0.99, {}, r"do not sum to 1 \(row 0 sums to 0.99\)"),
         (WORDS, {"y_true": np.char.add(WORDS, ".")}, r"'no\.', 'yes\.'.*'no', 'yes'"),

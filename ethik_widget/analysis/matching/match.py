@@ -5,9 +5,11 @@ from typing import Any
 from ethik_widget.analysis.matching.margins import Margin, margin_of
 from ethik_widget.analysis.scenario import Scenario, stress
 from ethik_widget.analysis.study import Study
+from ethik_widget.inputs import limits
 from ethik_widget.inputs.table.table import Feature
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.stress.solution import solve
+from ethik_widget.stress.specs import Shares
 
 # A few new rows with a combination that X lacks put the exact shares just out of reach.
 _SHORTFALLS = (0.0, 0.01, 0.05)
@@ -21,13 +23,17 @@ def match(study: Study, X_new: Any, *, features: Any = None) -> Scenario:
     if not chosen:
         raise ValueError("there is no column to match; name one, or pass features=None for all")
     new = study.table.encode(X_new)
-    margins, notes = [], []
+    # Nearly every column takes a constraint or more, so the limit is checked as they add up.
+    limits.check_constraints(len(chosen.keys() & new.columns.keys()), study.table.n_rows)
+    margins, notes, count = [], [], 0
     for column, asked in chosen.items():
         if column not in new.columns:
             reason = new.unreadable.get(column, "X_new has no such column")
             notes.append(f"{column} was not matched: {reason}")
         elif margin := margin_of(study, column, asked, new, notes):
             margins.append(margin)
+            count += _constraint_count(margin)
+            limits.check_constraints(count, study.table.n_rows)
     if not margins:
         raise ValueError(f"no column of X_new can be matched ({'; '.join(notes)})")
 
@@ -49,6 +55,12 @@ def match(study: Study, X_new: Any, *, features: Any = None) -> Scenario:
         if margin.column not in kept
     ]
     return stress(study, _spec([m for m in margins if m.column in kept]), notes=notes)
+
+
+def _constraint_count(margin: Margin) -> int:
+    """Shares that sum to 1 take one constraint fewer than there are."""
+    asks = margin.spec().values()
+    return sum(len(ask.shares) - 1 if isinstance(ask, Shares) else 1 for ask in asks)
 
 
 def _spec(margins: list[Margin], shortfall: float = 0.0) -> dict[Any, Any]:

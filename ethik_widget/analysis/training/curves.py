@@ -15,6 +15,7 @@ from ethik_widget.analysis.tables import readings_frame, stress_columns
 from ethik_widget.analysis.training.refits import Refitter
 from ethik_widget.indicators.status import status_codes
 from ethik_widget.inputs.limits import check_result_rows
+from ethik_widget.inputs.predictions.scores import Prediction
 from ethik_widget.inputs.sample import read_sample
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress.constraints import observed_mean
@@ -29,9 +30,21 @@ class Judge:
         self._X, self._indicators = X, indicators
         self.classes = list(np.asarray(model.classes_)) if hasattr(model, "classes_") else None
         reading = {"classes": self.classes} if self.classes else {"task": "regression"}
-        predictions = self._predict(model)
+        has_margins = (
+            len(self.classes or ()) == 2
+            and hasattr(model, "decision_function")
+            and not hasattr(model, "predict_proba")
+        )
+        # The sign that turns decision_function into the positive class's score; 0 if it is unused.
+        self._sign = 0
         try:
-            self._sample = read_sample(X, predictions, y_true=y, **reading, **options)
+            threshold = options.pop("threshold")
+            cut = None if has_margins else threshold
+            self._sample = read_sample(
+                X, self._predict(model), y_true=y, threshold=cut, **reading, **options
+            )
+            if has_margins and (threshold not in (None, 0.5) or self._needs_scores()):
+                self._use_margins(model, threshold or 0.0)
             self.measures = Study(self._sample).measures(indicators)
         except ValueError as error:
             raise ValueError(str(error).replace("y_true", "y_test")) from None
@@ -42,16 +55,35 @@ class Judge:
     def score(self, model: Any) -> tuple[Floats, Floats]:
         """Each key's value, and the number of test rows that it rests on."""
         outcomes = self._sample.outcomes
-        models: dict[str | None, Any] = {None: outcomes.read_like(self._predict(model))}
+        models: dict[str | None, Any] = {
+            None: outcomes.read_like(self._predict(model), self._sample.table.n_rows)
+        }
         study = Study(replace(self._sample, outcomes=replace(outcomes, models=models)))
         return self._read(study.measures(self._indicators), study.base_weights)
 
+    def _needs_scores(self) -> bool:
+        try:
+            Study(self._sample).measures(self._indicators)
+        except ValueError:
+            return True
+        return False
+
+    def _use_margins(self, model: Any, threshold: float) -> None:
+        outcomes, notes = self._sample.outcomes, self._sample.notes
+        self._sign = 1 if outcomes.class_position(model.classes_[1]) == 1 else -1
+        margins = Prediction(self._predict(model), None, hard=False, ranking=True)
+        outcomes = replace(outcomes, models={None: margins}).with_threshold(threshold)
+        note = f"The predictions are decision_function's, a ranking score, cut at {threshold:g}."
+        self._sample = replace(self._sample, outcomes=outcomes, notes=[*notes, note])
+
     def _predict(self, model: Any) -> Any:
+        if self._sign:
+            return self._sign * np.array(model.decision_function(self._X), dtype=np.float64)
         if not (self.classes and hasattr(model, "predict_proba")):
             return model.predict(self._X)
         # A class that the stress left out of the resample has no column.
         given = np.asarray(model.predict_proba(self._X))
-        scores = np.zeros((len(given), len(self.classes)))
+        scores = np.zeros((len(given), len(self.classes)), dtype=given.dtype)
         scores[:, [self.classes.index(label) for label in model.classes_]] = given
         return scores
 

@@ -19,6 +19,7 @@ from ethik_widget.inputs.predictions.outcomes import Prediction
 from ethik_widget.solver.arrays import Floats
 
 _KEPT = 8
+_MOST_BINS = 30
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,8 @@ def distribution_bins(
 ) -> list[Bins]:
     """One per model. Classes are the bins for hard labels, and in multiclass with no `label`."""
     keys = keys_of(study.sample, study.indicator("mean"), model=model, label=label, group=group)
-    hard = any(study.sample.outcomes.models[key.model].hard for key in keys)
+    models = [study.sample.outcomes.models[key.model] for key in keys]
+    hard = any(one.hard for one in models) and all(one.predicted is not None for one in models)
     by_class = study.task != "regression" and (
         hard or (study.task == "multiclass" and label is None)
     )
@@ -63,17 +65,31 @@ def _bin(study: Study, series: Series, by_class: bool) -> Bins:
         codes, count = np.asarray(outcomes.models[model].predicted), len(outcomes.classes)
         columns = {"predicted": outcomes.classes}
     else:
-        # All models get the same bins. The scores of a rare class would fill few of 0…100%.
-        pooled = np.concatenate([scores(one) for one in outcomes.models.values()])
-        own_scale = outcomes.task == "regression" or pooled.min() < pooled.max() < 0.4
-        edges = _round_edges(pooled) if own_scale else np.arange(21) / 20
-        codes = np.searchsorted(edges[1:-1], scores(outcomes.models[model]), side="right")
+        own = outcomes.models[model]
+        pooled = np.concatenate(
+            [scores(m) for m in outcomes.models.values() if _same_scale(m, own)]
+        )
+        if own.ranking and np.ptp(pooled) < _MOST_BINS and (pooled == pooled.round()).all():
+            edges = np.arange(pooled.min() - 0.5, pooled.max() + 1)  # A bar for each grade.
+        elif own.ranking or outcomes.task == "regression" or pooled.min() < pooled.max() < 0.4:
+            edges = _round_edges(pooled)  # The scores of a rare class would fill few of 0…100%.
+        else:
+            edges = np.arange(21) / 20
+        codes = np.searchsorted(edges[1:-1], scores(own), side="right")
         count, columns = len(edges) - 1, {"low": edges[:-1], "high": edges[1:]}
     if group is not None and groups is not None:
         codes = np.where(groups.codes == groups.levels.index(group), codes, count)
     codes = codes.astype(np.min_scalar_type(count))
     columns = dict(zip(KEYS, series, strict=True)) | columns
     return Bins(codes, count, columns, _shares(codes, count, study.base_weights))
+
+
+def _same_scale(one: Prediction, other: Prediction) -> bool:
+    """Whether two models share their bins: all do but ranking scores whose ranges differ."""
+    if not (one.ranking and other.ranking):
+        return one.ranking == other.ranking
+    lows, highs = zip(*((m.scores.min(), m.scores.max()) for m in (one, other)), strict=True)
+    return bool(2 * (min(highs) - max(lows)) >= max(highs) - min(lows))
 
 
 def _shares(codes: NDArray[np.unsignedinteger], count: int, weights: Floats) -> Floats:
@@ -89,7 +105,7 @@ def _round_edges(scores: Floats) -> Floats:
     inner = high - low
     start = low if low - least > inner > 0 else least
     stop = high if most - high > inner > 0 else most
-    ticks = round_ticks(start, stop, min(30, max(6, round(2 * np.sqrt(scores.size)))))
+    ticks = round_ticks(start, stop, min(_MOST_BINS, max(6, round(2 * np.sqrt(scores.size)))))
     step = ticks[1] - ticks[0]
     first = [] if least >= ticks[0] else [ticks[0] - step if start == least else -np.inf]
     last = [] if most < ticks[-1] else [ticks[-1] + step if stop == most else np.inf]

@@ -23,6 +23,7 @@ from ethik_widget.charts.description import (
 )
 from ethik_widget.charts.palette import ACCENT
 from ethik_widget.charts.terms import (
+    Series,
     Terms,
     caption,
     class_name,
@@ -31,6 +32,7 @@ from ethik_widget.charts.terms import (
 )
 from ethik_widget.charts.views.bins import distribution_bins
 from ethik_widget.inputs.names import text_of
+from ethik_widget.inputs.predictions.scores import Prediction
 from ethik_widget.stress import formats
 
 Columns = dict[str, np.ndarray]
@@ -66,15 +68,22 @@ def distribution_chart(table: pd.DataFrame, study: Study, scenario: Scenario) ->
         if by_class:
             panels.append(_classes(rows, name, tallest, stressed))
         else:
-            panels.append(_histogram(rows, study, one[1], name, tallest, stressed))
+            panels.append(_histogram(rows, study, one, name, tallest, stressed))
     legend = []
     if stressed:
         before = LegendEntry(_BEFORE, "muted", "bar", opacity=0.45)
         legend = [before if by_class else LegendEntry(_BEFORE, "ink")]
         legend.append(LegendEntry(_AFTER, ACCENT, "bar", opacity=0.8))
-    if any(mark.id == "threshold" for mark in panels[0].marks):
-        threshold = f"threshold, {100 * study.sample.outcomes.threshold:.4g}%"
-        legend.append(LegendEntry(threshold, "muted", dash="dashed"))
+    models = study.sample.outcomes.models
+    cuts = {
+        name: _threshold_text(models[one[0]])
+        for (one, name), panel in zip(names.items(), panels, strict=True)
+        if any(mark.id == "threshold" for mark in panel.marks)
+    }
+    if cuts:
+        each = ", ".join(f"{cut} ({formats.shorten(name)})" for name, cut in cuts.items())
+        said = each if len(set(cuts.values())) > 1 else next(iter(cuts.values()))
+        legend.append(LegendEntry(f"threshold, {said}", "muted", dash="dashed"))
     notes = [shared and f"For {shared}."]
     if by_class and (count := len(table) // len(names)) > MOST_CLASSES:
         which = "that move most" if stressed else "predicted most"
@@ -86,16 +95,23 @@ def distribution_chart(table: pd.DataFrame, study: Study, scenario: Scenario) ->
 
 
 def _histogram(
-    rows: Columns, study: Study, label: Any, name: str, tallest: float, stressed: bool
+    rows: Columns, study: Study, series: Series, name: str, tallest: float, stressed: bool
 ) -> Panel:
     low, high, before, after = (rows[column] for column in ("low", "high", "baseline", "value"))
     step = np.min(high - low)
     left = np.where(np.isinf(low), high - step, low)
     right = np.where(np.isinf(high), low + step, high)
-    unit = "number" if study.task == "regression" else "share"
+    model, label = study.sample.outcomes.models[series[0]], series[1]
+    unit = "number" if study.task == "regression" or model.ranking else "share"
+    are_grades = model.ranking and step == 1 and left[0] % 1 == 0.5
+    span = right[-1] - left[0]
     hover = [
-        f"{' to '.join(_edge(end, unit, right[-1] - left[0]) for end in ends)}\n"
-        f"Share of rows: {_shares(was, now, stressed)}"
+        (
+            text_of(ends[0] + 0.5)
+            if are_grades
+            else " to ".join(_edge(end, unit, span) for end in ends)
+        )
+        + f"\nShare of rows: {_shares(was, now, stressed)}"
         for *ends, was, now in np.c_[low, high, before, after].tolist()
     ]
     gap, colors = 0.04 * step, [ACCENT] * len(low)
@@ -105,10 +121,13 @@ def _histogram(
     if stressed:
         steps = np.c_[left, right].ravel(), np.repeat(before, 2)
         marks.append(Line("before", *steps, "ink", 1.25))
-    if study.task == "binary" and left[0] <= study.sample.outcomes.threshold <= right[-1]:
-        marks.append(Rule("threshold", "x", study.sample.outcomes.threshold, dash="dashed"))
+    if model.threshold is not None and left[0] <= model.threshold <= right[-1]:
+        # A grade's bar is wholly on one side of the cut-off.
+        cut = float(np.ceil(model.threshold)) - 0.5 if are_grades else model.threshold
+        marks.append(Rule("threshold", "x", cut, dash="dashed"))
     outcome = Terms(study).outcome() if label is None else class_name(label)
     title = "Prediction" if unit == "number" else "Predicted probability"
+    title = "Score" if model.ranking else title
     x = value_axis(
         [left[0], right[-1]], unit, f"{title} ({outcome})" if outcome else title, margin=0
     )
@@ -143,6 +162,11 @@ def _classes(rows: Columns, name: str, tallest: float, stressed: bool) -> Panel:
     x = Axis(x.domain, x.ticks[:possible], x.labels[:possible], x.title)
     y = names_axis(labels, "Predicted")
     return Panel(f"classes:{name}", x, y, marks, name, summary="; ".join(hover), rows=len(shown))
+
+
+def _threshold_text(model: Prediction) -> str:
+    assert model.threshold is not None
+    return f"{model.threshold:.6g}" if model.ranking else f"{100 * model.threshold:.4g}%"
 
 
 def _edge(value: float, unit: str, span: float) -> str:

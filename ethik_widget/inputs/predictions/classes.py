@@ -7,6 +7,7 @@ import numpy as np
 
 from ethik_widget.inputs import limits
 from ethik_widget.inputs.names import listing, plain, quoted, text_of
+from ethik_widget.inputs.notes import Caution
 from ethik_widget.inputs.predictions.answers import Answer, class_key
 from ethik_widget.inputs.table.levels import level_key
 
@@ -149,8 +150,10 @@ def _name_columns(
         raise _two_readings(model, best, carried)
     if best != usual:
         notes.append(
-            f"The columns of {model.argument} are read as {listing(best, 8)}, since "
-            f"{labels.argument} rules out {listing(usual, 8)}; to be sure, {_NAME_THEM}."
+            Caution(
+                f"The columns of {model.argument} are read as {listing(best, 8)}, since "
+                f"{labels.argument} rules out {listing(usual, 8)}; to be sure, {_NAME_THEM}."
+            )
         )
     return best
 

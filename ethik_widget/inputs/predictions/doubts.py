@@ -8,6 +8,7 @@ import numpy as np
 from ethik_widget.inputs.floats import as_stored
 from ethik_widget.inputs.missing_codes import missing_code_remark
 from ethik_widget.inputs.names import counted, listing, quoted, text_of
+from ethik_widget.inputs.notes import Caution
 from ethik_widget.inputs.predictions.answers import MOST_WHOLE_CLASSES, Answer
 from ethik_widget.inputs.predictions.classes import in_order
 from ethik_widget.inputs.predictions.scores import Prediction
@@ -67,7 +68,7 @@ def doubts_about_codes(argument: str, values: Floats) -> Iterator[str]:
     fix = _MAKE_MISSING if argument == "y_true" else "drop those rows from every argument"
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
     if remark := missing_code_remark(values, low, high, fix):
-        yield f"{argument}: {remark}."
+        yield Caution(f"{argument}: {remark}.")
 
 
 def doubts_about_threshold(argument: str, model: Prediction, classes: list[Any]) -> Iterator[str]:
@@ -76,7 +77,7 @@ def doubts_about_threshold(argument: str, model: Prediction, classes: list[Any])
     shown, cut = text_of(model.threshold), as_stored(model.threshold, model.float_type)
     low, high = model.scores.min(), model.scores.max()
     if model.ranking and not low <= cut <= high:
-        yield (
+        yield Caution(
             f"The threshold of {argument}, {shown}, lies outside its scores ({low:.4g} to "
             f"{high:.4g}), so every row gets the same decision; give it on the score's own scale."
         )
@@ -112,8 +113,8 @@ def doubts_about(
             yield (
                 f"{argument} predicts {listing(labels)}, which y_true never holds."
                 + (
-                    f" If it is a grade that ranks the rows, pass task='binary', and a y_true of two "
-                    f"values; this one has {listing(classes[int(at)] for at in np.unique(known))}."
+                    " If it is a grade that ranks the rows, pass task='binary' and a y_true of two "
+                    f"values, not {listing(classes[int(at)] for at in np.unique(known))}."
                 )
                 * are_grades
             )

@@ -12,6 +12,7 @@ import numpy as np
 from ethik_widget.inputs import limits
 from ethik_widget.inputs.arguments import copy_predictions
 from ethik_widget.inputs.names import counted, listing, plain, quoted, text_of, unknown
+from ethik_widget.inputs.notes import Caution
 from ethik_widget.inputs.predictions import doubts, tasks
 from ethik_widget.inputs.predictions.answers import ONE_OUTPUT, Answer, read_answer
 from ethik_widget.inputs.predictions.classes import (
@@ -85,7 +86,7 @@ class Outcomes:
                 models[key] = model.with_threshold(_DEFAULT_THRESHOLD if is_default else cut)
         return replace(self, models=models)
 
-    def read_like(self, raw: object, n_rows: int = 0) -> Prediction:
+    def read_like(self, raw: object, n_rows: int) -> Prediction:
         """What a predict function returned, read as the audited predictions were."""
         argument = "the result of predict"
         answer = read_answer(copy_predictions(raw, argument, n_rows), argument)
@@ -153,7 +154,7 @@ def read_outcomes(
     if task != "regression":
         _check_not_a_dict_of_classes(models, truth, notes)
     if task in (None, "binary") and (classes is None or len(classes) == 2):
-        # Regressions and labels ignore a threshold from 0 to 1, so only another asks for two classes.
+        # A regression ignores a threshold from 0 to 1, so only another one asks for two classes.
         binary = task == "binary" or bool(classes) or any(not 0 <= cut <= 1 for cut in cuts)
         named = positive is not None
         ranked = [
@@ -175,10 +176,12 @@ def read_outcomes(
         models={key: outcomes._read(answer, answer in ranked) for key, answer in models.items()},
         truth=None if truth is None else _truth_values(truth, outcomes),
     )
-    outcomes = outcomes.with_threshold(None).with_threshold(threshold)
+    if isinstance(threshold, Mapping):
+        outcomes = outcomes.with_threshold(None)
+    outcomes = outcomes.with_threshold(threshold)
 
     if task is None and outcomes.task == "regression":
-        notes.extend(doubts.doubts_about_regression(answers, truth))
+        notes.extend(map(Caution, doubts.doubts_about_regression(answers, truth)))
     notes.extend(_remarks(outcomes, models))
     is_unused = all(model.threshold is None for model in outcomes.models.values())
     if is_unused and set(cuts) - {_DEFAULT_THRESHOLD}:
@@ -201,9 +204,9 @@ def _remarks(outcomes: Outcomes, answers: dict[str | None, Answer]) -> Iterator[
                 * (model.threshold is None)
             )
             yield from doubts.doubts_about_codes(argument, model.scores)
-        yield from doubts.doubts_about(argument, model, truth, classes)
+        yield from map(Caution, doubts.doubts_about(argument, model, truth, classes))
         yield from doubts.doubts_about_threshold(argument, model, classes)
-    yield from doubts.doubts_about_classes(classes, list(outcomes.models.values()))
+    yield from map(Caution, doubts.doubts_about_classes(classes, list(outcomes.models.values())))
     if not classes and truth is not None:
         yield from doubts.doubts_about_codes("y_true", truth)
         for key, model in outcomes.models.items():
@@ -259,7 +262,7 @@ def _check_not_a_dict_of_classes(
     )
     if sums_to_one and truth is not None and len(models) > 2:
         raise ValueError(message)
-    notes.append(f"{message}.")
+    notes.append(Caution(f"{message}."))
 
 
 def _as_one_column(truth: Answer, notes: list[str]) -> Answer:

@@ -7,6 +7,7 @@ import numpy as np
 from ethik_widget.inputs import limits
 from ethik_widget.inputs.missing_codes import missing_code_remark
 from ethik_widget.inputs.names import counted, listing, quoted, text_of
+from ethik_widget.inputs.notes import Caution
 from ethik_widget.inputs.table.cells import read_cells
 from ethik_widget.inputs.table.columns import CategoricalColumn, Column, NumericColumn, Unreadable
 from ethik_widget.inputs.table.containers import copy_table
@@ -66,8 +67,9 @@ def table_of(
                 level_count += len(column.levels)
                 limits.check_features(level_count)
         if said:
-            remarks.setdefault("; ".join(said), []).append(name)
-    notes = [*first_notes, *(_note(names, remark) for remark, names in remarks.items())]
+            kind = Caution if any(isinstance(part, Caution) for part in said) else str
+            remarks.setdefault(kind("; ".join(said)), []).append(name)
+    notes = [*first_notes, *(type(said)(_note(names, said)) for said, names in remarks.items())]
     if not columns:
         reasons = " ".join(notes[:5]) or f"It has no {'other ' * bool(roles)}columns."
         raise ValueError(f"X has no column that can be stressed. {reasons}")
@@ -122,5 +124,5 @@ def _usable_numbers(column: NumericColumn, said: list[str]) -> Column:
         raise Unreadable(reason)
     fix = "make it so with X[column].replace({}, np.nan)"
     if column.unit == "number" and (remark := missing_code_remark(column.stored, low, high, fix)):
-        said.append(remark)
+        said.append(Caution(remark))
     return column
