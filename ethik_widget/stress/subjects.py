@@ -110,6 +110,10 @@ class Subject:
     def show_rank(self, rank: float) -> str:
         return f"τ={self.slider.tau(rank):+.2f}"
 
+    def edge(self, value: Any) -> float:
+        """The same for an interval's end, which must equal the narrow floats that print alike."""
+        return self.table.as_stored(self.name, self.number(value))
+
     def show(self, value: float) -> str:
         return formats.quantity(value, self.feature.unit, 4 * self.slider.sd)
 
@@ -133,9 +137,12 @@ class Subjects:
         return Subject(feature.name, self._sample.table, self._sliders, feature)
 
     def column(self, key: Any) -> Subject:
-        """The first feature of the column that `key` names, under the column's name."""
+        """The first feature of the column that `key` names, under the column's name.
+
+        A prediction's column is its class, or its number if it has no class.
+        """
         if isinstance(key, PredictionKey):
-            classes = self._sample.outcomes.task != "regression" and key.label is None
+            classes = key.label is None and self._model(key).predicted is not None
             table, sliders = self._prediction(key, classes=classes)
             return Subject(key, table, sliders, table.select(None)[0])
         first = self._sample.table.select([key])[0]
@@ -186,4 +193,11 @@ class Subjects:
             return scores
         if outcomes.task == "regression":
             raise ValueError("a regression has no classes; write ew.PREDICTION with no label")
-        return scores if outcomes.class_position(key.label) == 1 else 1 - scores
+        if outcomes.class_position(key.label) == 1:
+            return scores
+        if self._model(key).ranking:
+            raise ValueError(
+                f"a ranking score is that of {outcomes.classes[1]!r} alone; write ew.PREDICTION "
+                "with no label"
+            )
+        return 1 - scores

@@ -132,7 +132,8 @@ class ImageStudy:
         predicted = next(iter(outcomes.models.values())).predicted
         classes = predicted if outcomes.truth is None else outcomes.truth
         for label in labels:
-            yield label is None or classes == outcomes.class_position(label)
+            # A ranking score with no threshold and no truth puts no image in a class.
+            yield label is None or classes is None or classes == outcomes.class_position(label)
 
     def mean_image(self, weights: Any) -> Floats:
         """The weighted mean of the images, as a picture in 0…1."""

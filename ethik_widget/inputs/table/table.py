@@ -132,11 +132,10 @@ class Table:
             raise TypeError(f"{feature.name!r} takes a number, not {quoted(value)}")
         return float(value)
 
-    def to_edge(self, feature_name: object, value: Any) -> float:
-        """The same for the end of an interval, which must equal the cells that print alike."""
-        column = self.columns[self.feature(feature_name).column]
-        number = self.to_number(feature_name, value)
-        return as_stored(number, float_type_of(self._source.array(column.name)))
+    def as_stored(self, feature_name: object, number: float) -> float:
+        """The value that prints as `number` in the float type of a feature's column."""
+        cells = self._source.array(self.feature(feature_name).column)
+        return as_stored(number, float_type_of(cells))
 
     def to_user(self, feature_name: object, numbers: Any) -> Any:
         """A number or a 1-D array of them, as dates or durations if that is the feature's unit."""

@@ -105,7 +105,7 @@ class Quantile(Ask, name="quantile"):
 
     def _pose(self, subject: Subject, context: Context) -> Posed:
         name = f"{subject.name} ≤ {show_part(self.value)}"
-        below = _Part(name, -math.inf, subject.number(self.value))
+        below = _Part(name, -math.inf, subject.edge(self.value))
         return _share(subject, subject.values(), below, self.q)
 
     def _words(self) -> str:
@@ -149,7 +149,7 @@ def _interval(subject: Subject, interval: Any) -> _Part:
     else:
         ends, closed, name = (interval, interval), "both", f"{subject.name}={show_part(interval)}"
     low, high = (
-        open_end if end is None or end == open_end else subject.number(end)
+        open_end if end is None or end == open_end else subject.edge(end)
         for end, open_end in zip(ends, (-math.inf, math.inf), strict=True)
     )
     if closed in ("left", "both"):
