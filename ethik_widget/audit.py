@@ -37,7 +37,10 @@ class Audit:
         threshold: the score from which a binary prediction is positive, or a dict by model. By
             default 0.5 for probabilities, and none for a ranking score.
         sample_weight: the rows' weights before any stress.
+        exposure: a column's name or an array, such as money lent or years insured. The stress
+            acts on rows; indicators use weight × exposure. The column stays a feature.
         group_by: a column's name or an array, for indicators per group and the gaps between them.
+            A list of names crosses those columns.
         alpha: a slider runs from the α quantile of its feature to the 1 − α quantile.
         scale: "value", or "rank" for heavy tails, or a dict of those by column.
         max_levels: a column's rarer levels beyond this count are merged into "(other)".
@@ -59,6 +62,7 @@ class Audit:
         classes: Sequence[Any] | None = None,
         threshold: float | Mapping[str, float | None] | None = None,
         sample_weight: Any = None,
+        exposure: Any = None,
         group_by: Any = None,
         alpha: float = 0.05,
         scale: str | Mapping[Any, str] = "value",
@@ -74,6 +78,7 @@ class Audit:
             classes=classes,
             threshold=threshold,
             sample_weight=sample_weight,
+            exposure=exposure,
             group_by=group_by,
             max_levels=max_levels,
             n_jobs=thread_count(n_jobs),

@@ -40,6 +40,7 @@ class ImageAudit:
         classes: Any = None,
         threshold: Any = None,
         sample_weight: Any = None,
+        exposure: Any = None,
         group_by: Any = None,
         alpha: float = 0.05,
         scale: str = "value",
@@ -48,6 +49,7 @@ class ImageAudit:
     ) -> None:
         outcomes = {"task": task, "positive": positive, "classes": classes, "threshold": threshold}
         rows = {"sample_weight": sample_weight, "group_by": group_by, "max_levels": max_levels}
+        rows["exposure"] = exposure
         read = read_image_sample(images, y_pred, y_true=y_true, patch=patch, **outcomes, **rows)
         self._images = ImageStudy(
             *read, patch=patch, channel=channel, alpha=alpha, scale=scale, n_jobs=n_jobs

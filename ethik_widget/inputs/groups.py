@@ -1,5 +1,6 @@
 """The groups of `group_by`."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -11,17 +12,18 @@ from ethik_widget.inputs.table import times
 from ethik_widget.inputs.table.cells import read_cells
 from ethik_widget.inputs.table.columns import CategoricalColumn, NumericColumn, Unreadable
 from ethik_widget.inputs.table.levels import cap_levels, from_category
+from ethik_widget.inputs.table.source import Source
 
 
-def read_groups(name: str, array: Any, most: int | None, notes: list[str]) -> CategoricalColumn:
-    """Each row's group, or −1 for a row that is in none."""
+def read_groups(source: Source, most: int | None, notes: list[str]) -> CategoricalColumn:
+    """Each row's group, or −1 for a row that is in none. Several columns are crossed."""
+    if not source.arrays:
+        raise ValueError("group_by has no columns; pass a group for each row")
     said: list[str] = []
-    try:
-        column = read_cells(name, array, said)
-    except Unreadable as reason:
-        raise ValueError(f"group_by ({name!r}) gives no groups because {reason}") from None
-    if isinstance(column, NumericColumn):
-        column = _by_value(column, most or limits.MAX_GROUPS)
+    names = source.names if source.named else ["group"] * len(source.names)
+    columns = [_levels(*part, most, said) for part in zip(names, source.arrays, strict=True)]
+    column = functools.reduce(_crossed, columns)
+    name = column.name
     if len(column.levels) < 2:
         raise ValueError(
             f"group_by ({name!r}) has {counted(len(column.levels), 'value')}; "
@@ -38,6 +40,31 @@ def read_groups(name: str, array: Any, most: int | None, notes: list[str]) -> Ca
     if said:
         notes.append(f"group_by: {'; '.join(said)}.")
     return column
+
+
+def _levels(name: str, array: Any, most: int | None, said: list[str]) -> CategoricalColumn:
+    try:
+        column = read_cells(name, array, said)
+    except Unreadable as reason:
+        raise ValueError(f"group_by ({name!r}) gives no groups because {reason}") from None
+    if isinstance(column, NumericColumn):
+        return _by_value(column, most or limits.MAX_GROUPS)
+    return column
+
+
+def _crossed(first: CategoricalColumn, second: CategoricalColumn) -> CategoricalColumn:
+    """The pairs of levels that occur, as in "Black / Female"."""
+    name, width = f"{first.name} / {second.name}", len(second.levels)
+    present = (first.codes >= 0) & (second.codes >= 0)
+    codes = np.full(len(present), -1, dtype=np.int32)
+    pairs = first.codes[present].astype(np.int64) * width + second.codes[present]
+    codes[present], occurring = pd.factorize(pairs, sort=True)
+    levels = [f"{first.levels[at // width]} / {second.levels[at % width]}" for at in occurring]
+    if len(set(levels)) < len(levels):
+        raise ValueError(
+            f"group_by ({name!r}) gives two groups one name; take ' / ' out of the levels"
+        )
+    return CategoricalColumn(name, codes, levels, list(levels))
 
 
 def _by_value(column: NumericColumn, most: int) -> CategoricalColumn:

@@ -1,10 +1,11 @@
 """A scored test set, read and checked as a whole: the one way in for every audit."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ethik_widget.inputs.alignment import Rows
 from ethik_widget.inputs.arguments import copy_predictions, named_columns, with_vectors_spread
@@ -23,13 +24,17 @@ from ethik_widget.solver.arrays import Floats
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """`weights` have mean 1, and are None when they are all equal."""
+    """A scored test set. `weights` have mean 1, and are None when they are all equal."""
 
     table: Table
     outcomes: Outcomes
     weights: Floats | None
     groups: CategoricalColumn | None
     notes: list[str]
+    # The sum of sample_weight as it was given, or the number of rows.
+    total_weight: float
+    # Money lent or years insured, as given.
+    exposure: Floats | None = None
 
 
 def read_sample(X: Any, y_pred: Any, *, n_jobs: int = 1, **options: Any) -> Sample:
@@ -48,6 +53,7 @@ def sample_of(
     classes: Any = None,
     threshold: object = None,
     sample_weight: Any = None,
+    exposure: Any = None,
     group_by: Any = None,
     max_levels: int | None = 30,
     by_position: bool = False,
@@ -55,11 +61,10 @@ def sample_of(
     """Read all that describes the rows of `source`, which is "X", or "images" with no columns."""
     notes = check_misread(source, subject)
     models = _models(y_pred)
-    given = dict(models.values()) | {"y_true": y_true, "sample_weight": sample_weight}
-    is_name = isinstance(group_by, Hashable) and np.ndim(group_by) == 0  # type: ignore[arg-type]
-    is_name = is_name or (isinstance(group_by, tuple) and text_of(group_by) in source.names)
-    if not is_name:
-        _refuse_several_names(group_by, source)
+    given = dict(models.values())
+    given |= {"y_true": y_true, "sample_weight": sample_weight, "exposure": exposure}
+    group_names = _group_names(group_by, source)
+    if not group_names:
         given["group_by"] = group_by
 
     rows = Rows(source, subject, by_label=not by_position)
@@ -68,7 +73,8 @@ def sample_of(
     roles: dict[str, str] = {}
     for argument, data in given.items():
         if argument != "group_by" and (names := named_columns(data, argument, source)):
-            roles |= dict.fromkeys(names, argument)
+            # "What if loans were larger?" is a natural stress, so an exposure stays a feature.
+            roles |= dict.fromkeys(names if argument != "exposure" else [], argument)
             parts[argument] = with_vectors_spread(source.select(names), argument)
         elif data is not None or argument.startswith("y_pred"):
             part = _copy(data, argument, source.n_rows)
@@ -93,12 +99,17 @@ def sample_of(
         threshold=threshold,
         name=_outcome_name(parts),
     )
-    weights = _read_weights(parts["sample_weight"], notes) if "sample_weight" in parts else None
+    weights, total_weight = None, float(source.n_rows)
+    if "sample_weight" in parts:
+        weights, total_weight = _normalised(_read_amounts(parts, "sample_weight", notes))
+    exposures = _read_amounts(parts, "exposure", notes) if "exposure" in parts else None
+    if exposures is not None and weights is not None and not exposures[weights > 0].any():
+        raise ValueError("exposure is zero on every row that has a sample_weight; mend either")
     groups = None
     if group_by is not None:
-        name, cells = _group_cells(group_by, source, parts.get("group_by"))
-        groups = read_groups(name, cells, max_levels, notes)
-    return Sample(table, outcomes, weights, groups, notes)
+        columns = source.select(group_names) if group_names else parts["group_by"]
+        groups = read_groups(columns, max_levels, notes)
+    return Sample(table, outcomes, weights, groups, notes, total_weight, exposures)
 
 
 def _models(y_pred: Any) -> dict[str | None, tuple[str, Any]]:
@@ -149,43 +160,55 @@ def _outcome_name(parts: dict[str, Source]) -> str | None:
     return None
 
 
-def _read_weights(source: Source, notes: list[str]) -> Floats | None:
-    answer = read_answer(source, "sample_weight")
+def _read_amounts(parts: dict[str, Source], argument: str, notes: list[str]) -> Floats:
+    """Weights or exposures: a finite number of 0 or more for each row, and not all 0."""
+    source, noun = parts[argument], argument.removeprefix("sample_")
+    answer = read_answer(source, argument)
     if answer.matrix is not None:
-        raise ValueError(f"sample_weight has {answer.described()}; pass one weight for each row")
+        raise ValueError(f"{argument} has {answer.described()}; pass one {noun} for each row")
     notes += answer.notes
-    weights = answer.as_numbers("(a weight for each row)")
-    for wrong, what in ((~np.isfinite(weights), "missing or infinite"), (weights < 0, "negative")):
+    amounts = answer.as_numbers(f"(one {noun} for each row)")
+    for wrong, what in ((~np.isfinite(amounts), "missing or infinite"), (amounts < 0, "negative")):
         if wrong.any():
             raise ValueError(
-                f"sample_weight is {what} in {counted(wrong.sum(), 'row')} (the first: "
+                f"{argument} is {what} in {counted(wrong.sum(), 'row')} (the first: "
                 f"{listing(source.index[wrong][:6])}); use 0 for a row that should not count"
             )
-    if weights.max() == 0:
-        raise ValueError("sample_weight is all zero; give some rows a weight, or leave it out")
-    if weights.min() == weights.max():
-        return None
-    weights = weights / weights.max()  # first, since their sum may overflow
+    if amounts.max() == 0:
+        raise ValueError(f"{argument} is all zero; give some rows more, or leave it out")
+    if argument == "exposure":
+        answer.as_quantities()  # It multiplies the indicators' terms, so it must be as modest.
+    amounts = amounts.view()
+    amounts.flags.writeable = False
+    return amounts
+
+
+def _normalised(weights: Floats) -> tuple[Floats | None, float]:
+    """The weights with a mean of 1, or None if they are all equal; and their sum as given."""
+    largest = float(weights.max())
+    if weights.min() == largest:
+        return None, largest * len(weights)
+    weights = weights / largest  # first, since their sum may overflow
+    total = largest * float(weights.sum())
     weights /= weights.mean()
     weights.flags.writeable = False
-    return weights
+    return weights, total
 
 
-def _refuse_several_names(group_by: Any, source: Source) -> None:
-    is_short = isinstance(group_by, list | tuple) and 0 < len(group_by) < source.n_rows
-    if is_short and all(isinstance(name, str) and name in source.names for name in group_by):
-        raise ValueError(
-            f"group_by takes one column's name, not a list ({listing(group_by)}); to cross "
-            f"columns, pass group_by=X[{list(group_by)!r}].astype(str).agg(', '.join, axis=1)"
-        )
-
-
-def _group_cells(group_by: Any, source: Source, given: Source | None) -> tuple[str, Any]:
-    if given is not None:
-        if len(given.arrays) != 1:
-            raise ValueError(f"group_by has {len(given.arrays)} columns; pass one")
-        return (given.names[0] if given.named else "group"), given.arrays[0]
-    name = source.name_of(group_by)
-    if name not in source.names:
-        raise unknown("column for group_by named", group_by, source.names)
-    return name, source.array(name)
+def _group_names(group_by: Any, source: Source) -> list[str]:
+    """The columns of X that `group_by` names; none if it is data, or None."""
+    if group_by is None:
+        return []
+    is_label = isinstance(group_by, tuple) and text_of(group_by) in source.names
+    if is_label or pd.api.types.is_scalar(group_by):
+        labels = [group_by]
+    elif isinstance(group_by, list | tuple) and 0 < len(group_by) < source.n_rows:
+        labels = list(group_by)
+        if not any(isinstance(label, str) and label in source.names for label in labels):
+            return []
+    else:
+        return []
+    for label in labels:
+        if source.name_of(label) not in source.names:
+            raise unknown("column for group_by named", label, source.names)
+    return list(dict.fromkeys(map(source.name_of, labels)))

@@ -132,7 +132,7 @@ def test_too_many_groups_are_pooled_with_a_note():
     [
         ("agee", KeyError, "did you mean 'age'"),
         ("age", ValueError, "4 different numbers.*qcut"),
-        (["age"], ValueError, "one column's name, not a list"),
+        (["age", "sexx"], KeyError, "no column for group_by named .sexx."),
         (list("aaaa"), ValueError, "has 1 value"),
     ],
 )
