@@ -8,7 +8,8 @@ import numpy as np
 from ethik_widget.charts import palette
 from ethik_widget.charts.axes import value_axis
 from ethik_widget.charts.description import Axis, Chart, ColorBar, Panel, Raster
-from ethik_widget.charts.views.maps import ASSOCIATION, map_limit
+from ethik_widget.charts.views.maps import map_limit
+from ethik_widget.charts.views.pictures import ASSOCIATION
 from ethik_widget.compat import tables
 from ethik_widget.compat.figure import ExplainerFigure
 from ethik_widget.compat.metrics import Metric

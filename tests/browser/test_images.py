@@ -76,7 +76,7 @@ def test_the_maps_show_the_strokes_of_their_digits(digits):
 def test_the_slider_redraws_the_maps_in_place(digits):
     canvas = digits.map(1).element_handle()
     slider = digits.root.get_by_role("slider", name="Brightness of each pixel")
-    digits.notebook.drag(slider, (0.5, 0.5), (0.0, 0.5))
+    digits.notebook.drag(slider, (0.99, 0.5), (0.0, 0.5))
     digits.notebook.wait_until("w.tau == -1")
     digits.settle()
     red, _, blue, _ = canvas.evaluate(COLOUR, [14, 14])
@@ -131,6 +131,50 @@ def test_a_brush_stresses_a_region_and_shows_what_follows(digits):
     digits.notebook.wait_until("w.region is None and not w.stress")
 
 
+def test_a_brush_reaches_the_edge_and_a_click_may_slip(digits):
+    mouse = digits.page.mouse
+    digits.point(3, 10, 10)
+    box = digits.map(3).bounding_box()
+    x, y = box["x"] + box["width"] * 10.9 / 28, box["y"] + box["height"] * 10.5 / 28
+    mouse.move(x, y)
+    mouse.down()
+    mouse.move(x + 3, y)
+    mouse.up()
+    assert digits.notebook.wait_until("w.pixel") == [10, 10]
+    assert digits.notebook.eval("w.region is None")
+    mouse.down()
+    mouse.move(box["x"] + box["width"] + 40, box["y"] + box["height"] + 40)
+    mouse.up()
+    digits.notebook.wait_until("w.stress")
+    assert digits.notebook.eval("np.argwhere(w.region)[-1]") == [27, 27]
+
+
+def test_the_first_step_from_end_to_end_is_a_small_one(digits):
+    before = digits.map(1).evaluate(COLOUR, [14, 14])
+    digits.root.get_by_role("slider", name="Brightness of each pixel").press("ArrowLeft")
+    digits.notebook.wait_until("w.tau == 0.95")
+    digits.settle()
+    assert digits.map(1).evaluate(COLOUR, [14, 14])[3] > before[3] / 2
+
+
+@pytest.mark.parametrize("name", ["Brightness of each pixel", "Brightness of the region"])
+def test_the_height_holds_still_during_a_drag(digits, name):
+    digits.notebook.run("w.indicator, w.region, w.stress = 'tpr', images.mean(0) > 120, 0.5")
+    digits.settle()
+    slider = digits.root.get_by_role("slider", name=name)
+    slider.scroll_into_view_if_needed()
+    box, mouse = slider.bounding_box(), digits.page.mouse
+    heights = {round(digits.root.bounding_box()["height"])}
+    mouse.move(box["x"] + 0.75 * box["width"], box["y"] + box["height"] / 2)
+    mouse.down()
+    for along in (1, 0.5, 0):
+        mouse.move(box["x"] + along * box["width"], box["y"] + box["height"] / 2)
+        digits.settle()
+        heights.add(round(digits.root.bounding_box()["height"]))
+    mouse.up()
+    assert len(heights) == 1
+
+
 def test_the_keyboard_picks_a_pixel_and_brushes_a_region(digits):
     plot = digits.root.get_by_role("application").first
     for key in ("Escape", "ArrowUp", "ArrowUp", "ArrowLeft", "Enter"):
@@ -150,6 +194,7 @@ def test_the_menus_choose_a_class_and_an_indicator(digits):
     digits.root.get_by_label("Indicator", exact=True).select_option("error_rate")
     expect(digits.root.locator(".ew-chart-colorbar-title").first).to_contain_text("Error rate")
     assert digits.notebook.eval("w.label, w.indicator") == [7, "error_rate"]
+    expect(digits.root.get_by_label("Class", exact=True)).to_be_disabled()
 
 
 def test_the_export_menu_downloads_the_chosen_figure(digits):

@@ -129,7 +129,7 @@ def test_an_image_page_moves_its_maps_and_its_region(tmp_path, open_page):
 
     page.get_by_label("Indicator", exact=True).select_option("positive_rate")
     page.get_by_label("Class", exact=True).select_option(label="dog")
-    page.get_by_role("slider", name="Brightness of each pixel").press("PageUp")
+    page.get_by_role("slider", name="Brightness of each pixel").press("PageDown")
     expect(page.locator(".ew-images-maps .ew-chart-title")).to_have_text(["dog"])
     plot = page.get_by_role("application")
     for key in ("ArrowUp",) * 4 + ("ArrowRight", "Enter"):

@@ -56,12 +56,12 @@ def test_every_view_of_a_table_keeps_its_words_and_numbers_in_files(audit, view)
     assert ("Stress: age τ=+0.5" in svg) == (view != "ranking")
 
 
-@pytest.mark.parametrize("view", IMAGE_VIEWS[:3])
+@pytest.mark.parametrize("view", IMAGE_VIEWS[:4])
 def test_every_view_of_images_keeps_its_words_and_numbers_in_files(images, view):
     assert "correlated pixels" in check_files(image_view(images, view))
 
 
-@pytest.mark.parametrize("view", IMAGE_VIEWS[3:])
+@pytest.mark.parametrize("view", IMAGE_VIEWS[4:])
 def test_the_other_views_of_a_region_state_its_stress(images, view):
     assert image_view(images, view).chart.caption[0].startswith("Stress: brightness τ=+0.5")
 

@@ -136,7 +136,8 @@ def test_the_surface_marks_a_typed_mean_and_one_beyond_its_edge(audit):
 
 def test_maps_share_a_colour_bar_centred_on_zero(images):
     figure, maps = images.figure(placement="alone"), images.maps()
-    assert figure.chart.colorbar.axis.domain == (-np.abs(maps).max(), np.abs(maps).max())
+    largest = figure.data.query("status == 'ok'")["value"].abs().max()
+    assert figure.chart.colorbar.axis.domain == (-largest, largest)
     red, blue, flat = (mark(figure, "map", panel).rgba[0, 5, :3].tolist() for panel in range(3))
     assert (red, blue, flat) == ([178, 24, 43], [33, 102, 172], [247, 247, 247])
     cell = figure.data.query("label == 1 and row == 0 and col == 5")

@@ -48,7 +48,9 @@ def test_a_brush_stresses_the_mean_brightness_under_it(w):
     weights = w.scenario.weights
     assert np.average(brightness, weights=weights) == pytest.approx(target)
     right = np.array(CLASSES)[SCORES.argmax(axis=1)] == TRUTH
-    (accuracy,) = w._region["values"]
+    mean, accuracy = w._region["values"]
+    assert mean["title"] == "Mean prediction · cat (moves most)"
+    assert agrees(mean["after"], np.average(SCORES[:, 0], weights=weights))
     assert agrees(accuracy["after"], np.average(right, weights=weights))
     assert agrees(w._region["after"], target)
 
@@ -72,7 +74,10 @@ def test_the_pictures_are_the_weighted_mean_and_the_heaviest_images(w):
     np.testing.assert_allclose(grey[1], scale * stressed, atol=0.51)
     heaviest = IMAGES[:, CORNER].sum(axis=1).argmax()
     np.testing.assert_allclose(grey[3], scale * IMAGES[heaviest], atol=0.51)
-    assert reply["result"]["heaviest"]["panels"][0]["subtitle"].startswith(f"#{heaviest} ")
+    first = reply["result"]["heaviest"]["panels"][0]
+    assert first["title"].startswith(f"#{heaviest} ")
+    predicted = CLASSES[SCORES[heaviest].argmax()]
+    assert first["subtitle"] == f"predicted {predicted}\ntrue {TRUTH[heaviest]}"
 
 
 def test_a_pixels_curves_span_its_value_on_the_maps_and_a_hover_changes_nothing(w):
@@ -154,17 +159,6 @@ def test_regression_and_several_models_are_mapped_one_model_at_a_time():
     assert [value["indicator"] for value in w._region["values"]] == ["mean", "rmse"]
 
 
-def test_the_copied_python_rebuilds_the_state(w):
-    w.indicator, w.label, w.tau, w.pixel = "tpr", "fox", -0.4, (2, 3)
-    w.region, w.stress = CORNER | box((1, 4), (5, 7)), ew.Mean(100)
-    scope = {"ew": ew, "w": w}
-    exec(Page(w).result("code"), scope)
-    again = scope["w"]
-    assert again is not w
-    assert (again.indicator, again.label, again.tau, again.pixel) == ("tpr", "fox", -0.4, (2, 3))
-    np.testing.assert_array_equal(again.scenario.weights, w.scenario.weights)
-
-
 def test_figures_are_of_the_present_state(w):
     w.tau, w.pixel, w.region, w.stress = 0.4, (0, 1), CORNER, 0.6
     np.testing.assert_allclose(w.figure().data["value"], w.audit.maps(tau=0.4).ravel())
@@ -179,5 +173,72 @@ def test_explore_takes_traits_under_the_names_that_figures_use():
     w = ew.explore(IMAGES, SCORES, patch=2, placement="beside", region=CORNER)
     figure = w.audit.figure(placement=w.placement, mask=w.region)
     assert len(w.figure().chart.panels) == len(figure.chart.panels) == 2 * len(CLASSES)
-    assert "block of 2 × 2 pixels" in figure.chart.caption[0]
-    assert "outline" in figure.chart.caption[1]
+    assert "block of 2 × 2 pixels" in figure.chart.caption[1]
+    assert "outline" in figure.chart.caption[2]
+
+
+def test_a_backdrop_is_never_a_negative():
+    # Most of a "cat" is bright and most of a "dog" is dark; row 5 is black in all.
+    images = np.where((TRUTH == "dog")[:, None, None], IMAGES // 2 * (IMAGES > 119), IMAGES)
+    panels = ew.explore(images, SCORES, y_true=TRUTH).figure().chart.panels
+    backdrops = np.array([panel.marks[0].rgba[..., 0] for panel in panels])
+    assert (backdrops[:, 5] == backdrops.min()).all()
+    assert (backdrops.max(axis=(1, 2)) > backdrops.min()).all()
+
+
+def test_blocks_are_called_blocks():
+    w = ew.explore(IMAGES, SCORES, patch=2, pixel=(1, 2))
+    assert "pixel (" not in str(w._pixel["chart"]) + str(w.figure("pixel").chart)
+    assert "block (1, 2)" in w._pixel["chart"]["panels"][0]["x"]["title"]
+    assert "strongest block" in w._maps["headline"]
+
+
+def test_classes_that_the_predictions_leave_out_are_counted():
+    scores = np.random.default_rng(0).dirichlet(np.ones(20), len(IMAGES))
+    w = ew.explore(IMAGES, scores, stress=0.5)
+    (note,) = w._region["shares"]["caption"]
+    assert "of 20" in note
+    assert note in w.figure("region").chart.caption
+
+
+def test_a_hatched_cell_sets_no_scale_and_the_strongest_says_that_it_was_passed_over():
+    rng = np.random.default_rng(0)
+    images = np.zeros((400, 1, 2))
+    images[:, 0, 0], images[:24, 0, 1] = rng.random(400) < 0.5, 1
+    w = ew.explore(images, images[:, 0] @ [1, 9], placement="alone")
+    sound, weak = w.figure().data.itertuples()
+    assert (sound.status, weak.status) == ("ok", "few rows")
+    assert weak.value > 5 * sound.value
+    assert w._maps["chart"]["colorbar"]["axis"]["domain"][1] == pytest.approx(sound.value)
+    assert (w._pixel["pixel"], w._maps["strongest"]) == (
+        [0, 0],
+        "strongest pixel that is not hatched",
+    )
+
+
+def test_with_a_group_chosen_the_evidence_and_the_pictures_are_the_groups():
+    inside = np.arange(len(IMAGES)) % 4 == 1
+    groups = np.where(inside, "in", "out")
+    w = ew.explore(IMAGES, SCORES, y_true=TRUTH, group_by=groups, group="in", placement="beside")
+    w.region, w.stress = CORNER, 0.6
+    weights = w.scenario.weights[inside]
+    assert w._region["rows"] == 60
+    assert w._region["ess"] == pytest.approx(weights.sum() ** 2 / (weights**2).sum())
+    means = w.figure("region").data
+    np.testing.assert_allclose(means["baseline"], IMAGES[inside].mean(axis=0).ravel())
+    np.testing.assert_allclose(means["value"], np.average(IMAGES[inside], 0, weights).ravel())
+    heaviest = w.figure("heaviest").data
+    assert heaviest["image"].tolist() == weights.nlargest(8).index.tolist()
+    assert heaviest["true"].tolist() == TRUTH[heaviest["image"]].tolist()
+    cats = 255 / IMAGES.max() * IMAGES[inside & (TRUTH == "cat")].mean(axis=0)
+    np.testing.assert_allclose(w.figure().chart.panels[0].marks[0].rgba[..., 0], cats, atol=0.51)
+
+
+def test_the_heaviest_images_say_when_their_weights_tie():
+    images = (IMAGES > 119).astype(np.uint8)
+    w = ew.explore(images, SCORES, region=box((0, 1), (0, 1)), stress=1.0)
+    (note,) = Page(w).request("pictures")["result"]["heaviest"]["caption"]
+    assert note == "80 images tie at a weight of 3.00×; only the first 8 are shown."
+    distinct = np.random.default_rng(0).random(IMAGES.shape)
+    untied = Page(ew.explore(distinct, SCORES, stress=0.5)).request("pictures")
+    assert untied["result"]["heaviest"]["caption"] == []

@@ -6,15 +6,16 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ethik_widget.analysis.curves import curves
 from ethik_widget.analysis.images.study import BRIGHTNESS, ImageStudy
-from ethik_widget.analysis.readings import Checkpoint, carry_on
-from ethik_widget.analysis.scenario import row_weights
+from ethik_widget.analysis.progress import Checkpoint, no_op
+from ethik_widget.analysis.scenario import stress
 from ethik_widget.charts.figure import Figure
 from ethik_widget.charts.views.influence import influence_chart
-from ethik_widget.charts.views.maps import ASSOCIATION, Cell, Maps, by_cell, region_chart
+from ethik_widget.charts.views.maps import Maps
+from ethik_widget.charts.views.pictures import ASSOCIATION, Cell
+from ethik_widget.charts.views.region import Region
 from ethik_widget.charts.views.registry import Views
 from ethik_widget.charts.views.tables import table_figure
 from ethik_widget.indicators.keys import ALL
@@ -67,23 +68,50 @@ def pixel_figure(
     pixel: Cell,
     indicator: Any,
     band: float | None,
-    checkpoint: Checkpoint = carry_on,
+    checkpoint: Checkpoint = no_op,
     **options: Any,
 ) -> Figure:
     """One cell's curves."""
-    study = images.pixel(*pixel)
+    study = images.pixel(*pixel, images.cell_noun)
     table = curves(study, None, indicator, band=band, checkpoint=checkpoint, **options)
-    return _of_pixels(Figure(influence_chart(table, study, band=band), table))
+    # As in `ImageAudit.curves`, the data name a cell after the argument `pixel`.
+    data = table.assign(feature=table["feature"].str.replace(images.cell_noun, "pixel"))
+    return _of_pixels(Figure(influence_chart(table, study, band=band), data))
 
 
 @IMAGE_VIEWS.add("region")
-def _region(images: ImageStudy, *, mask: Any = None, tau: float | None = None) -> Figure:
-    scenario = images.stress(_given(mask), tau or 0.0)
-    before = images.mean_image(images.study.base_weights)
-    after = images.mean_image(row_weights(scenario))
-    grey = [images.cells.brightness_in(image)[None] for image in (before, after)]
-    chart = region_chart(before, after, images.cells.pixel_mask(mask), scenario, images.cells)
-    return _of_pixels(Figure(chart, pd.DataFrame(by_cell(baseline=grey[0], value=grey[1]))))
+def _region(
+    images: ImageStudy,
+    *,
+    mask: Any = None,
+    tau: float | None = None,
+    indicator: Any = "mean",
+    label: Any = None,
+    model: Any = None,
+    group: Any = None,
+) -> Figure:
+    return _stressed(images, mask, tau, label=label, model=model, group=group).figure(indicator)
+
+
+@IMAGE_VIEWS.add("heaviest")
+def _heaviest(
+    images: ImageStudy,
+    *,
+    mask: Any = None,
+    tau: float | None = None,
+    indicator: Any = "mean",
+    label: Any = None,
+    model: Any = None,
+    group: Any = None,
+) -> Figure:
+    region = _stressed(images, mask, tau, label=label, model=model, group=group)
+    return region.heaviest_figure(indicator)
+
+
+def _stressed(images: ImageStudy, mask: Any, tau: Any, **selectors: Any) -> Region:
+    mask = images.cells.pixel_mask(_given(mask))
+    scenario = stress(images.region(mask), {} if tau is None else {BRIGHTNESS: tau})
+    return Region(images, mask, scenario, **selectors)
 
 
 @IMAGE_VIEWS.add("influence")
@@ -125,9 +153,9 @@ def _weights(images: ImageStudy, *, mask: Any = None, tau: float | None = None) 
 
 
 def _on_region(images: ImageStudy, view: str, mask: Any, tau: Any, **options: Any) -> Figure:
-    stress = None if tau is None else {BRIGHTNESS: tau}
+    spec = None if tau is None else {BRIGHTNESS: tau}
     study = images.region(_given(mask))
-    return _of_pixels(table_figure(study, view, features=BRIGHTNESS, stress=stress, **options))
+    return _of_pixels(table_figure(study, view, features=BRIGHTNESS, stress=spec, **options))
 
 
 def _of_pixels(figure: Figure) -> Figure:

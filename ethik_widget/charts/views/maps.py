@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -12,26 +12,32 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ethik_widget.analysis.images.cells import Cells
 from ethik_widget.analysis.images.maps import Changes
 from ethik_widget.analysis.images.study import ImageStudy
-from ethik_widget.analysis.readings import Checkpoint
-from ethik_widget.analysis.scenario import Scenario
+from ethik_widget.analysis.progress import Checkpoint
 from ethik_widget.analysis.tables import key_columns, status_column
 from ethik_widget.charts import palette
 from ethik_widget.charts.axes import value_axis
-from ethik_widget.charts.description import Axis, Chart, ColorBar, LegendEntry, Mark, Panel, Raster
-from ethik_widget.charts.terms import Terms, caption, class_name, series_names
-from ethik_widget.charts.views.overlays import HATCHED, OUTLINE, hatching, outlines_of
+from ethik_widget.charts.description import Chart, ColorBar, LegendEntry, Mark, Panel, Raster
+from ethik_widget.charts.terms import Terms, class_name, series_names
+from ethik_widget.charts.views.pictures import (
+    ASSOCIATION,
+    HATCHED,
+    Cell,
+    framed,
+    hatching,
+    outline,
+    raster,
+    ring,
+)
 from ethik_widget.inputs.names import text_of
 from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.stress import formats
 
 PLACEMENTS = ("over", "beside", "alone")
-ASSOCIATION = "Association, not cause: correlated pixels move too."
-UNDEFINED = LegendEntry("undefined", "#808791", "bar")
-
-Cell = tuple[int, int]
+# Where a side's colour scale is measured. The end will not do alone: it may be mostly hatched.
+SCALE_TAUS = (0.5, 0.8, 1.0)
+UNDEFINED = LegendEntry("undefined", "#a9afb8", "bar")
 
 
 class Maps:
@@ -49,14 +55,12 @@ class Maps:
         self.factor, self.unit = (100, " pts") if self.indicator.unit == "share" else (1, "")
         #: Given one, long work shows no progress bar of its own.
         self.checkpoint: Checkpoint | None = None
-        self._ends: dict[float | None, Changes] = {}
+        self._limits: dict[int, float] = {}
         self._last: tuple[float, Changes] | None = None
 
     def at(self, tau: float | None) -> Changes:
-        if tau is None or tau in (-1, 1):
-            if tau not in self._ends:
-                self._ends[tau] = self._compute(tau)
-            return self._ends[tau]
+        if tau is None:
+            return self._swing
         last = self._last
         if last is None or last[0] != tau:
             last = self._last = tau, self._compute(tau)
@@ -66,22 +70,57 @@ class Maps:
         return self.images.maps(self.indicator, tau, checkpoint=self.checkpoint, **self.selectors)
 
     @cached_property
-    def means(self) -> Floats:
-        """The mean image that goes with each map."""
-        return self.images.class_means(self.labels)
+    def _swing(self) -> Changes:
+        return self._compute(None)
 
     @cached_property
+    def means(self) -> Floats:
+        """The mean image that goes with each map."""
+        return self.images.class_means(self.labels, self.keys[0].group)
+
+    @cached_property
+    def _peak(self) -> tuple[int, int, int]:
+        """The map, row and column of the largest change from end to end, of those that count."""
+        sizes = _sizes(self._swing)
+        which, row, col = np.unravel_index(sizes.argmax(), sizes.shape)
+        return int(which), int(row), int(col)
+
+    @property
     def strongest(self) -> Cell:
-        return self.at(None).strongest
+        return self._peak[1:]
+
+    @cached_property
+    def strongest_name(self) -> str:
+        """What to call that cell, since a hatched one may be stronger."""
+        swing = self._swing
+        passed_over = (np.abs(swing.value[swing.doubtful]) > abs(swing.value[self._peak])).any()
+        return f"strongest {self.images.cell_noun}" + " that is not hatched" * bool(passed_over)
+
+    def headline(self, tau: float | None) -> str:
+        """The change at the strongest cell, in a sentence."""
+        maps, (which, row, col) = self.at(tau), self._peak
+        if not np.nan_to_num(self._swing.value).any():
+            return f"No {self.images.cell_noun} has a change to show."
+        change = formats.difference(
+            float(maps.value[self._peak]), "share" if self.unit else "number"
+        )
+        label = self.labels[which]
+        of = "" if label is None else f" for {class_name(label)}"
+        caveat = ", not to be relied on" * bool(maps.doubtful[self._peak])
+        return f"{change}{of} at ({row}, {col}), the {self.strongest_name}{caveat}."
 
     def limit(self, tau: float | None) -> float:
-        """The colour bar's end, which stays put on each side of τ = 0.
+        """The colour bar's end, which hatched cells do not set.
 
-        The sides differ: ink is rare, so brightening a pixel does far more than darkening it.
+        It stays put on each side of τ = 0. The sides differ: ink is rare, so brightening a pixel
+        does far more than darkening it.
         """
-        end = None if tau is None or not self.indicator.is_quick else -1.0 if tau < 0 else 1.0
-        # A curve that turns back can pass its end.
-        return map_limit(np.stack([self.at(tau).value, self.at(end).value]))
+        if tau is None or not self.indicator.is_quick:
+            return map_limit(_sizes(self._swing))
+        side = -1 if tau < 0 else 1
+        if side not in self._limits:
+            self._limits[side] = map_limit(_sizes(*(self._compute(side * t) for t in SCALE_TAUS)))
+        return self._limits[side]
 
     def colorbar(self, tau: float | None) -> ColorBar:
         limit, title = (
@@ -101,16 +140,18 @@ class Maps:
     def chart(
         self, tau: float | None, placement: str, mask: Mask | None, pixel: Cell | None
     ) -> Chart:
-        """A panel per map, with axes in its cells. `mask` and `pixel` are outlined on each."""
+        """A panel per map, with axes in its cells. `pixel` is by default the strongest."""
         if placement not in PLACEMENTS:
             raise ValueError(f"no placement {placement!r}; choose from {', '.join(PLACEMENTS)}")
-        panels = list(self._panels(tau, placement, mask, pixel))
+        panels = list(self._panels(tau, placement, mask, pixel or self.strongest))
         patch, count, pair = self.images.patch, len(self.keys), len(panels) // len(self.keys)
         cell = "pixel" if patch == 1 else f"block of {patch} × {patch} pixels"
         notes = [
+            self.headline(tau),
             f"Each {cell} is stressed on its own, τ = −1 being its dark end and +1 its bright end."
             + " The mean image shows faintly behind." * (placement == "over"),
-            *["The green outline marks the chosen pixels."] * (mask is not None or bool(pixel)),
+            f"The ring marks {self.images.cell_noun} {pixel or self.strongest}"
+            + ("." if mask is None else ", and the green outline the region."),
             ASSOCIATION,
         ]
         columns = pair * min(count, max(5 if pair == 1 else 3, round(math.sqrt(count / pair))))
@@ -134,32 +175,40 @@ class Maps:
         return [" · ".join(filter(None, parts)) for parts in zip(owners, classes, strict=True)]
 
     def _panels(
-        self, tau: float | None, placement: str, mask: Mask | None, pixel: Cell | None
+        self, tau: float | None, placement: str, mask: Mask | None, pixel: Cell
     ) -> Iterator[Panel]:
         maps, limit, (height, width) = self.at(tau), self.limit(tau), self.images.shape
         whole = (0.0, float(width), float(height), 0.0)
         # The last row and column of patches may reach past the image.
         tall, wide = (side / self.images.patch for side in self.images.image_shape)
         pictured = (0.0, wide, tall, 0.0)
-        outlines, doubts = list(outlines_of(mask, pixel, (height, width), pictured)), maps.doubtful
+        outlines = [] if mask is None else [outline(mask, pictured)]
+        outlines, doubts = outlines + ring(pixel, (height, width)), maps.doubtful
         for i, (values, label, name) in enumerate(
             zip(maps.value, self.labels, self.names, strict=True)
         ):
             key = None if label is None else text_of(label)
             marks: list[Mark] = []
             if placement == "over":
-                marks.append(_raster("mean", _faded(self.means[i]), pictured))
+                marks.append(raster("mean", _faded(self.means[i]), pictured))
             elif placement == "beside":
-                picture: list[Mark] = [_raster("mean", self.means[i], pictured), *outlines]
-                mean = _framed(f"mean:{i}", picture, whole, name, f"The mean image of {name}.", key)
+                picture: list[Mark] = [raster("mean", self.means[i], pictured), *outlines]
+                mean = framed(f"mean:{i}", picture, whole, name, f"The mean image of {name}.", key)
                 yield replace(mean, subtitle="mean image")
             rgba = map_colors(values / limit, placement)
             shown = (values * self.factor).astype(np.float32)
             marks.append(Raster("map", width, height, rgba, whole, shown, self.unit))
             marks += [hatching(doubts[i]), *outlines] if doubts[i].any() else outlines
             summary = _summary(values, name, bool(self.unit))
-            panel = _framed(f"map:{i}", marks, whole, name, summary, key)
+            panel = framed(f"map:{i}", marks, whole, name, summary, key)
             yield replace(panel, subtitle="map") if placement == "beside" else panel
+
+
+def _sizes(*stacks: Changes) -> Floats:
+    """The sizes of the changes, with 0 for the hatched cells unless no other cell moves."""
+    sizes = np.nan_to_num(np.abs(np.concatenate([one.value for one in stacks])))
+    sound = np.where(np.concatenate([one.doubtful for one in stacks]), 0.0, sizes)
+    return sound if sound.any() else sizes
 
 
 def map_colors(scaled: Floats, placement: str) -> NDArray[np.uint8]:
@@ -177,44 +226,10 @@ def by_cell(**stacks: Floats) -> dict[str, Any]:
     return {"row": rows, "col": cols} | {name: stack.ravel() for name, stack in stacks.items()}
 
 
-def region_chart(
-    before: Floats, after: Floats, mask: Mask, scenario: Scenario, cells: Cells
-) -> Chart:
-    """The mean image before and under a stress of the region `mask`, and what changed."""
-    change = cells.brightness_in(after) - cells.brightness_in(before)
-    if np.abs(after - before).max() < 1e-9:  # Rounding must not be blown up into a pattern.
-        change[:] = 0.0
-    limit = map_limit(change)
-    pictures: dict[str, NDArray[Any]] = {
-        "no stress": before,
-        "under the stress": after,
-        "change": palette.diverging(change / limit),
-    }
-    panels = [picture_panel(title, image, title, mask) for title, image in pictures.items()]
-    axis = value_axis([-limit, limit], title="Change in brightness", margin=0)
-    return Chart(
-        panels,
-        columns=3,
-        legend=[LegendEntry("stressed region", OUTLINE, "bar", filled=False)],
-        colorbar=ColorBar(palette.DIVERGING, axis),
-        caption=caption(scenario),
-    )
-
-
 def map_limit(maps: Floats) -> float:
     """The end of a colour bar that is centred on zero and holds all the maps."""
     largest = float(np.abs(maps[np.isfinite(maps)]).max(initial=0.0))
     return largest or 0.01
-
-
-def picture_panel(id: str, image: NDArray[Any], title: str, mask: Mask | None = None) -> Panel:
-    """One image, with `mask` outlined."""
-    extent = (0.0, float(image.shape[1]), float(image.shape[0]), 0.0)
-    marks: list[Mark] = [
-        _raster("picture", image, extent),
-        *outlines_of(mask, None, (0, 0), extent),
-    ]
-    return _framed(id, marks, extent, title, title, None)
 
 
 def _title(label: Any) -> str:
@@ -223,32 +238,9 @@ def _title(label: Any) -> str:
     return formats.shorten(label) if named else class_name(label)
 
 
-def _framed(
-    id: str,
-    marks: Sequence[Mark],
-    extent: Sequence[float],
-    title: str,
-    summary: str,
-    key: str | None,
-) -> Panel:
-    _, width, height, _ = extent
-    x, y = Axis((0.0, width)), Axis((height, 0.0))
-    return Panel(id, x, y, marks, title, key=key, summary=summary, aspect=height / width)
-
-
-def _raster(id: str, image: NDArray[Any], extent: tuple[float, float, float, float]) -> Raster:
-    height, width = image.shape[:2]
-    rgba = np.full((height, width, 4), 255, np.uint8)
-    scaled = image if image.dtype == np.uint8 else np.round(255 * np.clip(image, 0, 1))
-    rgba[..., :3] = scaled.reshape(height, width, -1)[..., :3]
-    return Raster(id, width, height, rgba, extent)
-
-
 def _faded(image: Floats) -> Floats:
-    """Pale and grey, so that the map's colours read true; ink on black becomes ink on white."""
-    grey = image.mean(axis=2) if image.ndim == 3 else image
-    darkness = grey if np.median(grey) < 0.2 else 1 - grey
-    return 0.985 - 0.24 * darkness
+    """Pale and grey, so that the map's colours read true. What is brighter stays brighter."""
+    return 0.89 + 0.11 * (image.mean(axis=2) if image.ndim == 3 else image)
 
 
 def _as_tint(rgb: NDArray[np.uint8]) -> NDArray[np.uint8]:

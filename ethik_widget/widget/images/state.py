@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from ethik_widget.analysis.images.study import BRIGHTNESS, ImageStudy
-from ethik_widget.analysis.scenario import Scenario, stress
+from ethik_widget.analysis.scenario import stress
 from ethik_widget.charts.description import Chart
 from ethik_widget.charts.screen.state import BAND, State, changed
-from ethik_widget.charts.views.maps import PLACEMENTS, Cell, Maps
+from ethik_widget.charts.views.maps import PLACEMENTS, Maps
+from ethik_widget.charts.views.pictures import Cell
+from ethik_widget.charts.views.region import Region
 from ethik_widget.inputs.names import text_of, unknown
 from ethik_widget.solver.arrays import Mask
 from ethik_widget.stress.specs import Spec, check_tau
@@ -60,8 +62,10 @@ class ImageSnapshot:
     version: int
 
     @cached_property
-    def scenario(self) -> Scenario:
-        return stress(self.state.images.region(self.state.mask), self.state.stress)
+    def region(self) -> Region:
+        state = self.state
+        scenario = stress(state.images.region(state.mask), state.stress)
+        return Region(state.images, state.mask, scenario, **state.selectors)
 
     @property
     def pixel(self) -> Cell:
@@ -75,6 +79,12 @@ class ImageSnapshot:
     def maps_chart(self) -> Chart:
         state = self.state
         return self.maps.chart(state.tau, state.placement, state.region, state.pixel)
+
+    def picture(self) -> Chart:
+        """The maps, with the region's numbers in their caption."""
+        chart = self.maps_chart()
+        said = self.region.sentences(self.state.indicator) if self.state.has_region else []
+        return replace(chart, caption=[chart.caption[0], *said, *chart.caption[1:]])
 
     def settings(self) -> dict[str, Any]:
         state = self.state

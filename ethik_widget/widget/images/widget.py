@@ -1,24 +1,23 @@
 """The widget for images: a map per class, one pixel's curves, and a stress on a region."""
 
-from functools import cached_property
 from typing import Any, ClassVar
 
 import traitlets
 
 from ethik_widget.analysis.images.study import BRIGHTNESS
-from ethik_widget.analysis.readings import carry_on
+from ethik_widget.analysis.progress import no_op
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.charts.figure import Figure
 from ethik_widget.charts.views.maps import Maps
 from ethik_widget.image_audit import ImageAudit
-from ethik_widget.solver.arrays import Floats
 from ethik_widget.widget.base import AuditWidget
-from ethik_widget.widget.images.catalog import image_catalog, image_code
+from ethik_widget.widget.code import python_for
+from ethik_widget.widget.images.catalog import image_catalog
 from ethik_widget.widget.images.messages import (
+    maps_answer,
     pictures_answer,
     pixel_answer,
     region_answer,
-    with_buffers,
 )
 from ethik_widget.widget.images.state import (
     ImageSnapshot,
@@ -101,7 +100,7 @@ class ImageWidget(RefusesMisspellings, AuditWidget):
         >>> ew.explore(*ew.datasets.mnist()[:2], patch=4).scenario
         no stress
         """
-        return self._moment.scenario
+        return self._moment.region.scenario
 
     def __repr__(self) -> str:
         maps, state = len(self._moment.maps.labels), self._moment.state
@@ -119,7 +118,7 @@ class ImageWidget(RefusesMisspellings, AuditWidget):
             if changes.keys() & _CHOICE:
                 maps = Maps(state.images, state.indicator, **state.selectors)
             # A bar that a move of the page starts has no cell to show in; the page has its own.
-            maps.checkpoint = None if self._after_move is None else carry_on
+            maps.checkpoint = None if self._after_move is None else no_op
             new = ImageSnapshot(state, maps, old.version + 1)
             messages = self._messages(new, set(changes))
             self._moment = new
@@ -131,10 +130,10 @@ class ImageWidget(RefusesMisspellings, AuditWidget):
         due = {trait for trait, settings in _DEPENDS.items() if settings & changed}
         messages: dict[str, Any] = {"_scene": {"version": moment.version, **moment.settings()}}
         if "_region" in due:
-            answer = region_answer(state, moment.scenario) if state.has_region else None
+            answer = region_answer(moment.region, state.indicator) if state.has_region else None
             messages["_region"] = answer and {**plain(answer), "version": moment.version}
         if "_maps" in due:
-            messages["_maps"], messages["_backdrops"] = with_buffers(moment.maps_chart())
+            messages["_maps"], messages["_backdrops"] = maps_answer(moment)
         if "_pixel" in due:
             messages["_pixel"] = pixel_answer(state, moment.pixel, moment.band)
         if "indicator" in changed:
@@ -157,24 +156,18 @@ class ImageWidget(RefusesMisspellings, AuditWidget):
         state, view = moment.state, view or "maps"
         options = {"indicator": state.indicator, **state.selectors}
         if view == "maps":
-            return Figure(moment.maps_chart(), moment.maps.table(state.tau))
+            return Figure(moment.picture(), moment.maps.table(state.tau))
         if view == "pixel":
             return self._audit.figure(view, pixel=moment.pixel, band=moment.band, **options)
         ask = state.stress.get(BRIGHTNESS)
         return self._audit.figure(view, mask=state.mask, tau=ask, **options)
 
     def _code(self) -> str:
-        return image_code(self._moment.state)
-
-    @cached_property
-    def _mean_image(self) -> Floats:
-        images = self._audit._images
-        return images.mean_image(images.study.base_weights)
+        return python_for(self, first_state(self._moment.state.images, {}))
 
     def _answer_pixel(self, args: dict[str, Any], checkpoint: Checkpoint) -> dict[str, Any]:
         state = image_changed(self._moment.state, pixel=args.get("pixel", ()))
         return pixel_answer(state, state.pixel or (0, 0), None, checkpoint)
 
     def _answer_pictures(self, _args: dict[str, Any], checkpoint: Checkpoint) -> dict[str, Any]:
-        moment = self._moment
-        return pictures_answer(moment.state, moment.scenario, self._mean_image, checkpoint)
+        return pictures_answer(self._moment.region, checkpoint)

@@ -22,12 +22,12 @@ from ethik_widget.charts.description import (
 from ethik_widget.charts.palette import series_color
 from ethik_widget.charts.screen.privacy import FEWEST_ROWS, too_few
 from ethik_widget.charts.terms import Terms, class_name
-from ethik_widget.charts.views.maps import PLACEMENTS, UNDEFINED, Maps, map_limit
-from ethik_widget.charts.views.overlays import hatching
+from ethik_widget.charts.views.maps import PLACEMENTS, SCALE_TAUS, UNDEFINED, Maps, map_limit
+from ethik_widget.charts.views.pictures import hatching, reduced
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.inputs.names import text_of
 from ethik_widget.solver.arrays import Floats
-from ethik_widget.widget.images.messages import reduced
+from ethik_widget.widget.images.messages import maps_words
 from ethik_widget.widget.images.state import ImageState
 from ethik_widget.widget.saved.paths import thin_values
 from ethik_widget.widget.wire import plain
@@ -78,9 +78,11 @@ class Layers:
         self.frames: list[dict[str, Any]] = []
 
     def of(self, indicators: list[Indicator]) -> dict[str, Any]:
-        described, taus = {}, sorted({tau for tau in self._stops if tau is not None})
+        described, shown = {}, {tau for tau in self._stops if tau is not None}
         for quick in sorted({one.is_quick for one in indicators}):
             part = [one for one in indicators if one.is_quick == quick]
+            scaled = (side * tau for side in (-1, 1) for tau in SCALE_TAUS if quick)
+            taus = sorted({*shown, *scaled})
             keys, changes = self._images.changes(part, taus, **self._state.selectors)
             layers = list(map(_with_swing, changes, (np.subtract, np.minimum, np.minimum)))
             for one in part:
@@ -126,6 +128,7 @@ class Layers:
         scales = [
             {
                 "limit": maps.limit(tau),
+                "words": maps_words(maps, tau),
                 "colorbar": to_wire(maps.colorbar(tau)),
                 "legend": to_wire([_GREY if e == UNDEFINED else e for e in maps.legend(tau)]),
             }
@@ -164,7 +167,7 @@ class Layers:
             Line(f"curve:{at}", self._taus, self._taus, e.color) for at, e in enumerate(entries)
         ]
         marks: list[Mark] = [Rule("mean", "x", 0.0, opacity=0.35), *lines]
-        summary = f"{title} as this pixel goes from dark to bright."
+        summary = f"{title} as this {self._images.cell_noun} goes from dark to bright."
         panel = Panel(
             "pixel", tau_axis("τ, from dark to bright"), Axis((0, 1)), marks, summary=summary
         )

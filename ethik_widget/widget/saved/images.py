@@ -18,13 +18,13 @@ from ethik_widget.charts.screen.privacy import (
     without_notes,
 )
 from ethik_widget.charts.views.maps import PLACEMENTS, map_colors
+from ethik_widget.charts.views.region import Region
 from ethik_widget.indicators.indicator import Indicator
-from ethik_widget.widget.images.messages import means_chart, region_answer, region_values
+from ethik_widget.widget.images.messages import region_answer
 from ethik_widget.widget.images.state import (
     MOST_MAPS_TOGETHER,
     ImageSnapshot,
     ImageState,
-    image_changed,
 )
 from ethik_widget.widget.saved.image_layers import Layers, rare_classes
 from ethik_widget.widget.saved.paths import TAUS, thin_values
@@ -108,22 +108,21 @@ def _regions(state: ImageState, indicators: list[Indicator]) -> list[dict[str, A
     study = images.region(state.mask)
     if thin_values(study.measures("mean", **state.selectors), study.base_weights).any():
         return None
-    before = images.mean_image(study.base_weights)
     stops: list[dict[str, Any] | None] = []
     for spec in [*({BRIGHTNESS: tau} for tau in TAUS.tolist()), None, state.stress]:
-        stop = image_changed(state, stress=spec)
-        scenario = stress(study, stop.stress)
+        scenario = stress(study, spec)
         if scenario_reveals_rows(scenario):
             stops.append(None)
             continue
-        means = to_wire(means_chart(stop, scenario, before, _LONGEST_SIDE))
+        region = Region(images, state.mask, scenario, **state.selectors)
         values = {
             one.name: [
-                list(region_values(replace(stop, indicator=one, label=label), scenario))
+                region.values(one, label)
                 for label in dict.fromkeys([*images.labels(one, **state.selectors), state.label])
             ]
             for one in indicators
         }
-        region = plain(region_answer(stop, scenario))
-        stops.append({"region": region, "values": values, "means": means})
+        means = to_wire(region.means(_LONGEST_SIDE))
+        answer = plain(region_answer(region, state.indicator))
+        stops.append({"region": answer, "values": values, "means": means})
     return stops

@@ -1,7 +1,7 @@
 /** The image widget: its parts, laid out, and each given every new snapshot. */
 import "./images.css";
 import { mountChart, type Pick, readChart } from "../chart";
-import { h, setAttribute } from "../dom";
+import { h, holdHeight, setAttribute, setText } from "../dom";
 import type { Link } from "../link";
 import type { Shell } from "../shell";
 import { createPixel } from "./pixel";
@@ -30,7 +30,7 @@ export function mountImages({ root, report }: Shell, link: Link): () => void {
   const pixel = createPixel(context);
   const region = createRegion(context);
   const slider = createTauRow({
-    name: "Brightness of each pixel",
+    name: `Brightness of each ${cell}`,
     freed: "Show the change from dark to bright",
     step,
     ask: (tau) => move({ tau }),
@@ -50,18 +50,34 @@ export function mountImages({ root, report }: Shell, link: Link): () => void {
     { class: "ew-lead ew-images-lead" },
     `What if one ${cell} were darker or brighter? Red: the indicator rises. Blue: it falls.`,
   );
-  const guide = standalone
-    ? "Brushing a region needs the notebook."
-    : "Drag on a map to stress a region; hold Ctrl or ⌘ to add to it.";
+  const headline = h("p", { class: "ew-images-headline" });
+  const guide = h(
+    "p",
+    { class: "ew-hint ew-images-guide" },
+    `Click a ${cell} to keep its curves.`,
+    standalone ? "" : " Drag on a map to stress a region; with Ctrl or ⌘, add to it.",
+  );
   const caution = "Association, not cause: correlated pixels move too.";
-  const foot = h("p", { class: "ew-foot ew-hint" }, h("span", {}, guide), h("span", {}, caution));
+  const foot = h("p", { class: "ew-foot ew-hint" }, caution);
   const progress = h("progress", {
     class: "ew-images-progress",
     "aria-label": "Working out the maps",
   });
-  const main = h("div", { class: "ew-main" }, explanation, slider.el, progress, plot, foot);
+  const main = h(
+    "div",
+    { class: "ew-main" },
+    explanation,
+    slider.el,
+    headline,
+    guide,
+    progress,
+    plot,
+    foot,
+  );
   root.classList.add("ew-images");
   root.append(toolbar.el, h("div", { class: "ew-body" }, main, pixel.el), region.el);
+  // A legend or a line of text may come and go as τ moves.
+  slider.el.addEventListener("pointerdown", () => [headline, plot].forEach(holdHeight), true);
 
   function brush(from: Pick, to: Pick, add: boolean): void {
     // A brush that is still on its way is replaced by this one, so an addition must repeat it.
@@ -76,6 +92,7 @@ export function mountImages({ root, report }: Shell, link: Link): () => void {
     [drawn, backdrops] = [fresh, behind];
     const buffers = fresh.buffers.map((buffer, at) => (buffer ?? behind[at]) as DataView);
     maps.update(readChart(fresh.chart, buffers));
+    setText(headline, fresh.headline);
   }
 
   function showWait(waiting: boolean): void {
@@ -91,7 +108,8 @@ export function mountImages({ root, report }: Shell, link: Link): () => void {
     for (const part of [toolbar, pixel, region]) part.update(snapshot);
     drawMaps();
     const { tau } = settings;
-    slider.show(tau ?? 0, tau !== null, tau === null ? "−1 to +1" : undefined);
+    if (tau === null) slider.showWhole();
+    else slider.show(tau, true);
     const asked = Object.keys(pending);
     const behind = asked.some((name) => !["stress", "pixel", "brush"].includes(name));
     // A drag always has a move on its way, so the wait counts from the last answer.

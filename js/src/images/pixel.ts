@@ -4,11 +4,12 @@ import { createCross } from "../controls/fields";
 import { h, setAttribute, setText, setVisible } from "../dom";
 import { capital } from "../words";
 import { createLatest } from "./latest";
-import type { Cell, Context, PixelCurves, Snapshot } from "./protocol";
+import type { Catalog, Cell, Context, Maps, PixelCurves, Snapshot } from "./protocol";
 
 const same = (a: Cell | null, b: Cell | null) => a?.[0] === b?.[0] && a?.[1] === b?.[1];
 
 export function createPixel({ link, move, refresh, report }: Context) {
+  const { cell: noun } = link.get<Catalog>("_catalog");
   let hovered: Cell | null = null;
   let glimpse: PixelCurves | null = null;
   let chosen: PixelCurves | null = null;
@@ -20,7 +21,7 @@ export function createPixel({ link, move, refresh, report }: Context) {
   const requests = createLatest(link, "pixel", onAnswer, report);
 
   const title = h("p", { class: "ew-heading" });
-  const unpin = createCross("Let go of this pixel", () => {
+  const unpin = createCross(`Let go of this ${noun}`, () => {
     el.focus({ preventScroll: true }); // The button that has the focus is about to go.
     move({ pixel: null });
   });
@@ -30,7 +31,7 @@ export function createPixel({ link, move, refresh, report }: Context) {
   const chart = mountChart(plot, { height, title: false, heading: false, caption: false });
   const el = h(
     "div",
-    { class: "ew-panel ew-images-pixel", role: "group", "aria-label": "Pixel", tabindex: -1 },
+    { class: "ew-panel ew-images-pixel", role: "group", "aria-label": capital(noun), tabindex: -1 },
     h("div", { class: "ew-images-head" }, title, unpin),
     hint,
     plot,
@@ -46,7 +47,7 @@ export function createPixel({ link, move, refresh, report }: Context) {
     refresh();
   }
 
-  function update({ catalog, settings, pending }: Snapshot): void {
+  function update({ settings, pending }: Snapshot): void {
     const fresh = link.get<PixelCurves>("_pixel");
     if (fresh !== chosen) {
       // What was glimpsed may be of another indicator or class.
@@ -56,14 +57,13 @@ export function createPixel({ link, move, refresh, report }: Context) {
     const shown = glimpse ?? fresh;
     if (shown !== drawn) chart.update(shown.chart);
     drawn = shown;
-    const { cell } = catalog;
     const pinned = same(settings.pixel, shown.pixel);
     const why = glimpse
       ? "Click to keep it."
       : pinned
         ? "What follows as it goes from dark to bright."
-        : `The strongest ${cell}. Point at a map to see any other.`;
-    setText(title, `${capital(cell)} (${shown.pixel.join(", ")})`);
+        : `The ${link.get<Maps>("_maps").strongest}. Point at a map for another.`;
+    setText(title, `${capital(noun)} (${shown.pixel.join(", ")})`);
     setText(hint, shown.flat ? "It hardly varies between images, so nothing follows." : why);
     setVisible(unpin, pinned);
     setAttribute(el, "data-pixel", shown.pixel.join());

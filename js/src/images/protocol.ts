@@ -10,7 +10,7 @@ export interface Catalog {
   summary: string;
   notes: string[];
   cell: "pixel" | "block";
-  indicators: { name: string; title: string; description: string }[];
+  indicators: { name: string; title: string; description: string; perClass: boolean }[];
   classes: string[];
   models: string[];
   groups: string[];
@@ -43,6 +43,9 @@ export interface Move extends Partial<Settings> {
 export interface Maps {
   chart: Chart;
   buffers: (DataView | null)[];
+  headline: string;
+  /** What to call the cell whose curves show when none is chosen. */
+  strongest: string;
 }
 
 /** Trait `_pixel`, for the chosen or else the strongest cell; request `pixel`, for any other. */
@@ -64,6 +67,8 @@ export interface Region {
   before: string;
   after: string;
   values: (Value & { indicator: string; title: string })[];
+  /** The group that all but the brightness is of. */
+  group: string | null;
   rows: number;
   ess: number;
   kl: number;

@@ -2,7 +2,7 @@
 import { mountChart, readChart } from "../chart";
 import { createEvidence } from "../controls/evidence";
 import { createButton } from "../controls/fields";
-import { h, keyedList, type Part, setAttribute, setText, setVisible } from "../dom";
+import { h, holdHeight, keyedList, type Part, setAttribute, setText, setVisible } from "../dom";
 import { createLatest } from "./latest";
 import type { Context, Pictures, Region, Snapshot } from "./protocol";
 import { createTauRow } from "./tau-row";
@@ -26,6 +26,7 @@ function createValue({ indicator }: Entry): Part<Entry> {
 
 export function createRegion({ link, move, refresh, report, standalone }: Context) {
   let drawn: Region | null = null;
+  let brushing = false;
   const title = h("p", { class: "ew-heading" });
   const brightness = h("p", { class: "ew-images-brightness" });
   const clear = createButton("Clear region", () => {
@@ -46,34 +47,40 @@ export function createRegion({ link, move, refresh, report, standalone }: Contex
 
   const section = (name: string, heading: string, minPanelWidth: number, height?: number) => {
     const plot = h("div");
-    const view = mountChart(plot, { minPanelWidth, height, heading: false, caption: false });
+    const view = mountChart(plot, { minPanelWidth, height, heading: false });
     const head = h("p", { class: "ew-heading" }, heading);
-    return { view, plot, el: h("div", { class: `ew-images-${name}` }, head, plot) };
+    const el = h("div", { class: `ew-images-${name}` }, head, plot);
+    return { view, plot, el, name: (whose: string) => setText(head, heading + whose) };
   };
   const shares = section("shares", "Predictions", 200, 190);
   const means = section("means", "Mean image", 60, 150);
-  const heaviest = section("heaviest", "Heaviest images: weight, number, prediction", 62, 100);
+  const heaviest = section("heaviest", "Heaviest images", 104, 96);
   const pictures = createLatest<Pictures>(link, "pictures", showPictures, report);
 
+  const head = h("div", { class: "ew-images-head" }, title, brightness, clear);
+  const whose = h("p", { class: "ew-hint" });
+  const numbers = h("div", { class: "ew-images-numbers" }, whose, list, evidence.el);
+  const results = h(
+    "div",
+    { class: "ew-images-results" },
+    numbers,
+    shares.el,
+    means.el,
+    heaviest.el,
+  );
   const el = h(
     "div",
     { class: "ew-images-region", role: "group", "aria-label": "Region" },
-    h("div", { class: "ew-images-head" }, title, brightness, clear),
+    head,
     slider.el,
-    h(
-      "div",
-      { class: "ew-images-results" },
-      h("div", { class: "ew-images-numbers" }, list, evidence.el),
-      shares.el,
-      means.el,
-      heaviest.el,
-    ),
+    results,
   );
+  // A legend, a note or a warning may come and go as τ moves.
+  slider.el.addEventListener("pointerdown", () => [head, results].forEach(holdHeight), true);
 
   function showPictures(answer: Pictures): void {
     means.view.update(readChart(answer.means, answer.buffers));
     if (answer.heaviest) heaviest.view.update(readChart(answer.heaviest, answer.buffers));
-    setVisible(heaviest.plot, answer.heaviest !== null);
     refresh();
   }
 
@@ -84,6 +91,9 @@ export function createRegion({ link, move, refresh, report, standalone }: Contex
     setText(brightness, region.flat ? "the same in every image" : `mean brightness ${mean}`);
     values.update(region.values.map((v) => ({ ...v, stressed, words: words[v.status] })));
     evidence.show(region);
+    const group = region.group === null ? "" : `group ${region.group}`;
+    setText(whose, group && `In ${group}, with all images stressed`);
+    for (const { name } of [shares, means, heaviest]) name(group && `, ${group}`);
     shares.view.update(region.shares);
     pictures.ask();
   }
@@ -93,7 +103,10 @@ export function createRegion({ link, move, refresh, report, standalone }: Contex
     setVisible(el, region !== null);
     setVisible(heaviest.el, !standalone);
     if (region && region !== drawn) draw(region, catalog.statusWords);
-    drawn = region;
+    // A first brush may otherwise answer below the fold.
+    if (region && !drawn && brushing)
+      list.firstElementChild?.scrollIntoView?.({ block: "nearest" });
+    [drawn, brushing] = [region, "brush" in pending];
     if (!region) return;
     const asked = pending.stress;
     slider.show(

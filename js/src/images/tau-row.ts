@@ -27,12 +27,15 @@ export function createTauRow({ name, freed, step, ask, onRelease }: TauRowOption
   });
   const end = (text: string) => h("span", { class: "ew-hint" }, text);
   const value = h("span", { class: "ew-images-value" }, end("τ"), typed.el, free);
-  return {
-    el: h("div", { class: "ew-images-tau" }, end("darker"), slider.el, end("brighter"), value),
-    show(tau: number, set: boolean, text = tauText(tau)): void {
-      slider.show({ tau, set, valueText: `τ ${text}` });
-      typed.show(text);
-      setAttribute(free, "disabled", !set);
-    },
-  };
+  const el = h("div", { class: "ew-images-tau" }, end("darker"), slider.el, end("brighter"), value);
+
+  function show(tau: number, set: boolean, text = tauText(tau), whole = false): void {
+    slider.show({ tau, set, valueText: `τ ${text}` });
+    typed.show(text);
+    setAttribute(free, "disabled", !set || whole);
+    setAttribute(el, "data-whole", whole);
+  }
+
+  // The thumb rests at +1, whose maps are the most like those from end to end.
+  return { el, show, showWhole: () => show(1, true, "−1 to +1", true) };
 }

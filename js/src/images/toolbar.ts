@@ -2,7 +2,7 @@
 import { createAbout, createFilter, createIndicatorMenu } from "../controls/about";
 import { createExportMenu } from "../controls/export";
 import { createButton, createSelect } from "../controls/fields";
-import { h, setVisible } from "../dom";
+import { h, setAttribute, setVisible } from "../dom";
 import type { Catalog, Context, Snapshot } from "./protocol";
 
 const PLACEMENTS = [
@@ -12,8 +12,11 @@ const PLACEMENTS = [
 ];
 const FIGURES = [
   { value: "maps", text: "The maps" },
-  { value: "pixel", text: "The pixel's curves" },
+  { value: "pixel", text: "The curves" },
   { value: "region", text: "The region" },
+  { value: "influence", text: "The region's curves" },
+  { value: "distribution", text: "The predictions" },
+  { value: "heaviest", text: "The heaviest images" },
 ];
 
 export function createToolbar({ link, move, report, standalone }: Context) {
@@ -55,10 +58,15 @@ export function createToolbar({ link, move, report, standalone }: Context) {
   function update({ catalog: { indicators }, settings }: Snapshot): void {
     indicator.show(indicators, settings.indicator);
     placement.show(PLACEMENTS, settings.placement);
-    label.show(settings.label);
+    const perClass = indicators.some(
+      ({ name, perClass }) => name === settings.indicator && perClass,
+    );
+    label.show(perClass ? settings.label : null);
+    for (const menu of label.el.querySelectorAll("select")) menu.disabled = !perClass;
+    setAttribute(label.el, "title", !perClass && "This indicator is of all classes together");
     model.show(models, settings.model ?? "");
     group.show(settings.group);
-    const figures = FIGURES.slice(0, link.get("_region") ? 3 : 2);
+    const figures = FIGURES.slice(0, link.get("_region") ? undefined : 2);
     figure.show(
       figures,
       figures.find(({ value }) => value === figure.select.value)?.value ?? "maps",

@@ -15,7 +15,10 @@ interface Layer {
 /** What depends on the class chosen. It has a scale for each layer, which ends at `limit`. */
 interface Choice {
   strongest: Images.Cell;
-  scales: ({ limit: number } & Pick<Chart, "colorbar" | "legend">)[];
+  scales: ({ limit: number; words: Pick<Images.Maps, "headline" | "strongest"> } & Pick<
+    Chart,
+    "colorbar" | "legend"
+  >)[];
 }
 
 interface Mapped {
@@ -67,6 +70,7 @@ export function imageAnswers(saved: SavedImages): Answers {
 
   const mapped = () => saved.indicators[settings.indicator];
   const ofClass = <T>(items: T[]) => items.at(mapped().labels.indexOf(settings.label)) as T;
+  const shownPixel = () => settings.pixel ?? ofClass(mapped().choices).strongest;
   function isShown(map: number): boolean {
     const { labels } = mapped();
     return labels.length === 1 || settings.label === null || labels[map] === settings.label;
@@ -90,17 +94,17 @@ export function imageAnswers(saved: SavedImages): Answers {
 
   function maps(): Images.Maps {
     const { layers, frames, choices } = mapped();
-    const { tau, pixel, placement } = settings;
+    const { tau, placement } = settings;
+    const pixel = shownPixel();
     const at = tau === null ? taus.length + 1 : [...taus, tau].indexOf(tau);
-    const [layer, { limit, ...scale }] = [layers[at], ofClass(choices).scales[at]];
+    const [layer, { limit, words, ...scale }] = [layers[at], ofClass(choices).scales[at]];
     const frame = saved.frames[frames][placement];
     const filled = (mark: Mark, map: number): Mark[] => {
       if (mark.kind === "raster" && mark.id === "map") {
         const doubt = layer.doubts[map];
         return [painted(mark, layer, limit, map), ...(doubt ? [doubt] : [])];
       }
-      if (mark.kind !== "line" || mark.id !== "pixel") return [mark];
-      if (!pixel) return [];
+      if (mark.kind !== "line" || !mark.id.startsWith("pixel")) return [mark];
       const [y, x] = [mark.y, mark.x].map((at, axis) => at.map((v) => (v ?? 0) + pixel[axis]));
       return [{ ...mark, x, y }];
     };
@@ -111,7 +115,7 @@ export function imageAnswers(saved: SavedImages): Answers {
         marks: panel.marks.flatMap((m) => filled(m, mapOf(panel.id))),
       }));
     const columns = Math.min(frame.columns, panels.length);
-    return { chart: { ...frame, ...scale, panels, columns }, buffers: [] };
+    return { chart: { ...frame, ...scale, panels, columns }, buffers: [], ...words };
   }
 
   function curves(pixel: Images.Cell): Images.PixelCurves {
@@ -148,7 +152,7 @@ export function imageAnswers(saved: SavedImages): Answers {
   const traits = () => ({
     _scene: { ...settings, version: ++version },
     _maps: maps(),
-    _pixel: curves(settings.pixel ?? ofClass(mapped().choices).strongest),
+    _pixel: curves(shownPixel()),
     _region: region(regions?.[stop]),
   });
 
