@@ -79,9 +79,7 @@ class AuditWidget(anywidget.AnyWidget):
 
     def _page_answers(self) -> dict[str, Any]:
         """What the saved page holds."""
-        from ethik_widget.widget.saved.images import image_answers
-
-        return image_answers(self._moment, self._catalog)
+        raise NotImplementedError
 
     def figure(self, view: str | None = None, *, title: str | None = None) -> Figure:
         """The figure of a view, by default the one on screen, for the widget's present state.

@@ -38,7 +38,7 @@ class Setting(traitlets.TraitType[Any, Any]):
         self.tag(sync=True, echo_update=False, to_json=lambda value, _widget: _as_json(value))
 
     def get(self, obj: Any, cls: Any = None) -> Any:
-        return self.read((getattr(obj, "_snapshot", None) or obj._moment).state)
+        return self.read(obj._snapshot.state)
 
     def set(self, obj: Any, value: Any) -> None:
         obj._change(**{str(self.name): value})

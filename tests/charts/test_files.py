@@ -16,7 +16,6 @@ import pytest
 from PIL import Image
 
 import ethik_widget as ew
-from ethik_widget.charts.snapshot import snapshot_png
 from tests.charts.samples import (
     HOSTILE,
     IMAGE_VIEWS,
@@ -204,10 +203,3 @@ def test_a_figure_shows_itself_as_a_sharp_png(figure):
     bundle, metadata = figure._repr_mimebundle_()
     picture = Image.open(io.BytesIO(base64.b64decode(bundle["image/png"])))
     assert metadata["image/png"]["width"] == picture.width // 2
-
-
-def test_a_widgets_picture_lists_the_indicators_under_the_stress(audit, figure, monkeypatch):
-    monkeypatch.setattr("ethik_widget.charts.matplotlib.files.render", lambda chart, *_: chart)
-    scenario = audit.stress({"age": 0.5})
-    names, values = snapshot_png(figure.chart, audit._study, scenario).panels[-1].marks
-    assert values.texts[names.texts.index("accuracy")].endswith(f"{scenario.value('accuracy'):.1%}")

@@ -205,7 +205,7 @@ def test_a_hatched_cell_sets_no_scale_and_the_strongest_says_that_it_was_passed_
     rng = np.random.default_rng(0)
     images = np.zeros((400, 1, 2))
     images[:, 0, 0], images[:24, 0, 1] = rng.random(400) < 0.5, 1
-    w = ew.explore(images, images[:, 0] @ [1, 9], placement="alone")
+    w = ew.explore(images, images[:, 0] @ [1.5, 13.3], placement="alone")
     sound, weak = w.figure().data.itertuples()
     assert (sound.status, weak.status) == ("ok", "few rows")
     assert weak.value > 5 * sound.value

@@ -148,8 +148,10 @@ def _distribution(
 
 
 @IMAGE_VIEWS.add("weights")
-def _weights(images: ImageStudy, *, mask: Any = None, tau: float | None = None) -> Figure:
-    return _on_region(images, "weights", mask, tau)
+def _weights(
+    images: ImageStudy, *, mask: Any = None, tau: float | None = None, group: Any = None
+) -> Figure:
+    return _on_region(images, "weights", mask, tau, group=group)
 
 
 def _on_region(images: ImageStudy, view: str, mask: Any, tau: Any, **options: Any) -> Figure:

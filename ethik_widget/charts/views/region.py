@@ -15,13 +15,14 @@ from ethik_widget.analysis.rows import heaviest_positions
 from ethik_widget.analysis.scenario import Scenario, mean_of, row_weights
 from ethik_widget.charts import palette
 from ethik_widget.charts.axes import value_axis
-from ethik_widget.charts.description import Chart, ColorBar, LegendEntry
+from ethik_widget.charts.description import Chart, ColorBar, LegendEntry, Panel
 from ethik_widget.charts.figure import Figure
 from ethik_widget.charts.screen.state import BAND, position_of
 from ethik_widget.charts.terms import capital, caption
 from ethik_widget.charts.views.distribution import distribution_chart, distribution_table
 from ethik_widget.charts.views.maps import by_cell, map_limit
 from ethik_widget.charts.views.pictures import ASSOCIATION, OUTLINE, picture_panel, reduced
+from ethik_widget.charts.views.weights import rests_on
 from ethik_widget.charts.wording import show_mean, show_value
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.status import STATUSES
@@ -70,7 +71,7 @@ class Region:
         spec, slider = self.scenario.spec, self.study.sliders[BRIGHTNESS]
         asked, mean = position_of(spec, BRIGHTNESS), mean_of(self.scenario, BRIGHTNESS)
         drifted = slider.tau(mean) if spec and not slider.ranked else 0.0
-        squares = self.weights @ self.weights
+        rows, ess = rests_on(self.study, self.scenario, self.group)
         return {
             "name": "the whole image" if self.mask.all() else counted(self.mask.sum(), "pixel"),
             "flat": slider.minimum == slider.maximum,
@@ -80,8 +81,8 @@ class Region:
             "before": show_mean(slider, slider.mean),
             "after": show_mean(slider, mean),
             "group": self.group,
-            "rows": int(self.members.sum()),
-            "ess": float(self.weights.sum() ** 2 / squares) if squares else 0.0,
+            "rows": rows,
+            "ess": ess,
             "kl": self.scenario.kl,
         }
 
@@ -176,7 +177,7 @@ class Region:
     @cached_property
     def _heaviest(self) -> Ints:
         return heaviest_positions(
-            self.weights, min(HEAVIEST_IMAGES, np.count_nonzero(self.weights))
+            self.weights, min(HEAVIEST_IMAGES, int(np.count_nonzero(self.weights)))
         )
 
     def heaviest_table(self) -> pd.DataFrame:
@@ -194,7 +195,8 @@ class Region:
 
     def heaviest(self, side: int | None = None, separator: str = ", ") -> Chart:
         """Those images. The caption says so when others weigh as much as some of them."""
-        table, mask, panels = self.heaviest_table(), reduced(self.mask, side), []
+        table, mask = self.heaviest_table(), reduced(self.mask, side)
+        panels: list[Panel] = []
         word = formats.number if self.study.task == "regression" else text_of
         pictures = self.images.thumbnails(self._heaviest)
         for row, picture in zip(table.to_dict("records"), pictures, strict=True):

@@ -5,7 +5,7 @@ from typing import Any
 
 from ethik_widget.analysis.images.study import ImageStudy
 from ethik_widget.charts.screen.state import State
-from ethik_widget.widget.table.catalog import catalog
+from ethik_widget.widget.table.messages import catalog
 
 
 def image_catalog(images: ImageStudy, custom: Sequence[Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The widget for images: a map per class, one pixel's curves, and a stress on a region."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import traitlets
@@ -7,6 +8,7 @@ import traitlets
 from ethik_widget.analysis.images.study import BRIGHTNESS
 from ethik_widget.analysis.progress import no_op
 from ethik_widget.analysis.scenario import Scenario
+from ethik_widget.charts.description import Chart
 from ethik_widget.charts.figure import Figure
 from ethik_widget.charts.views.maps import Maps
 from ethik_widget.image_audit import ImageAudit
@@ -79,10 +81,10 @@ class ImageWidget(RefusesMisspellings, AuditWidget):
         #: The user's own indicators so far, by name, which stay on the menu.
         self._custom: dict[str, Any] = {}
         state = first_state(audit._images, settings)
-        self._moment = ImageSnapshot(
+        self._snapshot = ImageSnapshot(
             state, Maps(state.images, state.indicator, **state.selectors), 0
         )
-        super().__init__(_kind="images", **self._messages(self._moment, set(_SETTINGS)))
+        super().__init__(_kind="images", **self._messages(self._snapshot, set(_SETTINGS)))
 
     @property
     def audit(self) -> ImageAudit:
@@ -100,15 +102,15 @@ class ImageWidget(RefusesMisspellings, AuditWidget):
         >>> ew.explore(*ew.datasets.mnist()[:2], patch=4).scenario
         no stress
         """
-        return self._moment.region.scenario
+        return self._snapshot.region.scenario
 
     def __repr__(self) -> str:
-        maps, state = len(self._moment.maps.labels), self._moment.state
+        maps, state = len(self._snapshot.maps.labels), self._snapshot.state
         return f"<Widget: {maps} map{'s' * (maps > 1)}, stress={state.stress!r}>"
 
     def _change(self, **settings: Any) -> None:
         with self._lock:
-            old = self._moment
+            old = self._snapshot
             state = image_changed(old.state, **settings)
             pairs = {name: (getattr(old.state, name), getattr(state, name)) for name in _SETTINGS}
             changes = {name: pair for name, pair in pairs.items() if differs(*pair)}
@@ -121,24 +123,24 @@ class ImageWidget(RefusesMisspellings, AuditWidget):
             maps.checkpoint = None if self._after_move is None else no_op
             new = ImageSnapshot(state, maps, old.version + 1)
             messages = self._messages(new, set(changes))
-            self._moment = new
+            self._snapshot = new
             self._publish(changes, **messages)
 
-    def _messages(self, moment: ImageSnapshot, changed: set[str]) -> dict[str, Any]:
+    def _messages(self, snapshot: ImageSnapshot, changed: set[str]) -> dict[str, Any]:
         """The page's traits that these settings change. It is here that a change can fail."""
-        state = moment.state
+        state = snapshot.state
         due = {trait for trait, settings in _DEPENDS.items() if settings & changed}
-        messages: dict[str, Any] = {"_scene": {"version": moment.version, **moment.settings()}}
+        messages: dict[str, Any] = {"_scene": {"version": snapshot.version, **snapshot.settings()}}
         if "_region" in due:
-            answer = region_answer(moment.region, state.indicator) if state.has_region else None
-            messages["_region"] = answer and {**plain(answer), "version": moment.version}
+            answer = region_answer(snapshot.region, state.indicator) if state.has_region else None
+            messages["_region"] = answer and {**plain(answer), "version": snapshot.version}
         if "_maps" in due:
-            messages["_maps"], messages["_backdrops"] = maps_answer(moment)
+            messages["_maps"], messages["_backdrops"] = maps_answer(snapshot)
         if "_pixel" in due:
-            messages["_pixel"] = pixel_answer(state, moment.pixel, moment.band)
+            messages["_pixel"] = pixel_answer(state, snapshot.pixel, snapshot.band)
         if "indicator" in changed:
             if not isinstance(state.indicator, str):
-                self._custom[moment.maps.indicator.name] = state.indicator
+                self._custom[snapshot.maps.indicator.name] = state.indicator
             messages["_catalog"] = image_catalog(state.images, list(self._custom.values()))
         return messages
 
@@ -147,27 +149,35 @@ class ImageWidget(RefusesMisspellings, AuditWidget):
         if "indicator" in settings:
             settings["indicator"] = self._custom.get(changes["indicator"], changes["indicator"])
         if "brush" in settings:
-            after_brush = brushed(self._moment.state, settings.pop("brush"))
+            after_brush = brushed(self._snapshot.state, settings.pop("brush"))
             settings = after_brush | settings
         self._change(**settings)
 
     def _figure(self, view: str | None) -> Figure:
-        moment = self._moment
-        state, view = moment.state, view or "maps"
+        snapshot = self._snapshot
+        state, view = snapshot.state, view or "maps"
         options = {"indicator": state.indicator, **state.selectors}
         if view == "maps":
-            return Figure(moment.picture(), moment.maps.table(state.tau))
+            return Figure(snapshot.picture(), snapshot.maps.table(state.tau))
         if view == "pixel":
-            return self._audit.figure(view, pixel=moment.pixel, band=moment.band, **options)
+            return self._audit.figure(view, pixel=snapshot.pixel, band=snapshot.band, **options)
         ask = state.stress.get(BRIGHTNESS)
         return self._audit.figure(view, mask=state.mask, tau=ask, **options)
 
+    def _picture_chart(self) -> Chart:
+        return replace(self._snapshot.picture(), title=self._catalog["summary"])
+
+    def _page_answers(self) -> dict[str, Any]:
+        from ethik_widget.widget.saved.images import image_answers
+
+        return image_answers(self._snapshot, self._catalog)
+
     def _code(self) -> str:
-        return python_for(self, first_state(self._moment.state.images, {}))
+        return python_for(self, first_state(self._snapshot.state.images, {}))
 
     def _answer_pixel(self, args: dict[str, Any], checkpoint: Checkpoint) -> dict[str, Any]:
-        state = image_changed(self._moment.state, pixel=args.get("pixel", ()))
+        state = image_changed(self._snapshot.state, pixel=args.get("pixel", ()))
         return pixel_answer(state, state.pixel or (0, 0), None, checkpoint)
 
     def _answer_pictures(self, _args: dict[str, Any], checkpoint: Checkpoint) -> dict[str, Any]:
-        return pictures_answer(self._moment.region, checkpoint)
+        return pictures_answer(self._snapshot.region, checkpoint)

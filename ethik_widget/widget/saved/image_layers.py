@@ -95,7 +95,9 @@ class Layers:
         state, study, layers = self._state, self._images.study, changes.value
 
         def stored(label: Any, rows: slice) -> Maps:
-            by_tau = {tau: Changes(*(a[at, rows] for a in changes)) for at, tau in enumerate(taus)}
+            by_tau = {
+                tau: Changes._make(a[at, rows] for a in changes) for at, tau in enumerate(taus)
+            }
             return StoredMaps(replace(state, label=label), indicator, by_tau)
 
         maps = stored(state.label, slice(None))

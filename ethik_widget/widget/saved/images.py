@@ -38,12 +38,12 @@ _LONGEST_SIDE = 56
 _RAMP = np.r_[np.linspace(-1, 1, 255), np.nan][None]
 
 
-def image_answers(moment: ImageSnapshot, catalog: dict[str, Any]) -> dict[str, Any]:
-    state, study = moment.state, moment.state.images.study
+def image_answers(snapshot: ImageSnapshot, catalog: dict[str, Any]) -> dict[str, Any]:
+    state, study = snapshot.state, snapshot.state.images.study
     check_enough_rows(study)
     every_class = len(study.sample.outcomes.classes) <= MOST_MAPS_TOGETHER
     whole = replace(state, label=None) if every_class else state
-    indicators, count = _what_fits(whole, moment.maps.indicator)
+    indicators, count = _what_fits(whole, snapshot.maps.indicator)
     taus = tau_grid(count)
 
     notes = without_notes(study.sample.notes)
@@ -71,7 +71,7 @@ def image_answers(moment: ImageSnapshot, catalog: dict[str, Any]) -> dict[str, A
             "standalone": True,
             "step": 2 / (count - 1),
         },
-        "settings": moment.settings(),
+        "settings": snapshot.settings(),
         "taus": taus.tolist(),
         "shape": list(state.images.shape),
         "indicators": layers.of(indicators),

@@ -1,1 +1,0 @@
-from ethik_widget.widget.table.messages import catalog as catalog
