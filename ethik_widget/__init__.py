@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from ethik_widget.compat.images import ImageClassificationExplainer
     from ethik_widget.image_audit import ImageAudit
     from ethik_widget.indicators.custom import Indicator
+    from ethik_widget.indicators.gaps import Gap
+    from ethik_widget.indicators.tails import Shortfall, VaR
     from ethik_widget.solver.errors import InfeasibleStress
     from ethik_widget.solver.joint.projection import Projection, project
     from ethik_widget.stress.specs import PREDICTION, Correlation, Mean, Quantile, Sd, Shares
@@ -32,6 +34,7 @@ __all__ = [
     "ClassificationExplainer",
     "Correlation",
     "Figure",
+    "Gap",
     "ImageAudit",
     "ImageClassificationExplainer",
     "Indicator",
@@ -43,6 +46,8 @@ __all__ = [
     "Scenario",
     "Sd",
     "Shares",
+    "Shortfall",
+    "VaR",
     "datasets",
     "explore",
     "plot_curves",
@@ -60,6 +65,8 @@ _MODULES = {
     "compat.images": ("ImageClassificationExplainer",),
     "image_audit": ("ImageAudit",),
     "indicators.custom": ("Indicator",),
+    "indicators.gaps": ("Gap",),
+    "indicators.tails": ("Shortfall", "VaR"),
     "solver.errors": ("InfeasibleStress",),
     "solver.joint.projection": ("Projection", "project"),
     "stress.specs": ("PREDICTION", "Correlation", "Mean", "Quantile", "Sd", "Shares"),

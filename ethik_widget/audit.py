@@ -12,14 +12,14 @@ from ethik_widget.analysis.scenario import Scenario, stress
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.surface import surface
 from ethik_widget.analysis.tables import in_user_units
-from ethik_widget.indicators.custom import Indicator
+from ethik_widget.indicators.indicator import Recipe
 from ethik_widget.inputs.sample import read_sample
 from ethik_widget.solver.threads import thread_count
 
 if TYPE_CHECKING:
     from ethik_widget.charts.figure import Figure
 
-IndicatorLike = str | Callable[..., Any] | Indicator
+IndicatorLike = str | Callable[..., Any] | Recipe
 
 
 class Audit:
@@ -108,9 +108,9 @@ class Audit:
         """The built-in indicators that this task and these data allow.
 
         >>> ew.Audit([1, 2, 3], [2.5, 4.0, 7.5]).indicators
-        ['mean', 'variance']
+        ['mean', 'variance', 'total']
         """
-        return list(self._study.indicators)
+        return list(self._study.offered)
 
     @property
     def notes(self) -> list[str]:
@@ -119,7 +119,7 @@ class Audit:
         >>> len(ew.Audit({"age": [20, 30, 40], "planet": ["Earth"] * 3}, [0.1, 0.4, 0.9]).notes)
         1
         """
-        return list(map(str, self._study.sample.notes))
+        return list(map(str, self._study.notes))
 
     def curves(
         self,

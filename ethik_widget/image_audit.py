@@ -69,9 +69,9 @@ class ImageAudit:
         """The names of the indicators that can be mapped.
 
         >>> ew.ImageAudit(*ew.datasets.mnist()[:2]).indicators
-        ['mean', 'variance', 'positive_rate']
+        ['mean', 'variance', 'positive_rate', 'total']
         """
-        return list(self._images.study.indicators)
+        return list(self._images.study.offered)
 
     @property
     def notes(self) -> list[str]:
@@ -80,7 +80,7 @@ class ImageAudit:
         >>> ew.ImageAudit(*ew.datasets.mnist()[:2]).notes
         []
         """
-        return list(self._images.study.sample.notes)
+        return list(self._images.study.notes)
 
     def labels(self, indicator: Any = "mean") -> list[Any]:
         """The class of each of an indicator's maps; None for a map of the model as a whole.

@@ -8,6 +8,7 @@ import numpy as np
 
 from ethik_widget.analysis.memo import Memo
 from ethik_widget.analysis.moments import Moments, feature_moments
+from ethik_widget.indicators.catalog import CATALOG
 from ethik_widget.indicators.custom import with_distinct_names
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import ALL, available_indicators, find_indicator, keys_of
@@ -54,7 +55,19 @@ class Study:
 
     @cached_property
     def indicators(self) -> list[str]:
-        return available_indicators(self.sample)
+        """The built-in indicators that are listed unasked."""
+        return [name for name in self.offered if self.task in CATALOG[name].listed_in]
+
+    @cached_property
+    def offered(self) -> list[str]:
+        """All the built-in indicators that apply, those listed unasked first."""
+        names = available_indicators(self.sample)
+        return sorted(names, key=lambda name: self.task not in CATALOG[name].listed_in)
+
+    @property
+    def notes(self) -> list[str]:
+        """The notes on the input, then those of the indicators used so far."""
+        return [*self.sample.notes, *(n for one in [*self._named.values()] for n in one.notes)]
 
     @cached_property
     def base_weights(self) -> Floats:
@@ -84,7 +97,7 @@ class Study:
         found = with_distinct_names(list(dict.fromkeys(map(self.indicator, once))))
         self._named |= {indicator.name: indicator for indicator in found}
         if not found:
-            raise ValueError(f"no indicator was asked for; choose among {self.indicators}")
+            raise ValueError(f"no indicator was asked for; choose among {self.offered}")
         entries = tuple(
             (key, indicator)
             for indicator in found

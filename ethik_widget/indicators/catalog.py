@@ -1,15 +1,18 @@
-"""The built-in indicators. A new one is an entry of `CATALOG`."""
+"""The built-in indicators. A new one is an entry of `_ON_REQUEST`."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ethik_widget.indicators import terms
-from ethik_widget.indicators.indicator import CLASSIFICATION, REGRESSION, Indicator
-from ethik_widget.indicators.ranks import Auc
-from ethik_widget.indicators.terms import Term
+from ethik_widget.indicators import ranks, terms
+from ethik_widget.indicators.comparison import Comparison
+from ethik_widget.indicators.indicator import CLASSIFICATION, EVERY_TASK, REGRESSION, Indicator
+from ethik_widget.indicators.terms import ModelRows, Term
+from ethik_widget.inputs.names import counted
+from ethik_widget.solver.arrays import Floats, Mask
 
 
 def _ratio(part: Any, whole: Any) -> Any:
@@ -27,23 +30,50 @@ def _r2(squared_error: Any, mean: Any, square: Any) -> Any:
 
 
 def _rate(name: str, title: str, description: str, *averaged: Term, **options: Any) -> Indicator:
-    options = {"tasks": CLASSIFICATION, "unit": "share", "reads": "decisions", **options}
+    options = {
+        "tasks": CLASSIFICATION,
+        "unit": "share",
+        "reads": "decisions",
+        "bounds": (0, 1),
+        **options,
+    }
     return Indicator(name, title, description, "Decisions", averaged, **options)
 
 
-def _gap(of: Indicator, name: str, title: str, prominence: int = 0) -> Indicator:
-    description = f"The highest group's {of.title} minus the lowest group's."
-    return replace(
-        of,
-        name=name,
-        title=title,
-        description=description,
-        family="Fairness",
-        across_groups=lambda lowest, highest: highest - lowest,
-        names_outcome=False,
-        prominence=prominence,
-        worse="max",
-    )
+def _gap(of: Indicator, name: str, *, ratio: bool = False, **options: Any) -> Indicator:
+    return replace(of.compared(Comparison(ratio), name), **options)
+
+
+def _balanced_accuracy(hits: Any, actual: Any) -> Any:
+    """As in scikit-learn, a class with no row is left out."""
+    present = actual.real > 0
+    return np.where(present, hits / actual, 0).sum(axis=-1) / present.sum(axis=-1)
+
+
+def _matthews(hits: Any, actual: Any, predicted: Any) -> Any:
+    def spread(shares: Any) -> Any:
+        # Not 1 − Σp², whose rounding would hide that there is a single class.
+        return (shares * (shares.sum(axis=-1, keepdims=True) - shares)).sum(axis=-1)
+
+    covariance = hits.sum(axis=-1) - (actual * predicted).sum(axis=-1)
+    return covariance / np.sqrt(spread(actual) * spread(predicted))
+
+
+def _needs(what: str, **wrong: Callable[[Floats], Mask]) -> Callable[[ModelRows, str], str | None]:
+    """A check of the rows with an outcome: `y_true` and `y_pred` mark the values not allowed."""
+
+    def out_of_domain(rows: ModelRows, model: str) -> str | None:
+        known = ~np.isnan(np.asarray(rows.outcomes.truth))
+        for argument, marks in wrong.items():
+            name, values = ("y_true", rows.truth) if argument == "y_true" else (model, rows.score)
+            if len(found := values[marks(values) & known]):
+                return (
+                    f"{what}, and {name} has {counted(len(found), 'value')} outside that, such "
+                    f"as {found[0]:g}: leave those rows out, or choose rmse or mae"
+                )
+        return None
+
+    return out_of_domain
 
 
 _POSITIVE_RATE = _rate(
@@ -77,7 +107,9 @@ _FPR = _rate(
     prominence=1,
 )
 
-_INDICATORS = (
+_BOTH_CLASSES = (terms.actual, terms.actual_negative)
+# What `Scenario.indicators()` lists unasked is a promise: a new one goes in `_ON_REQUEST`.
+_LISTED = (
     Indicator(
         "mean",
         "mean prediction",
@@ -140,7 +172,10 @@ _INDICATORS = (
         "The prediction minus the truth, on average.",
         "Calibration",
         (terms.error,),
-        tasks=REGRESSION,
+        listed_in=REGRESSION,
+        reads="probabilities",
+        unit="outcome",
+        share_bounds=(-1, 1),
         names_outcome=True,
         prominence=1,
     ),
@@ -228,28 +263,165 @@ _INDICATORS = (
         "area under the ROC curve",
         "The chance that a row of the class scores above a row outside it.",
         "Ranking",
-        scorer=Auc,
-        supports=(terms.actual, terms.actual_negative),
+        scorer=ranks.Auc,
+        supports=_BOTH_CLASSES,
         tasks=CLASSIFICATION,
         bounds=(0, 1),
         worse="min",
     ),
-    _gap(_POSITIVE_RATE, "parity_gap", "parity gap", prominence=2),
-    replace(
-        _POSITIVE_RATE,
-        name="disparate_impact",
-        title="disparate impact",
-        description="The lowest group's positive rate over the highest group's.",
-        family="Fairness",
-        across_groups=_ratio,
-        unit="number",
-        names_outcome=False,
-        prominence=1,
+    _gap(_POSITIVE_RATE, "parity_gap", title="parity gap", prominence=2),
+    _gap(_POSITIVE_RATE, "disparate_impact", ratio=True, title="disparate impact", prominence=1),
+    _gap(_TPR, "tpr_gap"),
+    _gap(_FPR, "fpr_gap"),
+)
+_ON_REQUEST = (
+    Indicator(
+        "total",
+        "predicted total",
+        "The sum of the predictions, each times its row's weight and exposure.",
+        "Predictions",
+        (terms.score,),
+        summed=True,
+        needs_truth=False,
+        reads="probabilities",
+        names_outcome=True,
+    ),
+    Indicator(
+        "observed_total",
+        "observed total",
+        "The sum of what really happened, each times its row's weight and exposure.",
+        "Predictions",
+        (terms.actual,),
+        summed=True,
+        names_outcome=True,
+    ),
+    Indicator(
+        "ae_ratio",
+        "actual over expected",
+        "What really happened, over what the model predicted. It is 1 if they agree.",
+        "Calibration",
+        (terms.actual, terms.score),
+        _ratio,
+        reads="probabilities",
+    ),
+    Indicator(
+        "gini",
+        "Gini coefficient",
+        "Twice the area under the ROC curve, less 1: 0 for chance, and 1 for a perfect order.",
+        "Ranking",
+        scorer=ranks.Gini,
+        supports=_BOTH_CLASSES,
+        tasks=CLASSIFICATION,
+        bounds=(-1, 1),
+        worse="min",
+    ),
+    Indicator(
+        "ks",
+        "Kolmogorov–Smirnov statistic",
+        "The widest gap between the score distributions of the rows in and outside the class.",
+        "Ranking",
+        scorer=ranks.KolmogorovSmirnov,
+        supports=_BOTH_CLASSES,
+        tasks=CLASSIFICATION,
         bounds=(0, 1),
         worse="min",
     ),
-    _gap(_TPR, "tpr_gap", "true positive rate gap"),
-    _gap(_FPR, "fpr_gap", "false positive rate gap"),
+    Indicator(
+        "average_precision",
+        "average precision",
+        "The area under the curve of precision against recall.",
+        "Ranking",
+        scorer=ranks.AveragePrecision,
+        supports=_BOTH_CLASSES,
+        tasks=CLASSIFICATION,
+        bounds=(0, 1),
+        worse="min",
+    ),
+    _rate(
+        "balanced_accuracy",
+        "balanced accuracy",
+        "The share of a class's rows that the model gets right, averaged over the classes.",
+        terms.true_positive,
+        terms.actual,
+        formula=_balanced_accuracy,
+        over_classes=True,
+        supports=(terms.actual,),
+        per_class=False,
+        worse="min",
+    ),
+    replace(
+        _TPR,
+        name="fnr",
+        title="false negative rate",
+        description="Of the rows that are in the class, the share that the model misses.",
+        formula=lambda hits, actual: 1 - hits / actual,
+        worse="max",
+        prominence=0,
+    ),
+    replace(
+        _FPR,
+        name="tnr",
+        title="true negative rate",
+        description="Of the rows that are not in the class, the share that the model keeps out.",
+        formula=lambda alarms, negative: 1 - alarms / negative,
+        worse="min",
+        prominence=0,
+    ),
+    _rate(
+        "mcc",
+        "Matthews correlation",
+        "The correlation between the predicted and the true classes: 0 for chance.",
+        terms.true_positive,
+        terms.actual,
+        terms.predicted,
+        formula=_matthews,
+        over_classes=True,
+        supports=(terms.actual, terms.predicted),
+        per_class=False,
+        unit="number",
+        bounds=(-1, 1),
+        worse="min",
+    ),
+    Indicator(
+        "mape",
+        "mean absolute percentage error",
+        "The average size of an error, as a share of the truth.",
+        "Errors",
+        (terms.relative_error,),
+        tasks=REGRESSION,
+        out_of_domain=_needs("outcomes other than 0", y_true=lambda y: y == 0),
+        unit="share",
+        bounds=(0, math.inf),
+        worse="max",
+    ),
+    Indicator(
+        "poisson_deviance",
+        "Poisson deviance",
+        "The mean loss of a model of counts or frequencies.",
+        "Errors",
+        (terms.poisson_deviance,),
+        tasks=REGRESSION,
+        out_of_domain=_needs(
+            "outcomes of 0 or more and predictions above 0",
+            y_true=lambda y: y < 0,
+            y_pred=lambda y: y <= 0,
+        ),
+        bounds=(0, math.inf),
+        worse="max",
+    ),
+    Indicator(
+        "gamma_deviance",
+        "gamma deviance",
+        "The mean loss of a model of positive amounts, such as the size of a claim.",
+        "Errors",
+        (terms.gamma_deviance,),
+        tasks=REGRESSION,
+        out_of_domain=_needs(
+            "outcomes and predictions above 0", y_true=lambda y: y <= 0, y_pred=lambda y: y <= 0
+        ),
+        bounds=(0, math.inf),
+        worse="max",
+    ),
 )
-
-CATALOG = {indicator.name: indicator for indicator in _INDICATORS}
+CATALOG = {one.name: replace(one, listed_in=one.listed_in or EVERY_TASK) for one in _LISTED}
+CATALOG |= {one.name: one for one in _ON_REQUEST}

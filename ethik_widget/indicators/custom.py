@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ethik_widget.indicators.indicator import Indicator as Definition
+from ethik_widget.indicators.indicator import Recipe
 from ethik_widget.indicators.terms import ModelRows
 from ethik_widget.inputs.names import quoted, text_of
 from ethik_widget.inputs.predictions.outcomes import Outcomes
@@ -22,7 +23,7 @@ _warned: WeakKeyDictionary[Outcomes, set[int]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, repr=False)
-class Indicator:
+class Indicator(Recipe):
     """Your own function `f(y_true, y_pred, sample_weight=…)` as an indicator.
 
     Args:
@@ -88,6 +89,7 @@ class Indicator:
             f"Your function {_name_of(self.f)}.",
             "Your own",
             scorer=_Scorer(self, columns),
+            needs_bootstrap=True,
             reads="decisions" if self.on == "labels" else "scores",
             needs_truth=sample.outcomes.truth is not None,
             per_class=False,

@@ -1,23 +1,35 @@
 """What an indicator is: how to compute it from weights, what it needs, and how to show it."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
+from ethik_widget.indicators.comparison import Comparison
 from ethik_widget.indicators.terms import ModelRows, Term
 from ethik_widget.inputs.predictions.outcomes import Outcomes
+from ethik_widget.inputs.sample import Sample
 from ethik_widget.solver.arrays import Floats
 
 # Prepares, for the rows at some positions, the function from their weights to a value.
-# If it has a `gradient` of the weights too, that is the influence function.
+# Unless it is a user's, that has a `gradient` of the weights too: the influence function.
 Scorer = Callable[[ModelRows, Any], Callable[[Floats], float]]
 
 REGRESSION = ("regression",)
 CLASSIFICATION = ("binary", "multiclass")
 EVERY_TASK = REGRESSION + CLASSIFICATION
 # The headings of the widget's menu, in order.
-FAMILIES = ("Predictions", "Errors", "Decisions", "Ranking", "Calibration", "Fairness", "Your own")
+FAMILIES = (
+    "Predictions",
+    "Errors",
+    "Decisions",
+    "Ranking",
+    "Calibration",
+    "Tails",
+    "Fairness",
+    "Your own",
+)
 
 
 @dataclass(frozen=True)
@@ -36,11 +48,21 @@ class Indicator:
     terms: tuple[Term, ...] = ()
     formula: Callable[..., Any] = lambda mean: mean
     scorer: Scorer | None = None
-    # Given the lowest and the highest group's value, for an indicator that compares groups.
-    across_groups: Callable[[Any, Any], Any] | None = None
+    needs_bootstrap: bool = False
+    # The formula gets each term for every class, along a last axis.
+    over_classes: bool = False
+    # The formula gets weighted sums, in the sample's own total of weight, and not means.
+    summed: bool = False
+    comparison: Comparison | None = None
     # The sets of rows that the value rests on; all rows when there is none.
     supports: tuple[Term, ...] = ()
+    # The share of those rows that decides it, for a quantile.
+    tail: float = 1.0
     tasks: tuple[str, ...] = EVERY_TASK
+    # The tasks in which `Scenario.indicators()` lists it unasked.
+    listed_in: tuple[str, ...] = ()
+    # Given a model and what to call it, says which of its values are not allowed, if any.
+    out_of_domain: Callable[[ModelRows, str], str | None] | None = None
     needs_truth: bool = True
     # What it takes from a classifier. Labels pass for "probabilities" of 0 and 1, but not for
     # "soft probabilities"; a ranking score is neither, and gives "decisions" with a threshold.
@@ -49,12 +71,15 @@ class Indicator:
     # `adapted` turns "prediction" and "outcome" into "share" or "number".
     unit: Literal["number", "share", "prediction", "outcome"] = "number"
     bounds: tuple[float, float] = (-math.inf, math.inf)
+    # In place of no bounds, if the unit turns out to be a share.
+    share_bounds: tuple[float, float] = (0.0, 1.0)
     multiclass_bounds: tuple[float, float] | None = None
     worse: Literal["min", "max"] | None = None
     # Whether an axis adds what is predicted to the title, as in "Mean prediction (price)".
     names_outcome: bool = False
     # A side panel lists 2 always, 1 if it shows one model, and 0 on request.
     prominence: int = 0
+    notes: tuple[str, ...] = ()
 
     @property
     def is_quick(self) -> bool:
@@ -62,9 +87,35 @@ class Indicator:
         return self.scorer is None
 
     @property
-    def needs_bootstrap(self) -> bool:
-        """Whether its band takes a hundred solves, for lack of an influence function."""
-        return self.scorer is not None and not hasattr(self.scorer, "gradient")
+    def across_groups(self) -> bool:
+        """Whether it has one value for all the groups together, and none for each."""
+        return self.comparison is not None and self.comparison.reference is None
+
+    def compared(self, comparison: Comparison, name: str) -> "Indicator":
+        """This indicator, once it is adapted, as a gap or a ratio between groups."""
+        title, reference = self.title, comparison.reference
+        if reference is not None:
+            how = "over" if comparison.ratio else "minus"
+            words, worse = f"Each group's {title} {how} that of {reference}.", self.worse
+        elif comparison.ratio:
+            words, worse = f"The lowest group's {title} over the highest group's.", "min"
+        else:
+            words, worse = f"The highest group's {title} minus the lowest group's.", "max"
+        title += " ratio" if comparison.ratio else " gap"
+        return replace(
+            self,
+            name=name,
+            title=title if reference is None else f"{title} to {reference}",
+            description=words,
+            family="Fairness",
+            comparison=comparison,
+            unit="number" if comparison.ratio else self.unit,
+            bounds=comparison.bounds(*self.bounds),
+            multiclass_bounds=None,
+            worse=worse,
+            names_outcome=False,
+            prominence=0,
+        )
 
     def adapted(self, outcomes: Outcomes) -> "Indicator":
         """With the unit and the bounds that it has for these predictions."""
@@ -74,10 +125,21 @@ class Indicator:
             is_share = outcomes.task != "regression" and not (unit == "prediction" and ranking)
             unit = "share" if is_share else "number"
         if unit == "share" and bounds == Indicator.bounds:
-            bounds = (0.0, 1.0)
+            bounds = self.share_bounds
         if outcomes.task == "multiclass":
             bounds = self.multiclass_bounds or bounds
         return replace(self, unit=unit, bounds=bounds)
 
-    def is_share(self, task: str) -> bool:
-        return self.unit == "share"
+
+@dataclass(frozen=True, repr=False)
+class Recipe(ABC):
+    """An indicator that a user builds, such as `ew.VaR(0.99)`. It holds no data."""
+
+    @abstractmethod
+    def _define(self, sample: Sample) -> Indicator:
+        """The indicator that it stands for on this sample."""
+
+    def __repr__(self) -> str:
+        first, *others = ((field, getattr(self, field.name)) for field in fields(self))
+        options = [f"{field.name}={value!r}" for field, value in others if value != field.default]
+        return f"{type(self).__name__}({', '.join([repr(first[1]), *options])})"

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from ethik_widget.indicators import custom
 from ethik_widget.indicators.catalog import CATALOG
-from ethik_widget.indicators.indicator import Indicator
+from ethik_widget.indicators.indicator import Indicator, Recipe
+from ethik_widget.indicators.terms import ModelRows
 from ethik_widget.inputs.names import UnknownName, text_of, unknown
 from ethik_widget.inputs.predictions.scores import Prediction
 from ethik_widget.inputs.sample import Sample
@@ -33,12 +34,12 @@ def available_indicators(sample: Sample) -> list[str]:
 
 
 def find_indicator(sample: Sample, asked: Any) -> Indicator:
-    """The indicator that a name, a function or an `ew.Indicator` stands for on this sample."""
+    """The indicator that a name, a function or a recipe stands for on this sample."""
     if isinstance(asked, Indicator):
         return asked
     if callable(asked):
         asked = custom.from_function(asked, sample.outcomes)
-    if isinstance(asked, custom.Indicator):
+    if isinstance(asked, Recipe):
         found = asked._define(sample)
     elif not isinstance(asked, str):
         raise TypeError(
@@ -69,10 +70,14 @@ def _obstacle(sample: Sample, indicator: Indicator) -> str | None:
     lacking = []
     if indicator.needs_truth and outcomes.truth is None:
         lacking.append("the true outcomes: pass y_true=…")
-    if indicator.across_groups and sample.groups is None:
+    if indicator.comparison and sample.groups is None:
         lacking.append("groups to compare: pass group_by=…, a column's name or an array")
     for name, model in outcomes.models.items():
-        if lack := _lack(indicator, "y_pred" if name is None else f"y_pred[{name!r}]", model):
+        argument = "y_pred" if name is None else f"y_pred[{name!r}]"
+        lack = _lack(indicator, argument, model)
+        if not lacking and indicator.out_of_domain:
+            lack = indicator.out_of_domain(ModelRows(outcomes, model, None), argument)
+        if lack:
             lacking.append(lack)
     return "needs " + "; and ".join(lacking) if lacking else None
 
@@ -87,7 +92,7 @@ def _lack(indicator: Indicator, argument: str, model: Prediction) -> str | None:
         own = ', or give your function the scores with ew.Indicator(f, on="scores")'
         return (
             f"decisions, and {argument} is a ranking score: pass threshold=…, the score from "
-            f"which a row is positive{own * (indicator.name not in CATALOG)}"
+            f"which a row is positive{own * indicator.needs_bootstrap}"
         )
     return None
 
@@ -97,7 +102,7 @@ def keys_of(
 ) -> list[Key]:
     """The indicator's keys. None selects every model or class, but the whole sample as group.
 
-    A class or a group is ignored by an indicator that has none.
+    A class or a group is ignored by an indicator that has no value for it.
     """
     models = list(sample.outcomes.models)
     if model is not ALL and model is not None:
@@ -114,6 +119,9 @@ def keys_of(
         levels = sample.groups.levels if sample.groups else []
         chosen = group is not ALL
         groups = [_named("group", group, levels, "pass group_by=…")] if chosen else [None, *levels]
+    if (comparison := indicator.comparison) and comparison.reference is not None:
+        others: Any = [name for name in comparison.groups or () if name != comparison.reference]
+        groups = groups if groups[0] in others else others
 
     return [Key(m, c, g, indicator.name) for m in models for c in labels for g in groups]
 
@@ -121,7 +129,12 @@ def keys_of(
 def single_key(sample: Sample, indicator: Indicator, *, model: Any, label: Any, group: Any) -> Key:
     """The one key that these choices leave, with an error if they leave several or none."""
     keys = keys_of(sample, indicator, model=model, label=label, group=group)
-    for part in ("model", "label"):
+    if group is not None and keys[0].group not in (None, text_of(group)):
+        raise ValueError(
+            f"{indicator.name!r} has no value for the group {group!r}, which is its reference or "
+            "has too few rows; choose another"
+        )
+    for part in ("model", "label", "group"):
         choices = list(dict.fromkeys(getattr(key, part) for key in keys))
         if len(choices) > 1:
             raise ValueError(

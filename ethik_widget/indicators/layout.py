@@ -10,13 +10,18 @@ from ethik_widget.indicators.keys import Key
 from ethik_widget.indicators.terms import ModelRows, Term
 from ethik_widget.inputs.limits import check_indicator_columns
 from ethik_widget.inputs.sample import Sample
-from ethik_widget.solver.arrays import Floats, Mask
+from ethik_widget.solver.arrays import Floats, Ints, Mask
 
 
 class Part(NamedTuple):
-    """One formula's columns, the column of its rows' share (None: all rows), and its supports."""
+    """An indicator on one group's rows, or on all.
 
-    terms: list[int]
+    `terms` are its columns, with a second axis if it runs over the classes. `size` is the column
+    of those rows' share of the weight, and None if that is all of it.
+    """
+
+    group: str | None
+    terms: Ints
     size: int | None
     supports: list[int]
 
@@ -43,36 +48,52 @@ class Layout:
         return len(self._columns) + len(self._supports)
 
     def parts(self, key: Key, indicator: Indicator) -> list[Part]:
-        """Make room for a key: one part, or one per group when it compares groups."""
-        groups = self._sample.groups
-        names = groups.levels if groups and indicator.across_groups else [key.group]
-        return [self._part(self.rows(key), indicator, name) for name in names]
+        """Make room for a key: one part, or one for each group that it compares."""
+        names: Any = [key.group]
+        if (comparison := indicator.comparison) and (groups := self._sample.groups):
+            against = comparison.reference
+            names = (comparison.groups or groups.levels) if against is None else [*names, against]
+        return [self._part(key, indicator, name) for name in names]
 
     def rows(self, key: Key) -> ModelRows:
         outcomes = self._sample.outcomes
         position = 1 if outcomes.task == "binary" else None
         if key.label is not None:
             position = outcomes.class_position(key.label)
-        rows = ModelRows(outcomes, outcomes.models[key.model], position)
-        return self._rows.setdefault((key.model, position), rows)
+        return self._rows_for(key.model, position)
 
-    def kept_rows(self, key: Key, indicator: Indicator) -> Any:
-        scope = self._scope(indicator, key.group)
+    def kept_rows(self, group: str | None, indicator: Indicator) -> Any:
+        scope = self._scope(indicator, group)
         return slice(None) if scope == _EVERY_ROW else np.flatnonzero(self._mask(scope))
 
     def build_columns(self) -> Floats:
+        """Each is times the exposure, so that its plain weighted mean counts that too."""
         return self._stack(list(self._columns), np.float64)
 
     def build_supports(self) -> Mask:
         return self._stack(list(self._supports), np.bool_)
 
-    def _part(self, rows: ModelRows, indicator: Indicator, group: str | None) -> Part:
-        scope = self._scope(indicator, group)
-        whole: list[_Column] = [] if scope == _EVERY_ROW else [(None, None, scope)]
-        supports = [(term, rows, scope) for term in indicator.supports] or whole
+    def _rows_for(self, model: str | None, position: int | None) -> ModelRows:
+        outcomes = self._sample.outcomes
+        rows = ModelRows(outcomes, outcomes.models[model], position)
+        return self._rows.setdefault((model, position), rows)
+
+    def _part(self, key: Key, indicator: Indicator, group: str | None) -> Part:
+        scope, views = self._scope(indicator, group), [self.rows(key)]
+        if indicator.over_classes:
+            positions = range(len(self._sample.outcomes.classes))
+            views = [self._rows_for(key.model, position) for position in positions]
+        is_whole = scope == _EVERY_ROW and self._sample.exposure is None
+        own: list[_Column] = [] if is_whole else [(None, None, scope)]
+        supports = [(term, rows, scope) for term in indicator.supports for rows in views] or own
+        terms = [
+            [_place(self._columns, (t, rows, scope)) for rows in views] for t in indicator.terms
+        ]
+        has_size = own and indicator.terms and not indicator.summed
         return Part(
-            [_place(self._columns, (term, rows, scope)) for term in indicator.terms],
-            _place(self._columns, whole[0]) if whole and indicator.terms else None,
+            group,
+            np.array(terms if indicator.over_classes else [t[0] for t in terms], np.intp),
+            _place(self._columns, own[0]) if has_size else None,
             [_place(self._supports, support) for support in supports],
         )
 
@@ -95,8 +116,14 @@ class Layout:
     def _build(self, column: _Column) -> Any:
         term, rows, scope = column
         if term is None or rows is None:
-            return self._mask(scope)
-        return term(rows) if scope == _EVERY_ROW else term(rows) * self._mask(scope)
+            values = self._mask(scope)
+        elif scope == _EVERY_ROW:
+            values = term(rows)
+        else:
+            # A term need not be finite on the rows that have no outcome.
+            with np.errstate(all="ignore"):
+                values = np.where(self._mask(scope), term(rows), False)
+        return values if self._sample.exposure is None else values * self._sample.exposure
 
     def _stack(self, columns: list[_Column], dtype: type) -> Any:
         if len(columns) == 1:

@@ -1,7 +1,8 @@
 """Several indicators at once: one matrix of per-row columns, and the values that its means give."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,11 @@ from numpy.typing import NDArray
 
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import Key
-from ethik_widget.indicators.layout import Layout, Part
+from ethik_widget.indicators.layout import Layout
 from ethik_widget.indicators.status import STATUSES, status_codes
 from ethik_widget.inputs.limits import check_indicator_columns
 from ethik_widget.inputs.sample import Sample
-from ethik_widget.solver.arrays import Floats, Mask
+from ethik_widget.solver.arrays import Floats, Ints, Mask
 
 _BLOCK = 1 << 14
 # Columns held at once, in cells: many classes or groups are worked through in pieces.
@@ -88,47 +89,69 @@ class Measures:
 
     def score(self, weights: Floats) -> dict[int, float]:
         """The values of the keys that are not additive, by position."""
-        scores = {}
-        for k, (kept, scorer) in self._scorers.items():
-            inside = weights[kept]
-            scores[k] = scorer(inside) if inside.any() else np.nan
-        return scores
+        scores = {k: float(self._combine(k, self._scored(k, weights))) for k in self._scorers}
+        return {k: value if math.isfinite(value) else math.nan for k, value in scores.items()}
 
     def gradient(self, means: Floats) -> Floats:
-        """∂ value / ∂ mean, shape (keys, columns), exact to rounding by the complex step."""
-        steps = _COMPLEX_STEP * np.where(means == 0, 1.0, np.maximum(np.abs(means), 1e-200))
-        nudged = means + np.diag(1j * steps)
-        slopes = [self._value(k, nudged).imag / steps for k in range(len(self.keys))]
+        """∂ value / ∂ mean, shape (keys, columns)."""
+        slopes = [_slopes(partial(self._value, k), means) for k in range(len(self.keys))]
         return np.array(slopes).reshape(len(self.keys), len(means))
 
     def influence(self, k: int, shares: Floats) -> Floats:
-        """∂ value / ∂ the share of each row, for a key that has it."""
+        """∂ value / ∂ the share of each row, for a key that needs no bootstrap."""
         if k not in self._scorers:
-            return self.gradient(self.means(shares))[k] @ self.columns
-        kept, scorer = self._scorers[k]
-        slopes = np.zeros(len(shares))
-        slopes[kept] = scorer.gradient(shares[kept])
-        return slopes
+            return _slopes(partial(self._value, k), self.means(shares)) @ self.columns
+        outer = np.ones(1)
+        if comparison := self.indicators[k].comparison:
+            outer = _slopes(comparison, self._scored(k, shares))
+        slopes, exposed = np.zeros(len(shares)), self._exposed(shares)
+        for factor, (kept, scorer) in zip(outer, self._scorers[k], strict=True):
+            if factor and exposed[kept].any():
+                slopes[kept] += factor * scorer.gradient(exposed[kept])
+        return self._exposed(slopes)
 
     def groups_compared(self, k: int, means: Floats) -> int:
-        """How many groups have a value for a key that compares them; 0 for any other key."""
-        indicator = self.indicators[k]
-        if not indicator.across_groups:
+        """Among how many groups a key takes the highest and the lowest; 0 if it does not."""
+        if not self.indicators[k].across_groups:
             return 0
-        return int(np.isfinite(_part_values(indicator, self._parts[k], means)).sum())
+        if k in self._scorers:
+            return len(self._parts[k])
+        return int(np.isfinite(self._part_values(k, means)).sum())
+
+    def deciding(self, means: Floats, weights: Floats | None = None) -> Ints:
+        """For each key that compares groups, the two that decide it, as a code for `between`.
+
+        −1 for any other key, and for one that is not additive if there are no `weights`.
+        """
+        codes = np.full((*means.shape[:-1], len(self.keys)), -1)
+        for k, indicator in enumerate(self.indicators):
+            if indicator.comparison and (weights is not None or k not in self._scorers):
+                scored = weights is not None and k in self._scorers
+                values = self._scored(k, weights) if scored else self._part_values(k, means)
+                first, second = indicator.comparison.deciding(values)
+                codes[..., k] = np.where(first < 0, -1, first * len(self._parts[k]) + second)
+        return codes
+
+    def between(self, k: int, code: int) -> str | None:
+        """The groups that decide a gap, as in "Black − White"."""
+        comparison, parts = self.indicators[k].comparison, self._parts[k]
+        if comparison is None or code < 0:
+            return None
+        first, second = (parts[at].group for at in divmod(code, len(parts)))
+        return f"{first} {'÷' if comparison.ratio else '−'} {second}"
 
     def rests_on(self, means: Floats, support_ess: Floats, ess: Any) -> Floats:
         """The ESS of the rows behind each value; for a gap, of the smaller deciding group."""
         found = []
-        for parts, indicator in zip(self._parts, self.indicators, strict=True):
+        for k, (parts, indicator) in enumerate(zip(self._parts, self.indicators, strict=True)):
             sizes = [
                 support_ess[..., part.supports].min(axis=-1) if part.supports else np.asarray(ess)
                 for part in parts
             ]
-            if indicator.across_groups:
-                deciding = _extremes(_part_values(indicator, parts, means), np.stack(sizes, -1))
-                sizes = [np.nan_to_num(np.minimum(*deciding))]
-            found.append(sizes[0])
+            if indicator.comparison and k not in self._scorers:
+                values = self._part_values(k, means)
+                sizes = np.nan_to_num(indicator.comparison.operands(values, np.stack(sizes, -1)))
+            found.append(np.min(sizes, axis=0) * indicator.tail)
         return np.stack(found, axis=-1)
 
     def status_codes(
@@ -141,44 +164,47 @@ class Measures:
         return STATUSES[self.status_codes(means, support_ess, ess, kl, leverage)]
 
     def _value(self, k: int, means: Any) -> Any:
-        indicator = self.indicators[k]
-        if indicator.scorer:
+        if self.indicators[k].scorer:
             return np.full(means.shape[:-1], np.nan)
-        values = _part_values(indicator, self._parts[k], means)
-        if not indicator.across_groups:
-            return values[..., 0]
+        return self._combine(k, self._part_values(k, means))
+
+    def _combine(self, k: int, values: Any) -> Any:
+        comparison = self.indicators[k].comparison
+        return comparison(values) if comparison else values[..., 0]
+
+    def _part_values(self, k: int, means: Any) -> Any:
+        """The formula on each part's rows; 0/0 is the NaN of an undefined value."""
+        indicator, values = self.indicators[k], []
         with np.errstate(all="ignore"):
-            return indicator.across_groups(*_extremes(values, values))
+            for part in self._parts[k]:
+                size: Any = 1 / self.sample.total_weight if indicator.summed else 1.0
+                if part.size is not None:
+                    size = means[..., [part.size] if indicator.over_classes else part.size]
+                values.append(indicator.formula(*(means[..., j] / size for j in part.terms)))
+        return np.stack(values, axis=-1)
+
+    def _scored(self, k: int, weights: Any) -> Floats:
+        """The scorer on each part's rows."""
+        exposed = self._exposed(weights)
+        parts = ((scorer, exposed[kept]) for kept, scorer in self._scorers[k])
+        return np.array([scorer(inside) if inside.any() else np.nan for scorer, inside in parts])
+
+    def _exposed(self, weights: Floats) -> Floats:
+        return weights if self.sample.exposure is None else weights * self.sample.exposure
 
     @cached_property
-    def _scorers(self) -> dict[int, tuple[Any, Any]]:
+    def _scorers(self) -> dict[int, list[tuple[Any, Any]]]:
+        """For each key that is not additive, each part's rows and their scorer."""
         scorers = {}
         for k, (key, indicator) in enumerate(zip(self.keys, self.indicators, strict=True)):
             if indicator.scorer:
-                kept = self._layout.kept_rows(key, indicator)
-                scorers[k] = kept, indicator.scorer(self._layout.rows(key), kept)
+                rows = self._layout.rows(key)
+                kept = [self._layout.kept_rows(part.group, indicator) for part in self._parts[k]]
+                scorers[k] = [(own, indicator.scorer(rows, own)) for own in kept]
         return scorers
 
 
-def _part_values(indicator: Indicator, parts: list[Part], means: Any) -> Any:
-    """The formula on each part's rows; 0/0 is the NaN of an undefined value."""
-    values = []
-    with np.errstate(all="ignore"):
-        for part in parts:
-            size = 1.0 if part.size is None else means[..., part.size]
-            values.append(indicator.formula(*(means[..., j] / size for j in part.terms)))
-    return np.stack(values, axis=-1)
-
-
-def _extremes(values: Any, picked: Any) -> tuple[Any, Any]:
-    """`picked` at the groups with the lowest and highest value; NaN unless two have a value."""
-    defined = np.isfinite(values.real)
-    lowest = np.where(defined, values.real, np.inf).argmin(axis=-1)[..., None]
-    # From the far end, so that tied groups are two groups and the gap keeps its variance.
-    from_end = np.where(defined, values.real, -np.inf)[..., ::-1].argmax(axis=-1)[..., None]
-    enough = defined.sum(axis=-1) >= 2
-    low, high = (
-        np.where(enough, np.take_along_axis(picked, at, axis=-1)[..., 0], np.nan)
-        for at in (lowest, values.shape[-1] - 1 - from_end)
-    )
-    return low, high
+def _slopes(function: Callable[[Any], Any], at: Floats) -> Floats:
+    """The gradient, exact to rounding by the complex step."""
+    steps = _COMPLEX_STEP * np.where(np.abs(at) > 0, np.maximum(np.abs(at), 1e-200), 1.0)
+    return np.asarray(function(at + np.diag(1j * steps)).imag / steps)

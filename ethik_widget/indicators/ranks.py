@@ -1,4 +1,4 @@
-"""The weighted area under the ROC curve, with the sorting done once."""
+"""Indicators of how well the scores order the rows, with the sorting done once."""
 
 from typing import Any
 
@@ -8,8 +8,8 @@ from ethik_widget.indicators.terms import ModelRows, actual
 from ethik_widget.solver.arrays import Floats
 
 
-class Auc:
-    """P(a positive outscores a negative), ties counting for a half, from the rows' weights."""
+class RankStatistic:
+    """A function of the negatives' and the positives' weight at each distinct score, in order."""
 
     def __init__(self, rows: ModelRows, kept: Any) -> None:
         distinct, ranks = np.unique(rows.score[kept], return_inverse=True)
@@ -17,20 +17,97 @@ class Auc:
         self._size = 2 * len(distinct)
 
     def __call__(self, weights: Floats) -> float:
-        negative, positive = self._by_score(weights)
-        if not (negative.any() and positive.any()):
-            return np.nan
-        return float((positive / positive.sum()) @ _share_below(negative))
+        negative, positive = self.by_score(weights)
+        return float(self._value(negative, positive)) if self._fits(negative, positive) else np.nan
 
     def gradient(self, weights: Floats) -> Floats:
         """∂ value / ∂ the weight of each row."""
-        (negative, positive), here = self._by_score(weights), self(weights)
-        of_negative = (1 - _share_below(positive) - here) / negative.sum()
-        of_positive = (_share_below(negative) - here) / positive.sum()
-        return np.column_stack([of_negative, of_positive]).ravel()[self._cells]
+        masses = self.by_score(weights)
+        if not self._fits(*masses):
+            return np.full(len(weights), np.nan)
+        return np.column_stack(self._slopes(*masses)).ravel()[self._cells]
 
-    def _by_score(self, weights: Floats) -> Any:
+    def by_score(self, weights: Floats) -> Any:
         return np.bincount(self._cells, weights, self._size).reshape(-1, 2).T
+
+    def _fits(self, negative: Floats, positive: Floats) -> bool:
+        return bool(negative.any() and positive.any())
+
+    def _value(self, negative: Floats, positive: Floats) -> Any:
+        raise NotImplementedError
+
+    def _slopes(self, negative: Floats, positive: Floats) -> tuple[Floats, Floats]:
+        raise NotImplementedError
+
+
+class Auc(RankStatistic):
+    """P(a positive outscores a negative), ties counting for a half."""
+
+    def _value(self, negative: Floats, positive: Floats) -> Any:
+        return (positive / positive.sum()) @ _share_below(negative)
+
+    def _slopes(self, negative: Floats, positive: Floats) -> tuple[Floats, Floats]:
+        below = _share_below(negative)
+        area = (positive / positive.sum()) @ below
+        return (1 - _share_below(positive) - area) / negative.sum(), (below - area) / positive.sum()
+
+
+class Gini(Auc):
+    """2 · AUC − 1."""
+
+    def _value(self, negative: Floats, positive: Floats) -> Any:
+        return 2 * super()._value(negative, positive) - 1
+
+    def _slopes(self, negative: Floats, positive: Floats) -> tuple[Floats, Floats]:
+        of_negative, of_positive = super()._slopes(negative, positive)
+        return 2 * of_negative, 2 * of_positive
+
+
+class KolmogorovSmirnov(RankStatistic):
+    """The largest distance between the two classes' distribution functions."""
+
+    def _value(self, negative: Floats, positive: Floats) -> Any:
+        return np.abs(_cdf(negative) - _cdf(positive)).max()
+
+    def _slopes(self, negative: Floats, positive: Floats) -> tuple[Floats, Floats]:
+        """At a maximum, the score where it lies can be taken as fixed."""
+        of_negative, of_positive = _cdf(negative), _cdf(positive)
+        at = np.abs(of_negative - of_positive).argmax()
+        sign = 1.0 if of_negative[at] >= of_positive[at] else -1.0
+        below = np.arange(len(negative)) <= at
+        return (
+            sign * (below - of_negative[at]) / negative.sum(),
+            sign * (of_positive[at] - below) / positive.sum(),
+        )
+
+
+class AveragePrecision(RankStatistic):
+    """The mean, over the positives, of the precision with the cut-off at their score."""
+
+    def _fits(self, negative: Floats, positive: Floats) -> bool:
+        return bool(positive.any())
+
+    def _value(self, negative: Floats, positive: Floats) -> Any:
+        return positive @ self._precisions(negative, positive)[0] / positive.sum()
+
+    def _slopes(self, negative: Floats, positive: Floats) -> tuple[Floats, Floats]:
+        """A row changes the precision at every cut-off at or below its score."""
+        precision, flagged = self._precisions(negative, positive)
+        stake, total = positive / flagged, positive.sum()
+        own = precision - positive @ precision / total
+        return -np.cumsum(stake * precision) / total, (
+            own + np.cumsum(stake * (1 - precision))
+        ) / total
+
+    @staticmethod
+    def _precisions(negative: Floats, positive: Floats) -> tuple[Floats, Floats]:
+        hits, flagged = (np.cumsum(mass[::-1])[::-1] for mass in (positive, negative + positive))
+        flagged = np.where(flagged > 0, flagged, np.inf)
+        return hits / flagged, flagged
+
+
+def _cdf(masses: Floats) -> Floats:
+    return np.asarray(np.cumsum(masses) / masses.sum())
 
 
 def _share_below(masses: Floats) -> Floats:

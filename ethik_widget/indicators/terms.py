@@ -73,6 +73,20 @@ def absolute_error(rows: ModelRows) -> Floats:
     return np.abs(error(rows))
 
 
+def relative_error(rows: ModelRows) -> Floats:
+    return absolute_error(rows) / np.abs(rows.truth)
+
+
+def poisson_deviance(rows: ModelRows) -> Floats:
+    logs = np.log(np.where(rows.truth > 0, rows.truth / rows.score, 1.0))
+    return 2 * (rows.truth * logs + error(rows))
+
+
+def gamma_deviance(rows: ModelRows) -> Floats:
+    ratios = rows.truth / rows.score
+    return 2 * (ratios - 1 - np.log(ratios))
+
+
 def squared_error(rows: ModelRows) -> Floats:
     scores = rows.prediction.scores
     if scores.ndim == 1:

@@ -80,7 +80,7 @@ class Objective:
         if predicted is None or truth is None:
             return None
         cells = np.full(len(truth), -1.0)
-        kept = Layout(sample).kept_rows(self.key, self.indicator)
+        kept = Layout(sample).kept_rows(self.key.group, self.indicator)
         cells[kept] = truth[kept] * len(sample.outcomes.classes) + predicted[kept]
         return np.unique(cells, return_inverse=True)[1]
 

@@ -1,0 +1,94 @@
+"""`Gap`: any indicator, compared between groups."""
+
+from dataclasses import KW_ONLY, dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from ethik_widget.indicators.comparison import Comparison
+from ethik_widget.indicators.indicator import Indicator, Recipe
+from ethik_widget.indicators.keys import find_indicator
+from ethik_widget.inputs.names import listing, plain, quoted, text_of, unknown
+from ethik_widget.inputs.sample import Sample
+
+
+@dataclass(frozen=True, repr=False)
+class Gap(Recipe):
+    """An indicator's difference, or ratio, between the groups of `group_by`.
+
+    Args:
+        indicator: a name, a function, or another of ours, such as `ew.VaR(0.99)`.
+        reference: each other group minus (or over) this one, a value per group. Without it,
+            the highest group minus the lowest (or the lowest over the highest).
+        ratio: divide, and do not subtract.
+        min_rows: groups with fewer rows before any stress are passed over, with a note.
+
+    >>> X, y_pred, y_true = ew.datasets.adult()
+    >>> audit = ew.Audit(X, y_pred, y_true=y_true, group_by="race")
+    >>> audit.stress({}).value(ew.Gap("fpr", reference="White"), group="Black") < 0
+    True
+    """
+
+    indicator: Any
+    _: KW_ONLY
+    reference: Any = None
+    ratio: bool = False
+    min_rows: int = 30
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.ratio, bool | np.bool_):
+            raise TypeError(f"ratio is True or False, not {quoted(self.ratio)}")
+        is_count = isinstance(self.min_rows, Integral) and not isinstance(self.min_rows, bool)
+        if not is_count or self.min_rows < 0:
+            raise ValueError(f"min_rows is a count of rows, not {quoted(self.min_rows)}")
+        for name in ("reference", "ratio", "min_rows"):
+            object.__setattr__(self, name, plain(getattr(self, name)))
+
+    def _define(self, sample: Sample) -> Indicator:
+        of = find_indicator(sample, self.indicator)
+        if of.comparison:
+            raise ValueError(f"{of.name} compares the groups already; pass it without Gap")
+        if sample.groups is None:
+            raise ValueError("a Gap needs groups to compare: pass group_by=…, a column's name")
+        reference = None if self.reference is None else text_of(self.reference)
+        if reference is not None and reference not in sample.groups.levels:
+            raise unknown("group for reference= named", self.reference, sample.groups.levels)
+        sizes = _sizes(sample, of)
+        kept = tuple(group for group, size in sizes.items() if size >= self.min_rows)
+        small = [group for group in sizes if group not in kept]
+        if reference in small or len(kept) < 2:
+            group = reference if reference in small else max(small, key=sizes.__getitem__)
+            raise ValueError(
+                f"the group {group!r} has only {sizes[str(group)]:,} rows, and this Gap needs it; "
+                f"lower min_rows from {self.min_rows}, or choose larger groups"
+            )
+        name = repr(replace(self, indicator=_Name(of.name, isinstance(self.indicator, str))))
+        note = f"{name} passes over groups with fewer than {self.min_rows} rows: "
+        notes = (f"{note}{listing(small, 10)}.",) if small else ()
+        gap = of.compared(Comparison(self.ratio, reference, kept), name)
+        return replace(gap, notes=notes)
+
+
+@dataclass(frozen=True)
+class _Name:
+    """Prints as the indicator was written."""
+
+    text: str
+    is_quoted: bool
+
+    def __repr__(self) -> str:
+        return repr(self.text) if self.is_quoted else self.text
+
+
+def _sizes(sample: Sample, indicator: Indicator) -> dict[str, int]:
+    """Each group's rows that count for the indicator."""
+    assert sample.groups is not None
+    counted, truth = sample.groups.codes >= 0, sample.outcomes.truth
+    for weights in (sample.weights, sample.exposure):
+        if weights is not None:
+            counted &= weights > 0
+    if indicator.needs_truth and truth is not None:
+        counted &= ~np.isnan(truth)
+    sizes = np.bincount(sample.groups.codes[counted], minlength=len(sample.groups.levels))
+    return dict(zip(sample.groups.levels, sizes.tolist(), strict=True))
