@@ -3,6 +3,14 @@
 import pytest
 from playwright.sync_api import expect
 
+# bqplot writes labels at once and again a frame later, so they must be right after that too.
+SHOWS_LABELS = """([output, wanted]) => {
+    const labels = [...output.querySelectorAll(".tick text")].map((label) => label.textContent);
+    const right = labels.sort().join() === wanted.sort().join();
+    window.rightFrames = right ? (window.rightFrames ?? 0) + 1 : 0;
+    return window.rightFrames > 10 && !(window.rightFrames = 0);
+}"""
+
 
 @pytest.fixture(scope="module")
 def notebook(lab):
@@ -48,3 +56,28 @@ def test_a_linked_figure_keeps_its_line_and_rewrites_its_text(notebook):
     expect(output).to_contain_text("τ = +0.5")
     assert line.evaluate("path => path.isConnected")
     assert not notebook.errors
+
+
+@pytest.mark.parametrize(
+    ("view", "changes"),
+    [
+        ("influence", ["indicator = 'mean'", "indicator = 'variance'", "indicator = 'mae'"]),
+        ("ranking", ["indicator = 'variance'", "indicator = 'mean'"]),
+    ],
+)
+def test_linked_axes_show_the_figures_own_labels_after_each_change(notebook, view, changes):
+    output = notebook.add_cell(
+        f"""
+        small = X["age"] / 4e4  # Python and JavaScript write such numbers differently.
+        truth = small + X["<b>hours</b>"] / 4e4
+        linked = ew.explore(X, small, y_true=truth, features="age", indicator="rmse")
+        linked.figure({view!r}).to_bqplot()
+        """
+    )
+    expect(output.locator(".tick").first).to_be_attached()
+    # One change at a time, then all within one frame.
+    for batch in (*([change] for change in changes), changes[::-1]):
+        notebook.run("\n".join(f"linked.{change}" for change in batch))
+        panel = f"linked.figure({view!r}).chart.panels[0]"
+        wanted = notebook.eval(f"[*{panel}.x.labels, *{panel}.y.labels]")
+        notebook.page.wait_for_function(SHOWS_LABELS, arg=[output.element_handle(), wanted])

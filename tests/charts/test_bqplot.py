@@ -1,10 +1,13 @@
 import bqplot
 import numpy as np
 import pytest
-from ipywidgets.widgets.widget import _instances as open_widgets
+from ipywidgets.widgets import widget
 
 import ethik_widget as ew
 from tests.charts.samples import IMAGE_VIEWS, TABLE_VIEWS, image_view, table_view
+
+# The second is where ipywidgets 7 keeps them.
+open_widgets = widget._instances if hasattr(widget, "_instances") else widget.Widget.widgets
 
 
 class Leader:

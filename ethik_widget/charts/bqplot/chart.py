@@ -176,20 +176,34 @@ def draw_chart(chart: Chart) -> PanelFigure | ChartBox:
 
 
 def _show_axis(native: Any, axis: Axis) -> None:
-    first, last = axis.domain
-    _set(native.scale, min=min(first, last), max=max(first, last), reverse=bool(first > last))
+    labels = {
+        _as_javascript(tick): text.replace("\n", " · ")
+        for tick, text in zip(axis.ticks, axis.labels, strict=True)
+    }
+    relabelled = labels != native.tick_labels
     _set(
         native,
         visible=bool(axis.ticks),
         label=axis.title,
-        tick_values=np.array(axis.ticks, dtype=float),
-        tick_labels={
-            int(tick) if tick == int(tick) else float(tick): text.replace("\n", " · ")
-            for tick, text in zip(axis.ticks, axis.labels, strict=True)
-        },
+        tick_labels=labels,
         tick_style={"font-size": "11px"},
         grid_lines="solid" if axis.grid else "none",
     )
+    first, last = axis.domain
+    _set(native.scale, min=min(first, last), max=max(first, last), reverse=bool(first > last))
+    if relabelled:
+        # bqplot writes its ticks a frame after they are set, with the labels that it had then. So
+        # they follow the labels, and are set again by a limit on their count that never binds.
+        limit = len(labels) + 2
+        limit += limit == native.num_ticks
+        _set(native, tick_values=np.array(axis.ticks, dtype=float), num_ticks=limit)
+
+
+def _as_javascript(number: float) -> str:
+    """The text by which bqplot looks up a tick's label: 0.00001, where Python writes 1e-05."""
+    if number == 0 or 1e-6 <= abs(number) < 1e21:
+        return np.format_float_positional(number + 0.0, trim="-")
+    return np.format_float_scientific(number, trim="-", exp_digits=1)
 
 
 def _footer(chart: Chart, below: int, left: int, letters: int) -> Iterator[tuple[str, Native]]:

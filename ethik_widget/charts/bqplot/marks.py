@@ -7,17 +7,28 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import bqplot
+import ipywidgets
 import numpy as np
+import traitlets
 from PIL import Image
 
 from ethik_widget.charts.description import Band, Bars, Line, Mark, Panel, Points, Rule, Text
 
 Native = tuple[type, dict[str, Any]]
 
+
+def _themed(variable: str, plain: str) -> str:
+    """JupyterLab's colour of this name. ipywidgets 7 refuses variables, and gets `plain`."""
+    try:
+        return ipywidgets.Color().validate(None, f"var({variable}, {plain})")
+    except traitlets.TraitError:
+        return plain
+
+
 _ROLES = {
-    "ink": "var(--jp-content-font-color1, #22262b)",
+    "ink": _themed("--jp-content-font-color1", "#6f7782"),  # A grey for light and dark alike.
     "muted": "#808791",
-    "paper": "var(--jp-layout-color0, #ffffff)",
+    "paper": _themed("--jp-layout-color0", "#ffffff"),
 }
 
 
