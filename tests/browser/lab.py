@@ -20,6 +20,8 @@ from tests.browser.server import serve, write_notebook
 
 PANEL = "window.jupyterapp?.shell.currentWidget"
 KERNEL = f"{PANEL}?.sessionContext?.session?.kernel"
+READY = f"""{KERNEL}?.status === "idle" && {KERNEL}.connectionStatus === "connected"
+    && {PANEL}.context.isReady && !document.querySelector("#jupyterlab-splash")"""
 EXECUTE = f"""([code, expressions, patience]) => Promise.race([
     {KERNEL}.requestExecute({{
         code, user_expressions: expressions, store_history: false, stop_on_error: false,
@@ -45,11 +47,7 @@ class Notebook(Tab):
         self.wait_for_kernel()
 
     def wait_for_kernel(self):
-        self.page.wait_for_function(
-            f"{KERNEL}?.status === 'idle' && {KERNEL}.connectionStatus === 'connected'"
-            f" && {PANEL}.context.isReady && !document.querySelector('#jupyterlab-splash')",
-            polling=100,
-        )
+        self.page.wait_for_function(READY, polling=100)
 
     def command(self, name, **arguments):
         """Execute one of JupyterLab's commands, and wait for it."""
@@ -155,11 +153,18 @@ class Lab:
         self._url = f"{address}/{route}?token={token}"
         self._notebooks = []
 
-    def open(self, *cells, run=True):
-        """Open a new notebook of these cells and run them. An error in a cell is raised."""
+    def write(self, *cells):
+        """The path of a new notebook of these cells."""
         path = self.folder / f"{secrets.token_hex(4)}.ipynb"
         write_notebook(path, [textwrap.dedent(cell).strip() for cell in cells])
-        notebook = self.open_file(path)
+        return path
+
+    def url(self, path):
+        return self._url.format(workspace=secrets.token_hex(4), name=path.name)
+
+    def open(self, *cells, run=True):
+        """Open a new notebook of these cells and run them. An error in a cell is raised."""
+        notebook = self.open_file(self.write(*cells))
         if run:
             notebook.run_all()
         return notebook
@@ -169,8 +174,7 @@ class Lab:
         # The theme is stored on the server, where an earlier notebook may have left it dark.
         for setting in self.folder.glob(".server/*/@jupyterlab/apputils-extension/themes.*"):
             setting.unlink()
-        url = self._url.format(workspace=secrets.token_hex(4), name=path.name)
-        notebook = Notebook(self.context, path, url)
+        notebook = Notebook(self.context, path, self.url(path))
         self._notebooks.append(notebook)
         notebook.page.evaluate("jupyterapp.shell.collapseLeft()")
         return notebook

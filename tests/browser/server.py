@@ -42,6 +42,7 @@ def isolated_environment(home):
         **os.environ,
         **{name: str(home / name) for name in folders},
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+        "PYTHONPATH": str(Path(__file__).parents[2]),  # For environments that lack the package.
         "MARIMO_SKIP_UPDATE_CHECK": "1",
     }
 
