@@ -1,9 +1,15 @@
 """Which means stay put while a feature moves."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from ethik_widget.analysis.moments import feature_means
+from ethik_widget.analysis.paths import Path
+from ethik_widget.analysis.progress import no_op
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
 from ethik_widget.inputs.limits import check_constraints
@@ -50,6 +56,36 @@ def split_holds(scenario: Scenario) -> tuple[Scenario, Others | None]:
     free = moving - named_columns(table, asked)
     hold = Others(tuple(column for column in table.columns if column in free))
     return Scenario(study, study.plan(asked), scenario._solution, scenario.notes), hold
+
+
+def column_in_the_way(study: Study, asked: Spec, kept: Spec) -> str | None:
+    """A column of `kept` that stops the two from being met together; None if `asked` alone fails.
+
+    Columns are added, those that `asked` moves most first, until no weights are left.
+    """
+    table, path = study.table, Path(study, [], no_op)
+    if (alone := path.solve(asked)) is None:
+        return None
+    means, sds = study.moments
+    shifts = np.abs(feature_means(table, alone.weights) - means) / np.where(sds > 0, sds, np.inf)
+    features = list(table.features.values())
+    ranked = (features[at] for at in np.argsort(-shifts, kind="stable"))
+    columns = list(dict.fromkeys(feature.column for feature in ranked if feature.name in kept))
+
+    def fails(count: int) -> bool:
+        part = {
+            name: ask
+            for name, ask in kept.items()
+            if table.features[name].column in columns[:count]
+        }
+        return path.solve(Spec(part | asked)) is None
+
+    # Doubling first, since a few columns solve quickly, and the first is usually to blame.
+    most = 1
+    while most < len(columns) and not fails(most):
+        most *= 2
+    counts = range(most // 2 + 1, min(most, len(columns)))
+    return columns[most // 2 + bisect_left(counts, True, key=fails)] if columns else None
 
 
 def describe_hold(hold: Any) -> str:

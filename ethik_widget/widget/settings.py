@@ -29,7 +29,7 @@ class Names(list[str]):
         return list, (list(self),)
 
 
-class Setting(traitlets.TraitType[Any, Any]):
+class Setting(traitlets.TraitType):
     """Reads the widget's present state, and writes through its `_change`, which may refuse."""
 
     def __init__(self, help: str) -> None:
@@ -45,7 +45,7 @@ class Setting(traitlets.TraitType[Any, Any]):
 
     def read(self, state: Any) -> Any:
         value = getattr(state, str(self.name))
-        return Names(value) if self.name in ("features", "pair") else value
+        return Names(value) if self.name in ("features", "pair", "let_move") else value
 
 
 def setting_names(widget: type) -> list[str]:

@@ -273,3 +273,80 @@ def test_a_malformed_move_gets_an_error_and_changes_nothing(changes):
 def test_a_malformed_request_gets_a_reply(content):
     page = Page(explore())
     assert page.finish(content, page.post(content))["status"] == "failed"
+
+
+def test_a_share_typed_as_a_fraction_is_never_taken_for_a_percentage():
+    page = Page(w := explore(features=["age", "sex=F"], indicator="positive_rate"))
+    found = page.result("search", kind="breaking", value="0.7", scope="cards")
+    assert "→ 70.0%" in found["headline"]
+    assert (found["lines"][0][:18], found["trouble"]) == ("0.7 is read as 70%", "")
+    page.move(stress={"sex=F": {"mean": "0.7"}})
+    assert (w.stress, w._glance["refusal"]["text"]) == ({}, "“0.7” may be 70% or 0.7%: type one.")
+    page.move(stress={"sex=F": {"mean": "0.7%"}})
+    assert w.stress == {"sex=F": ew.Mean(0.007)}
+
+
+def test_a_breaking_point_on_a_few_rows_is_flagged():
+    page = Page(ew.explore({"x": np.arange(200)}, np.arange(200.0) + 5))
+    found = page.result("search", kind="breaking", value="203", scope="cards")
+    assert "resting on 3 rows" in found["headline"]
+    assert "fewer than 30 rows" in found["trouble"]
+
+
+def with_a_copy_of_age(columns=0):
+    X, score, _ = people()
+    noise = np.random.default_rng(1).normal(size=(columns, len(X)))
+    return X.assign(born=2000 - X["age"], **{f"n{at}": x for at, x in enumerate(noise)}), score
+
+
+def test_a_hold_names_the_column_in_the_way_and_offers_to_let_it_move():
+    X, score = with_a_copy_of_age()
+    page = Page(w := ew.explore(X, score, features="age", hold_others=True))
+    with pytest.raises(ew.InfeasibleStress, match=r"while born is held.*let_move=\['born'\]"):
+        w.stress = {"age": 0.3}
+    with pytest.raises(ew.InfeasibleStress, match="cannot bring the mean of age"):
+        w.stress = {"age": ew.Mean(500)}
+    page.move(stress={"age": 0.3})
+    page.move(**w._glance["refusal"]["held"]["retry"])
+    assert (w.stress, list(w.let_move)) == ({"age": 0.3}, ["born"])
+    assert np.average(X["hours"], weights=w.scenario.weights) == pytest.approx(X["hours"].mean())
+    curve = w.figure().data.query("abs(tau - 0.3) < 1e-9")
+    assert curve["value"].item() == pytest.approx(np.average(score, weights=w.scenario.weights))
+    assert "all other columns but born." in " ".join(w.figure().chart.caption)
+    page.move(stress={"age": None}, drop={w._glance["chips"][0]["id"]: True})
+    assert not w.let_move
+
+
+def test_a_search_over_all_features_is_one_stress_that_sliders_start_from():
+    X, score = with_a_copy_of_age(6)
+    page = Page(w := ew.explore(X, score, features=["age", "town=east"]))
+    found = page.result("search", kind="worst", direction="max", scope="all")
+    page.move(found=found["token"])
+    (chip,), hours = w._glance["chips"], w.stress["hours"]
+    page.move(stress={"age": -0.1})
+    page.move(stress={"town=east": 0.2})
+    assert [w.stress[name] for name in ("age", "town=east", "hours")] == [-0.1, 0.2, hours]
+    page.move(drop={chip["id"]: True})
+    assert w.stress == {"age": -0.1, "town=east": 0.2}
+
+
+def test_with_a_group_chosen_the_evidence_and_the_rows_are_the_groups(tmp_path):
+    X, score, truth = people()
+    page = Page(w := explore(group_by="sex", group="F", stress={"hours": 0.5}, view="rows"))
+    weights = w.scenario.weights[X["sex"] == "F"]
+    assert (w._glance["rows"], w._glance["of"]) == (len(weights), "F")
+    assert w._glance["ess"] == pytest.approx(weights.sum() ** 2 / (weights**2).sum())
+    heaviest = weights.nlargest(10).index
+    assert [int(row[0]) for row in page.result("view")["table"]["rows"]] == list(heaviest)
+    w.save(tmp_path / "rows.csv")
+    saved = pd.read_csv(tmp_path / "rows.csv", index_col="row")
+    assert saved["prediction"].to_dict() == pytest.approx(
+        pd.Series(np.asarray(score), X.index)[heaviest].to_dict()
+    )
+    assert saved["truth"].tolist() == pd.Series(np.asarray(truth), X.index)[heaviest].tolist()
+    assert set(saved["stress"]) == {"hours: τ=+0.5"}
+
+
+def test_the_rows_view_says_when_weights_tie():
+    note = Page(explore(stress={"sex=F": 0.5}, view="rows")).result("view")["table"]["note"]
+    assert f"{(people()[0]['sex'] == 'F').sum()} rows tie" in note

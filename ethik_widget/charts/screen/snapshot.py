@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ethik_widget.analysis.curves import curves
+from ethik_widget.analysis.holds import column_in_the_way
 from ethik_widget.analysis.memo import Memo
 from ethik_widget.analysis.moments import feature_means
 from ethik_widget.analysis.progress import Checkpoint, no_op
@@ -31,7 +32,9 @@ from ethik_widget.charts.views.weights import rests_on
 from ethik_widget.charts.wording import show_mean
 from ethik_widget.inputs.names import text_of
 from ethik_widget.solver.arrays import Floats
+from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.stress import formats
+from ethik_widget.stress.specs import Spec
 
 # With more classes than this, the first state shows one of them.
 MOST_CLASSES_TOGETHER = 10
@@ -39,6 +42,15 @@ MOST_CLASSES_TOGETHER = 10
 MOST_GROUPS_IN_A_DRAG = 6
 LINES_IN_A_PICTURE = 12
 _KEPT_TABLES, _KEPT_SUMMARIES = 600, 8
+
+
+class HeldInTheWay(InfeasibleStress):
+    """A stress that could be met, but for the means that are held."""
+
+    def __init__(self, column: str, let_move: tuple[str, ...] = ()) -> None:
+        self.column, self.let_move = column, [*let_move, column]
+        self.reason = f"this stress cannot be met while {column} is held."
+        super().__init__(f"{self.reason} Let it move, with let_move={self.let_move!r}.", key=column)
 
 
 class Scene:
@@ -113,7 +125,14 @@ class Snapshot:
 
     @classmethod
     def _solved(cls, state: State, scene: Scene, version: int, memo: Memo) -> "Snapshot":
-        return cls(state, scene, scene.sweeper.at(state.in_force), version, memo)
+        try:
+            return cls(state, scene, scene.sweeper.at(state.in_force), version, memo)
+        except InfeasibleStress:
+            held = Spec((k, ask) for k, ask in state.in_force.items() if k not in state.stress)
+            if not held:
+                raise
+        stress(state.study, state.stress)  # If it fails with nothing held, it says why.
+        raise HeldInTheWay(str(column_in_the_way(state.study, state.stress, held)), state.let_move)
 
     @cached_property
     def scenario(self) -> Scenario:

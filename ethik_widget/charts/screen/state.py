@@ -37,6 +37,7 @@ class State:
     overlay: bool = False
     bands: bool = True
     hold_others: bool = False
+    let_move: tuple[str, ...] = ()
     show_observed: bool = False
     show_dependence: bool = True
 
@@ -52,7 +53,16 @@ class State:
 
     @property
     def hold(self) -> Others | None:
-        return Others() if self.hold_others else None
+        return Others(self.let_move) if self.hold_others else None
+
+    @property
+    def bundle(self) -> Spec:
+        """The means of a stress that is too wide for cards, as from a search. They act as one."""
+        features = self.study.table.features
+        means = Spec(
+            (k, ask) for k, ask in self.stress.items() if k in features and isinstance(ask, Mean)
+        )
+        return means if len(means.keys() - self.features) > MOST_NEW_CARDS else Spec()
 
     @property
     def one_group(self) -> dict[str, Any]:
@@ -140,6 +150,10 @@ def _checked(state: State, name: str, value: Any) -> Any:
             return study.checked(value)
         case "features":
             return _names(study, value)
+        case "let_move":
+            return tuple(
+                dict.fromkeys(study.table.features[f].column for f in _names(study, value))
+            )
         case "pair":
             pair = _names(study, value)
             if len(pair) not in (0, 2):

@@ -22,6 +22,7 @@ from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.tables import in_user_units
 from ethik_widget.charts.axes import Range
 from ethik_widget.charts.figure import Figure
+from ethik_widget.charts.terms import KEYS, Terms, series_names, series_of
 from ethik_widget.charts.views.companions import BESIDE_OBSERVED
 from ethik_widget.charts.views.distribution import distribution_chart, distribution_table
 from ethik_widget.charts.views.influence import influence_chart, influence_data
@@ -38,21 +39,23 @@ from ethik_widget.stress.wording import describe
 
 VIEWS = Views("features", "indicator", "stress", "label", "model", "group")
 STRONGEST = 6
+MOST_RESULTS = 3
 
 
 def table_figure(study: Study, view: str = "influence", **options: Any) -> Figure:
     """The figure of one of `VIEWS`, for options that a user gave."""
     if view == "influence" and (scale := options.pop("scale", None)) is not None:
         study = study.rescaled(scale)
+    title = options.pop("title", None)
     VIEWS.check(view, options)
-    return draw_view(study, view, Sources(), **options)
+    return draw_view(study, view, Sources(), **options).with_title(title)
 
 
 def draw_view(study: Study, view: str, sources: Sources, **options: Any) -> Figure:
     """The figure of a view, from those of `options` that it takes.
 
     A view that takes `stress` gets it solved. Its caption and its table then say what was asked,
-    what is held, and how many of a chosen group's rows are left.
+    what came of it, what is held, and how many of a chosen group's rows are left.
     """
     taken = VIEWS.taken(view, {"stress": None, "sources": sources, **options})
     if "stress" not in taken:
@@ -64,6 +67,9 @@ def draw_view(study: Study, view: str, sources: Sources, **options: Any) -> Figu
     holding = describe_hold(hold if "hold" in VIEWS.taken(view, {"hold": hold}) else held)
     if not any(holding in line for line in lines):
         lines.append(holding)
+    if scenario.spec and "indicator" in taken and "sources" in taken:
+        keys = {part: taken.get(part, ALL if view == "influence" else None) for part in KEYS}
+        lines.insert(1, _result(study, sources.values(scenario, taken["indicator"], **keys)))
     group = taken.get("group")
     if scenario.spec and group is not None and group is not ALL:
         rows, ess = rests_on(study, scenario, group)
@@ -74,6 +80,18 @@ def draw_view(study: Study, view: str, sources: Sources, **options: Any) -> Figu
         asked = [describe(key, asks) for key, asks in scenario.spec.items()]
         data.insert(data.shape[1], "stress", "; ".join(filter(None, [*asked, holding])), True)
     return Figure(replace(figure.chart, caption=[*lines, last]), data)
+
+
+def _result(study: Study, values: pd.DataFrame) -> str:
+    """The indicator before and under the stress, for its first few series."""
+    terms, series = Terms(study), series_of(values)
+    names, parts = series_names(series)[0], []
+    for one, row in zip(series, values.head(MOST_RESULTS).itertuples(), strict=False):
+        moved = formats.change(row.baseline, row.value, terms.indicator_unit(row.indicator))
+        title = ", ".join(filter(None, [terms.indicator_title(row.indicator), names[one]]))
+        parts.append(f"{title}: {moved}")
+    more = len(values) - len(parts)
+    return "; ".join(parts) + f"; and {more} more" * (more > 0) + "."
 
 
 def plot_curves(table: pd.DataFrame, *, overlay: bool = False) -> Figure:

@@ -62,9 +62,9 @@ class Figures(Sources):
 
     def values(self, scenario: Scenario, indicator: Any, **keys: Any) -> pd.DataFrame:
         values = super().values(scenario, indicator, **keys)
-        values.loc[self._thin[self._places(scenario._study, indicator, keys)], "value"] = float(
-            "nan"
-        )
+        values.loc[
+            self._thin[self._places(scenario._study, indicator, keys)], ["baseline", "value"]
+        ] = float("nan")
         return values
 
     def ranking(self, study: Study, indicator: Any, **options: Any) -> Any:

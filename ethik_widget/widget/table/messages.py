@@ -18,6 +18,7 @@ from ethik_widget.indicators.status import STATUS_WORDS, STATUSES
 from ethik_widget.inputs.names import text_of
 from ethik_widget.stress.specs import asks_of, is_position
 from ethik_widget.stress.wording import describe
+from ethik_widget.widget.table.moves import BUNDLE, LET_MOVE
 from ethik_widget.widget.wire import explain, plain
 
 # The page gets the curves that are ready after this many seconds, and asks for the rest.
@@ -53,6 +54,7 @@ def scene_message(scene: Scene) -> dict[str, Any]:
         "settings": {
             **{name: getattr(state, name) for name in (*SWITCHES, "model", "group", "view")},
             "features": list(state.features),
+            "let_move": list(state.let_move),
             "pair": list(state.axes),
             "indicator": scene.panel.indicator.name,
             "label": None if state.label is None else text_of(state.label),
@@ -110,8 +112,12 @@ def preview_message(snapshot: Snapshot) -> dict[str, Any]:
 
 def _chips(state: State) -> Iterator[dict[str, str]]:
     """The parts of the stress that no slider shows."""
+    if bundle := state.bundle:
+        yield {"id": BUNDLE, "text": f"One shift of {len(bundle)} means; a slider starts from it"}
+    if state.hold_others and state.let_move:
+        yield {"id": LET_MOVE, "text": f"Not held: {', '.join(state.let_move)}"}
     for key, entry in state.stress.items():
-        asks = asks_of(key, entry)
+        asks = [] if key in bundle else asks_of(key, entry)
         if key in state.features:
             asks = [ask for ask in asks if not is_position(ask)]
         if asks:

@@ -14,15 +14,23 @@ from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.audit import Audit
 from ethik_widget.charts.description import Chart
 from ethik_widget.charts.figure import Figure
-from ethik_widget.charts.screen.snapshot import Snapshot
+from ethik_widget.charts.screen.snapshot import HeldInTheWay, Snapshot
 from ethik_widget.charts.screen.state import SWITCHES, State
+from ethik_widget.charts.terms import capital
 from ethik_widget.charts.views.sources import Cached
 from ethik_widget.solver.errors import InfeasibleStress
+from ethik_widget.stress.specs import Spec
 from ethik_widget.widget.base import AuditWidget
 from ethik_widget.widget.code import python_for
 from ethik_widget.widget.settings import RefusesMisspellings, Setting
 from ethik_widget.widget.table import messages
-from ethik_widget.widget.table.moves import UnreadableValue, scale_after, stress_after
+from ethik_widget.widget.table.moves import (
+    LET_MOVE,
+    UnreadableValue,
+    made_room,
+    scale_after,
+    stress_after,
+)
 from ethik_widget.widget.table.search import search
 from ethik_widget.widget.wire import explain, plain
 
@@ -31,7 +39,7 @@ REST = 0.3
 CARDS_PREPARED = 6
 _SETTINGS = (
     *("features", "indicator", "label", "stress", "model", "group", "view", "pair", "scale"),
-    *SWITCHES,
+    *("let_move", *SWITCHES),
 )
 
 
@@ -59,6 +67,7 @@ class TableWidget(RefusesMisspellings, AuditWidget):
     overlay = Setting("Whether the curves share one τ axis.")
     bands = Setting("Whether 95% bands are shown.")
     hold_others = Setting("Whether the means of the columns that are not stressed stay put.")
+    let_move = Setting("The columns that `hold_others` leaves free.")
     show_observed = Setting("Whether the truth is drawn beside the mean prediction.")
     show_dependence = Setting("Whether partial dependence is drawn, given `predict`.")
 
@@ -155,17 +164,31 @@ class TableWidget(RefusesMisspellings, AuditWidget):
                 raise ValueError("that result has been replaced by a newer one; search again")
             state = replace(state, stress=self._found[1].spec)
             settings["hold_others"] = False  # The search lets the other features drift.
+        refusal: dict[str, Any] | None = None
         try:
-            self._change(**settings | {"stress": stress_after(state, changes)})
-            refusal = None
+            stress = stress_after(state, changes)
+            if LET_MOVE in changes.get("drop", ()):
+                settings["let_move"] = ()
+            self._change_from_bundle(state, stress, settings)
+        except HeldInTheWay as error:
+            retry = {**changes, "let_move": error.let_move}
+            refusal = {"text": error.reason, "held": {"column": error.column, "retry": retry}}
         except (InfeasibleStress, UnreadableValue) as error:
-            text = explain(error)
-            refusal = {
-                "features": list(changes.get("stress", {}))[::-1],
-                "text": text[0].upper() + text[1:],
-            }
+            refusal = {"text": explain(error)}
+        if refusal:
+            features = list(changes.get("stress", {}))[::-1]
+            refusal |= {"features": features, "text": capital(refusal["text"])}
         self._glance = {**self._glance, "refusal": refusal}
         self._moved = time.monotonic()
+
+    def _change_from_bundle(self, state: State, stress: Spec, settings: dict[str, Any]) -> None:
+        """A bundle pins nearly every mean, so those in a slider's way give way to it."""
+        try:
+            self._change(**settings | {"stress": stress})
+        except InfeasibleStress:
+            if not state.bundle or (eased := made_room(state, stress)) == stress:
+                raise
+            self._change_from_bundle(state, eased, settings)
 
     def _figure(self, view: str | None) -> Figure:
         return self._snapshot.figure(view, self._sources())

@@ -1,8 +1,8 @@
 /** The line above the cards: how to begin, or else the stresses that no slider shows. */
-import { createCross } from "../controls/fields";
+import { createButton, createCross } from "../controls/fields";
 import { createPopover } from "../controls/popover";
 import { h, keyedList, setAttribute, setText, setVisible } from "../dom";
-import type { Chip } from "./protocol";
+import type { Chip, Refusal } from "./protocol";
 import type { Snapshot, Store } from "./store";
 
 /** More than this fold into one, as after a search or a match. */
@@ -33,7 +33,20 @@ export function createChips(store: Store) {
   const dropAll = createCross("Remove all these stresses", () => drop(all));
   const summary = h("div", { class: "ew-row" }, popover.el, dropAll);
   const refusal = h("p", { class: "ew-refusal", role: "alert", hidden: true });
-  const el = h("div", { class: "ew-stresses", tabindex: -1 }, hint, inline, summary, refusal);
+  let held: Refusal["held"];
+  const letMove = createButton("", () => {
+    el.focus({ preventScroll: true }); // This button is about to go.
+    if (held) store.move(held.retry);
+  });
+  const el = h(
+    "div",
+    { class: "ew-stresses", tabindex: -1 },
+    hint,
+    inline,
+    summary,
+    refusal,
+    letMove,
+  );
   const lists = [inline, folded].map((list) => keyedList<Chip>(list, ({ id }) => id, createChip));
 
   function drop(chips: Chip[]): void {
@@ -71,6 +84,9 @@ export function createChips(store: Store) {
     const homeless = !scene.cards.some(({ feature }) => feature === glance.refusal?.features[0]);
     setText(refusal, (homeless && glance.refusal?.text) || "");
     setVisible(refusal, homeless && glance.refusal !== null);
+    held = glance.refusal?.held;
+    setText(letMove, held ? `Let ${held.column} move` : "");
+    setVisible(letMove, held !== undefined);
   }
 
   return { el, update };

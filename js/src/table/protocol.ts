@@ -31,6 +31,7 @@ export interface Settings {
   overlay: boolean;
   bands: boolean;
   hold_others: boolean;
+  let_move: string[];
   show_observed: boolean;
   show_dependence: boolean;
 }
@@ -105,6 +106,13 @@ export interface Chip {
   text: string;
 }
 
+export interface Refusal {
+  features: string[];
+  text: string;
+  /** The held column that is in the way, and the same move with that column let go. */
+  held?: { column: string; retry: Move };
+}
+
 /** Trait `_glance`: the answer to a move. Lists follow the scene's. */
 export interface Glance {
   /** Grows with every change of state; slower answers name the version that they are about. */
@@ -121,7 +129,7 @@ export interface Glance {
   kl: number;
   chips: Chip[];
   /** Why the last move was not made, and the features that it was about. */
-  refusal: { features: string[]; text: string } | null;
+  refusal: Refusal | null;
 }
 
 export interface Shift {
@@ -164,5 +172,7 @@ export interface View {
 export interface Found {
   token: number;
   headline: string;
+  /** Why the result is not to be trusted; empty if it is. */
+  trouble: string;
   lines: string[];
 }

@@ -33,14 +33,22 @@ export function createSearch(store: Store) {
   );
   const [worstTitle, breakingTitle] = [0, 1].map(() => h("p", { class: "ew-heading" }));
   const headline = h("p");
+  const trouble = h("p", { class: "ew-trouble" });
   const lines = h("ul", { class: "ew-hint" });
   const apply = createButton("Put on the sliders", () => {
     if (found) store.move({ found: found.token });
     popover.close();
   });
-  apply.classList.add("ew-primary");
   const stop = createButton("Stop", forget);
-  const result = h("div", { class: "ew-found", role: "status" }, headline, lines, apply, stop);
+  const result = h(
+    "div",
+    { class: "ew-found", role: "status" },
+    headline,
+    trouble,
+    lines,
+    apply,
+    stop,
+  );
   const row = (...children: Node[]) => h("div", { class: "ew-row" }, ...children);
   popover.panel.classList.add("ew-search");
   popover.panel.append(
@@ -60,6 +68,9 @@ export function createSearch(store: Store) {
     found = answer;
     setText(headline, text);
     lines.replaceChildren(...(answer?.lines ?? []).map((line) => h("li", {}, line)));
+    setText(trouble, answer?.trouble ?? "");
+    setVisible(trouble, Boolean(answer?.trouble));
+    apply.classList.toggle("ew-primary", !answer?.trouble);
     setVisible(apply, answer !== null);
     // A focused button that is hidden would close the panel.
     if (!running && stop.matches(":focus")) popover.panel.focus({ preventScroll: true });

@@ -28,7 +28,7 @@ const scene: Scene = {
   settings: {
     ...{ features: FEATURES, pair: FEATURES, indicator: "mean", view: "influence" },
     ...{ label: null, model: null, group: null, overlay: false, bands: true },
-    ...{ hold_others: false, show_observed: false, show_dependence: false },
+    ...{ let_move: [], hold_others: false, show_observed: false, show_dependence: false },
   },
   indicators: [{ name: "mean", title: "mean", description: "", share: false, worse: null }],
   cards: FEATURES.map((feature) => ({
