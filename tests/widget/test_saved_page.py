@@ -50,7 +50,7 @@ def test_each_stop_holds_the_audits_numbers(saved, spec):
     w, page = saved
     stop = page.stop(*next(iter(spec.items()))) if len(spec) == 1 else OPENING if spec else REST
     scenario = w.audit.stress(spec)
-    for indicator in w.audit.indicators:
+    for indicator in scenario.indicators()["indicator"]:
         assert agrees(page.value(stop, indicator)["after"], scenario.value(indicator)), indicator
     for feature, mean in scenario.shifts().set_index("feature")["value"].items():
         assert agrees(page.mean(stop, feature), mean), feature

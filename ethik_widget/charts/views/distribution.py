@@ -53,22 +53,31 @@ def distribution_table(
     return parts[0] if len(parts) == 1 else pd.concat(parts, ignore_index=True)
 
 
+def distribution_panels(
+    table: pd.DataFrame, study: Study, stressed: bool, shares: np.ndarray
+) -> list[list[Panel]]:
+    """For each row of `shares`, in place of the table's `value`, a panel for each model."""
+    series = series_of(table)
+    wanted = ("predicted", "baseline") if "predicted" in table else ("low", "high", "baseline")
+    tallest = np.nanmax(np.r_[0.0, table["baseline"], shares.ravel()])
+    panels: list[list[Panel]] = [[] for _ in shares]
+    for one, name in series_names(series)[0].items():
+        own = np.array([other == one for other in series])
+        fixed = {column: table[column].to_numpy()[own] for column in wanted}
+        for drawn, value in zip(panels, shares[:, own], strict=True):
+            rows = fixed | {"value": value}
+            if "predicted" in rows:
+                drawn.append(_classes(rows, name, tallest, stressed))
+            else:
+                drawn.append(_histogram(rows, study, one, name, tallest, stressed))
+    return panels
+
+
 def distribution_chart(table: pd.DataFrame, study: Study, scenario: Scenario) -> Chart:
     """A panel for each model."""
-    series = series_of(table)
-    names, shared = series_names(series)
+    names, shared = series_names(series_of(table))
     stressed, by_class = bool(scenario.spec), "predicted" in table
-    wanted = ("predicted",) if by_class else ("low", "high")
-    arrays = {name: table[name].to_numpy() for name in (*wanted, "baseline", "value")}
-    tallest = np.nanmax(np.r_[0.0, arrays["baseline"], arrays["value"]])
-    panels = []
-    for one, name in names.items():
-        own = np.array([other == one for other in series])
-        rows = {column: array[own] for column, array in arrays.items()}
-        if by_class:
-            panels.append(_classes(rows, name, tallest, stressed))
-        else:
-            panels.append(_histogram(rows, study, one, name, tallest, stressed))
+    (panels,) = distribution_panels(table, study, stressed, table["value"].to_numpy()[None])
     legend = []
     if stressed:
         before = LegendEntry(_BEFORE, "muted", "bar", opacity=0.45)
@@ -88,7 +97,7 @@ def distribution_chart(table: pd.DataFrame, study: Study, scenario: Scenario) ->
     if by_class and (count := len(table) // len(names)) > MOST_CLASSES:
         which = "that move most" if stressed else "predicted most"
         notes.append(f"Up to {MOST_CLASSES} classes {which}, of {count}.")
-    elif not by_class and np.isinf([arrays["low"], arrays["high"]]).any():
+    elif not by_class and np.isinf(table[["low", "high"]].to_numpy()).any():
         notes.append("Predictions beyond the axis are counted in its outermost bars.")
     columns = min(len(panels), 2 if by_class else 3)
     return Chart(panels, "", columns, not by_class, legend, caption=caption(scenario, *notes))

@@ -6,21 +6,24 @@ Lists run over the stops in that order. Values are worded here, by the widget's 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
-from itertools import cycle, islice
+from itertools import islice
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ethik_widget.analysis.readings import read_solution
 from ethik_widget.analysis.scenario import Scenario, mean_of, row_weights, stress
 from ethik_widget.analysis.sweep import Sweeper, sweep_columns
-from ethik_widget.charts.description import Chart, to_wire
+from ethik_widget.charts.description import to_wire
 from ethik_widget.charts.screen.panel import Drift
 from ethik_widget.charts.screen.privacy import WITHHELD
 from ethik_widget.charts.screen.snapshot import Scene
 from ethik_widget.charts.views.bins import distribution_bins
-from ethik_widget.charts.views.distribution import distribution_chart, distribution_table
+from ethik_widget.charts.views.distribution import (
+    distribution_chart,
+    distribution_panels,
+    distribution_table,
+)
 from ethik_widget.charts.views.weights import rests_on
 from ethik_widget.charts.wording import show_mean, show_value
 from ethik_widget.indicators.status import STATUSES
@@ -91,10 +94,15 @@ class Stops:
         stressed = stress(study, {self._scope.features[0]: 0.0})
         shares = np.vstack([shares, *last]).clip(0.0).round(7)
         rest = distribution_chart(table, study, self.rest)
-        rows = len(TAUS)
-        batches = [shares[at : at + rows] for at in range(0, len(swept), rows)]
-        charts = [chart for batch in batches for chart in _charts(table, batch, rest, stressed)]
-        charts += [rest, *_charts(table, shares[len(swept) + 1 :], rest, stressed)]
+        moved = distribution_chart(table, study, stressed)
+        # The stops of one slider share their axes.
+        batches = [*np.split(shares[: len(swept)], len(self._scope.features)), shares[-1:]]
+        charts = [
+            replace(moved, panels=panels)
+            for batch in batches[: None if self._scope.opening else -1]
+            for panels in distribution_panels(table, study, True, batch)
+        ]
+        charts.insert(len(swept), rest)
         return [
             to_wire(replace(chart, caption=())) if is_open else None
             for chart, is_open in zip(charts, self._open, strict=True)
@@ -162,25 +170,3 @@ def _worded(means: Floats, slider: Slider) -> list[str]:
         else:
             words[first:last], words[last] = word(first), word(last)
     return list(words[places])
-
-
-def _charts(table: pd.DataFrame, shares: Floats, rest: Chart, stressed: Scenario) -> list[Chart]:
-    """`rest` again for each row of `shares`. Drawn at once, they are quick and share their axes."""
-    if not len(shares):
-        return []
-    models, size = (
-        pd.factorize(table["model"].astype(str), use_na_sentinel=False)[0],
-        len(rest.panels),
-    )
-    many = table.iloc[np.tile(np.arange(len(table)), len(shares))].assign(
-        value=shares.ravel(), model=(size * np.arange(len(shares))[:, None] + models).ravel()
-    )
-    whole = distribution_chart(many, stressed._study, stressed)
-    panels = [
-        replace(panel, id=own.id, title=own.title)
-        for panel, own in zip(whole.panels, cycle(rest.panels))
-    ]
-    return [
-        replace(rest, panels=panels[at : at + size], legend=whole.legend)
-        for at in range(0, len(panels), size)
-    ]

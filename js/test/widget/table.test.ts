@@ -8,6 +8,7 @@ const FEATURES = [HOSTILE, "constructor"];
 
 const catalog: Catalog = {
   summary: "100 rows · regression",
+  rows: 100,
   notes: [`<img src=x> was left out`],
   columns: FEATURES.map((name) => [name, [name]]),
   classes: [],
@@ -42,7 +43,7 @@ const value = (after: string, status = "ok") => ({ before: "1", after, change: "
 
 function glance(version: number, tau: number, rest: Partial<Glance> = {}): Glance {
   return {
-    ...{ version, scene: 0, stressed: tau !== 0, rows: 100, ess: 80, kl: 0.1 },
+    ...{ version, scene: 0, stressed: tau !== 0, of: "", rows: 100, ess: 80, kl: 0.1 },
     readings: [
       { tau, set: tau !== 0, mean: "12" },
       { tau: tau / 2, set: false, mean: "11" },
