@@ -24,11 +24,22 @@ if TYPE_CHECKING:
     from ethik_widget.indicators.tails import Shortfall, VaR
     from ethik_widget.solver.errors import InfeasibleStress
     from ethik_widget.solver.joint.projection import Projection, project
-    from ethik_widget.stress.specs import PREDICTION, Correlation, Mean, Quantile, Sd, Shares
+    from ethik_widget.stress.specs import (
+        OUTCOME,
+        PREDICTION,
+        Correlation,
+        Mean,
+        Plus,
+        Quantile,
+        Sd,
+        Shares,
+        Times,
+    )
     from ethik_widget.training import training_curves
     from ethik_widget.widget.explore import explore
 
 __all__ = [
+    "OUTCOME",
     "PREDICTION",
     "Audit",
     "ClassificationExplainer",
@@ -40,6 +51,7 @@ __all__ = [
     "Indicator",
     "InfeasibleStress",
     "Mean",
+    "Plus",
     "Projection",
     "Quantile",
     "RegressionExplainer",
@@ -47,6 +59,7 @@ __all__ = [
     "Sd",
     "Shares",
     "Shortfall",
+    "Times",
     "VaR",
     "datasets",
     "explore",
@@ -69,7 +82,17 @@ _MODULES = {
     "indicators.tails": ("Shortfall", "VaR"),
     "solver.errors": ("InfeasibleStress",),
     "solver.joint.projection": ("Projection", "project"),
-    "stress.specs": ("PREDICTION", "Correlation", "Mean", "Quantile", "Sd", "Shares"),
+    "stress.specs": (
+        "OUTCOME",
+        "PREDICTION",
+        "Correlation",
+        "Mean",
+        "Plus",
+        "Quantile",
+        "Sd",
+        "Shares",
+        "Times",
+    ),
     "training": ("training_curves",),
     "widget.explore": ("explore",),
 }

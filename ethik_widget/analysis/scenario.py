@@ -31,7 +31,7 @@ class Scenario:
 
     >>> X, y_pred, y_true = ew.datasets.adult()
     >>> ew.Audit(X, y_pred, y_true=y_true).stress({"sex=Female": 0.5})
-    sex=Female τ=+0.5: 33.1% → 66.5%
+    sex=Female share (slider at τ=+0.5): 33.1% → 66.5%
     """
 
     def __init__(
@@ -65,7 +65,7 @@ class Scenario:
         >>> round(ew.Audit(*ew.datasets.adult()[:2]).stress({"age": 0.5}).kl, 3)
         0.355
         """
-        return float(self._solution.projection.kl)
+        return float(self._solution.tilt.kl)
 
     @property
     def ess(self) -> float:
@@ -74,7 +74,7 @@ class Scenario:
         >>> round(ew.Audit(*ew.datasets.adult()[:2]).stress({"age": 0.5}).ess)
         15576
         """
-        return float(self._solution.projection.ess)
+        return float(self._solution.tilt.ess)
 
     @property
     def status(self) -> str:

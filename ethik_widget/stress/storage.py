@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ethik_widget.stress.specs import PredictionKey, Spec, asks_of
+from ethik_widget.stress.specs import Key, OutcomeKey, PredictionKey, Spec, asks_of
 from ethik_widget.stress.specs.ask import KINDS, Ask
 from ethik_widget.stress.subjects import plain
 
@@ -30,6 +30,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "duration": lambda text: pd.Timedelta(_text(text)),
     "interval": lambda parts: pd.Interval(**parts),
     "prediction": lambda parts: PredictionKey(**parts),
+    "outcome": lambda parts: OutcomeKey(**parts),
 }
 
 
@@ -85,8 +86,8 @@ def value_to_json(value: Any) -> Any:
             return {name: value_to_json(item) for name, item in value.items()}
         case tuple():
             return list(map(value_to_json, value))
-        case PredictionKey():
-            return {"prediction": value_to_json(value._chosen())}
+        case Key():
+            return {value._word: value_to_json(value._chosen())}
         case pd.Interval(left=left, right=right, closed=closed):
             return {"interval": value_to_json({"left": left, "right": right, "closed": closed})}
         case _ if pd.isna(value) is True:

@@ -1,9 +1,8 @@
-"""What a spec's key points to: a feature, a column, or a prediction."""
+"""What a spec's key points to: a feature, a column, the prediction or the outcome."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from datetime import timedelta
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -21,8 +20,26 @@ def plain(value: Any) -> Any:
     return value.item() if getattr(getattr(value, "dtype", None), "kind", "O") in "biuf" else value
 
 
+class Key:
+    """A key of a spec that is no feature. Its fields choose among models and classes."""
+
+    _word: ClassVar[str]
+    label: Hashable
+
+    def _chosen(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+    def __repr__(self) -> str:
+        chosen = [f"{name}={value!r}" for name, value in self._chosen().items()]
+        return self._word.upper() + (f".of({', '.join(chosen)})" if chosen else "")
+
+    def __str__(self) -> str:
+        chosen = list(map(str, self._chosen().values()))
+        return self._word + (f" ({', '.join(chosen)})" if chosen else "")
+
+
 @dataclass(frozen=True, repr=False)
-class PredictionKey:
+class PredictionKey(Key):
     """The key of a spec that stresses the prediction itself.
 
     >>> X, y_pred, _ = ew.datasets.adult()
@@ -30,6 +47,8 @@ class PredictionKey:
     >>> round(scenario.value("mean"), 6)
     0.4
     """
+
+    _word = "prediction"
 
     model: str | None = None
     label: Hashable = None
@@ -42,19 +61,31 @@ class PredictionKey:
         """
         return PredictionKey(model, plain(label))
 
-    def _chosen(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value is not None}
 
-    def __repr__(self) -> str:
-        chosen = [f"{name}={value!r}" for name, value in self._chosen().items()]
-        return f"PREDICTION.of({', '.join(chosen)})" if chosen else "PREDICTION"
+@dataclass(frozen=True, repr=False)
+class OutcomeKey(Key):
+    """The key of a spec that stresses the truth, among the rows where it is known.
 
-    def __str__(self) -> str:
-        chosen = list(map(str, self._chosen().values()))
-        return f"prediction ({', '.join(chosen)})" if chosen else "prediction"
+    >>> X, y_pred, y_true = ew.datasets.adult()
+    >>> ew.Audit(X, y_pred, y_true=y_true).stress({ew.OUTCOME: ew.Times(2)})
+    outcome share × 2: 24.1% → 48.2%
+    """
+
+    _word = "outcome"
+
+    label: Hashable = None
+
+    def of(self, *, label: Hashable = None) -> "OutcomeKey":
+        """Whether a row is of one class.
+
+        >>> ew.OUTCOME.of(label="fraud")
+        OUTCOME.of(label='fraud')
+        """
+        return OutcomeKey(plain(label))
 
 
 PREDICTION = PredictionKey()
+OUTCOME = OutcomeKey()
 
 
 @dataclass(frozen=True)
@@ -85,6 +116,9 @@ class Subject:
     @property
     def gaps(self) -> tuple[str, ...]:
         """The columns whose missing rows this feature has no value on."""
+        if isinstance(self.key, OutcomeKey):
+            # Unknown is no class of outcome. The name cannot be taken for a column's.
+            return ("ew.OUTCOME",) if self.table.columns[self.feature.column].has_missing else ()
         return (self.feature.column,) if self.feature.has_missing else ()
 
     def values(self) -> Floats:
@@ -100,12 +134,6 @@ class Subject:
         if not np.isfinite(number):
             raise ValueError(f"cannot ask {value} of {self.name}; give a finite value")
         return number
-
-    def length(self, value: Any) -> Any:
-        """A distance along the feature: a duration becomes seconds, where it is in time."""
-        if self.is_time and isinstance(value, str | timedelta | np.timedelta64):
-            return pd.Timedelta(value).total_seconds()
-        return value
 
     def show_rank(self, rank: float) -> str:
         return f"τ={self.slider.tau(rank):+.2f}"
@@ -127,24 +155,21 @@ class Subjects:
         self._sample = sample
         self._sliders = sliders
         self._sliders_for = sliders_for
-        self._predictions: dict[tuple[PredictionKey, bool], tuple[Table, Sliders]] = {}
+        self._tables: dict[tuple[Key, bool], tuple[Table, Sliders]] = {}
 
     def feature(self, key: Any) -> Subject:
-        if isinstance(key, PredictionKey):
-            table, sliders = self._prediction(key, classes=False)
-            return Subject(key, table, sliders, table.select(None)[0])
+        if isinstance(key, Key):
+            return self._of_key(key, classes=False)
         feature = self._sample.table.feature(key)
         return Subject(feature.name, self._sample.table, self._sliders, feature)
 
     def column(self, key: Any) -> Subject:
         """The first feature of the column that `key` names, under the column's name.
 
-        A prediction's column is its class, or its number if it has no class.
+        The column of a prediction or an outcome is its class, or its number if it has no class.
         """
-        if isinstance(key, PredictionKey):
-            classes = key.label is None and self._model(key).predicted is not None
-            table, sliders = self._prediction(key, classes=classes)
-            return Subject(key, table, sliders, table.select(None)[0])
+        if isinstance(key, Key):
+            return self._of_key(key, classes=key.label is None and self._classes(key) is not None)
         first = self._sample.table.select([key])[0]
         if first.kind != "number" and first.name == key:
             raise ValueError(
@@ -153,15 +178,57 @@ class Subjects:
             )
         return Subject(first.column, self._sample.table, self._sliders, first)
 
-    def _prediction(self, key: PredictionKey, *, classes: bool) -> tuple[Table, Sliders]:
-        if (key, classes) not in self._predictions:
-            values = self._predicted_classes(key) if classes else self._scores(key)
-            if (values == values[0]).all():
+    def _of_key(self, key: Key, *, classes: bool) -> Subject:
+        if (key, classes) not in self._tables:
+            values = pd.Series(self._classes(key) if classes else self._numbers(key))
+            known = values.dropna()
+            if known.empty or (known == known.iloc[0]).all():
                 raise ValueError(f"the {key} is the same on every row, so it cannot be stressed")
-            frame = pd.DataFrame({str(key): values})
-            table = read_table(frame, max_levels=None)
-            self._predictions[key, classes] = table, self._sliders_for(table)
-        return self._predictions[key, classes]
+            table = read_table(values.to_frame(str(key)), max_levels=None)
+            self._tables[key, classes] = table, self._sliders_for(table)
+        table, sliders = self._tables[key, classes]
+        return Subject(key, table, sliders, table.select(None)[0])
+
+    def _classes(self, key: Key) -> Any:
+        """Each row's class, predicted or true; None if there are no classes."""
+        outcomes = self._sample.outcomes
+        if isinstance(key, PredictionKey):
+            codes = self._model(key).predicted
+        elif outcomes.task == "regression":
+            codes = None
+        else:
+            codes = np.nan_to_num(self._truth(), nan=-1).astype(int)
+        names = pd.Index([str(label) for label in outcomes.classes])
+        return None if codes is None else pd.Categorical.from_codes(codes, names)
+
+    def _numbers(self, key: Key) -> Floats:
+        outcomes, name = self._sample.outcomes, f"ew.{key._word.upper()}"
+        values = self._model(key).scores if isinstance(key, PredictionKey) else self._truth()
+        if key.label is None:
+            if outcomes.task == "multiclass":
+                raise ValueError(
+                    f"say which class to stress: write {name}.of(label=…), with one of "
+                    f"{', '.join(map(repr, outcomes.classes))}; or ask for ew.Shares of classes"
+                )
+            return values
+        if outcomes.task == "regression":
+            raise ValueError(f"a regression has no classes; write {name} with no label")
+        position = outcomes.class_position(key.label)
+        if not isinstance(key, PredictionKey):
+            return np.where(np.isnan(values), np.nan, values == position)
+        if outcomes.task == "multiclass":
+            return np.ascontiguousarray(values[:, position])
+        if position == 0 and self._model(key).ranking:
+            raise ValueError(
+                f"a ranking score is that of {outcomes.classes[1]!r} alone; write {name} "
+                "with no label"
+            )
+        return values if position == 1 else 1 - values
+
+    def _truth(self) -> Floats:
+        if self._sample.outcomes.truth is None:
+            raise ValueError("ew.OUTCOME stresses the truth, and this audit has none; pass y_true")
+        return self._sample.outcomes.truth
 
     def _model(self, key: PredictionKey) -> Any:
         models = self._sample.outcomes.models
@@ -175,29 +242,3 @@ class Subjects:
                 f"with one of {', '.join(map(repr, models))}"
             )
         return models[key.model]
-
-    def _predicted_classes(self, key: PredictionKey) -> Any:
-        names = [str(label) for label in self._sample.outcomes.classes]
-        return pd.Categorical.from_codes(self._model(key).predicted, pd.Index(names))
-
-    def _scores(self, key: PredictionKey) -> Floats:
-        outcomes, scores = self._sample.outcomes, self._model(key).scores
-        if outcomes.task == "multiclass":
-            if key.label is None:
-                raise ValueError(
-                    "say which class's score to stress: write ew.PREDICTION.of(label=…), with one "
-                    f"of {', '.join(map(repr, outcomes.classes))}; or ask for ew.Shares of classes"
-                )
-            return np.ascontiguousarray(scores[:, outcomes.class_position(key.label)])
-        if key.label is None:
-            return scores
-        if outcomes.task == "regression":
-            raise ValueError("a regression has no classes; write ew.PREDICTION with no label")
-        if outcomes.class_position(key.label) == 1:
-            return scores
-        if self._model(key).ranking:
-            raise ValueError(
-                f"a ranking score is that of {outcomes.classes[1]!r} alone; write ew.PREDICTION "
-                "with no label"
-            )
-        return 1 - scores

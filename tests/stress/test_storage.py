@@ -21,6 +21,8 @@ SPECS = [
     {"age": 0.5, "hours": 0, 3: -1},
     {"age": [ew.Mean(45)], "hours": [0.1, ew.Sd(5.5), ew.Quantile(0.1, 20), ew.Quantile(0.9, 50)]},
     {("age", "hours"): ew.Correlation(-0.3)},
+    {ew.OUTCOME: ew.Times(2), ew.OUTCOME.of(label="c"): 0.1},
+    {"age": ew.Times(0.9), "hours": ew.Plus(-5), "day": ew.Plus(pd.Timedelta(days=-30))},
     {ew.PREDICTION: ew.Mean(np.float32(0.25)), ew.PREDICTION.of(model="new", label=0): 0.1},
     {"level": ew.Shares({"1": 0.1, 2: 0.2, True: 0.1, 2.5: 0.1, None: 0.1, "inf": 0, "é": 0})},
     {"age": ew.Shares({(None, 30): 0.2, (30, np.inf): 0.3, (-np.inf, 0): 0})},

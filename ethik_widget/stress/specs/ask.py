@@ -1,9 +1,12 @@
 """What every ask has in common, and the spec that collects them."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
+from datetime import timedelta
 from numbers import Real
 from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 
+import numpy as np
 import pandas as pd
 
 from ethik_widget.solver.arrays import Floats
@@ -13,6 +16,7 @@ from ethik_widget.stress.subjects import Subjects, plain
 
 # Every kind of ask, by its name in JSON.
 KINDS: dict[str, type["Ask"]] = {}
+DURATIONS = (str, timedelta, np.timedelta64)
 
 
 class Line(NamedTuple):
@@ -116,6 +120,19 @@ def checked_number(name: str, value: Any, low: float, high: float, fix: str) -> 
     if not low <= float(value) <= high:
         raise ValueError(f"{name} must lie in {low:g}…{high:g}, not {value!r}; {fix}")
     return float(value)
+
+
+def seconds_in(duration: Any) -> float:
+    """A duration in seconds. Text with no unit is refused: pandas would read it as nanoseconds."""
+    try:
+        seconds = pd.Timedelta(duration) / pd.Timedelta(1, "s")
+    except ValueError:
+        seconds = math.nan
+    if math.isnan(seconds) or not str(duration).strip("+-.0123456789 "):
+        raise ValueError(
+            f'{duration!r} is not a duration; write "30D" or "36h", or a number with no quotes'
+        )
+    return seconds
 
 
 def show_part(part: Any) -> str:

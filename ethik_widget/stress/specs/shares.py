@@ -57,7 +57,8 @@ class Shares(Ask, name="shares"):
     def _pose(self, subject: Subject, context: Context) -> Posed:
         column = subject.table.columns[subject.feature.column]
         if isinstance(column, CategoricalColumn):
-            values: Any = column.codes
+            codes = column.codes
+            values: Any = np.where(codes < 0, np.nan, codes) if subject.gaps else codes
             parts = [_level(subject, column, level) for level in self.shares]
         else:
             values = subject.values()

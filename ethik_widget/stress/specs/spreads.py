@@ -16,7 +16,16 @@ from ethik_widget.stress.constraints import (
     observed_mean,
     observed_moments,
 )
-from ethik_widget.stress.specs.ask import Ask, Context, Line, Posed, checked_number, show_part
+from ethik_widget.stress.specs.ask import (
+    DURATIONS,
+    Ask,
+    Context,
+    Line,
+    Posed,
+    checked_number,
+    seconds_in,
+    show_part,
+)
 from ethik_widget.stress.specs.means import Position
 from ethik_widget.stress.subjects import Subject, Subjects
 
@@ -40,7 +49,8 @@ class Sd(Ask, name="sd"):
         super().__post_init__()
 
     def _sd(self, subject: Subject) -> float:
-        value = subject.length(self.value)
+        is_duration = subject.is_time and isinstance(self.value, DURATIONS)
+        value = seconds_in(self.value) if is_duration else self.value
         if not isinstance(value, int | float) or not 0 <= value < math.inf:
             raise ValueError(
                 f"the Sd of {subject.name} must be a finite spread of 0 or more, not {self.value!r}"

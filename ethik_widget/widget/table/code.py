@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ethik_widget.charts.screen.state import SWITCHES, State
-from ethik_widget.stress.specs import PredictionKey
+from ethik_widget.stress.specs import Key
 
 _LONGEST_LINE = 88
 
@@ -45,7 +45,7 @@ def _argument(name: str, value: Any) -> list[str]:
 
 def source(value: Any) -> str:
     """A value as code that needs no name but `ew`."""
-    if isinstance(value, PredictionKey):
+    if isinstance(value, Key):
         return f"ew.{value!r}"
     if is_dataclass(value):
         parts = (source(getattr(value, part.name)) for part in fields(value))
