@@ -142,3 +142,5 @@ def test_a_category_with_no_rows_may_have_a_share_of_zero():
     assert mean(sex == "F", weights) == pytest.approx(0.7)
     with pytest.raises(KeyError, match="'X'"):
         audit.stress({"sex": ew.Shares({"F": 0.7, "M": 0.2, "X": 0.1})})
+    with pytest.raises(KeyError, match="'Fem'"):
+        audit.stress({"sex": ew.Shares({"Fem": 0})})

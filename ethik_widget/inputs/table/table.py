@@ -115,6 +115,16 @@ class Table:
             raise _pooled(name, text_of(level))
         raise unknown(f"level of {name!r} named", level, found.levels)
 
+    def is_unused(self, column: str, level: object) -> bool:
+        """Whether a column's type declares a category that none of its rows has."""
+        declared = getattr(self._source.array(column), "categories", ())
+        found, key = self.columns[column], level_key(level)
+        return (
+            isinstance(found, CategoricalColumn)
+            and key in map(level_key, declared)
+            and key not in {*code_finder(found), *map(level_key, found.merged)}
+        )
+
     def to_number(self, feature_name: object, value: Any) -> float:
         """A value that the user gave for a feature, as the number that the solver sees."""
         feature = self.feature(feature_name)

@@ -56,17 +56,23 @@ class Shares(Ask, name="shares"):
 
     def _pose(self, subject: Subject, context: Context) -> Posed:
         column = subject.table.columns[subject.feature.column]
+        # value_counts() gives a share of 0 to each category that has no rows.
+        asked = {
+            part: share
+            for part, share in self.shares.items()
+            if share or not subject.table.is_unused(column.name, part)
+        }
         if isinstance(column, CategoricalColumn):
             codes = column.codes
             values: Any = np.where(codes < 0, np.nan, codes) if subject.gaps else codes
-            parts = [_level(subject, column, level) for level in self.shares]
+            parts = [_level(subject, column, level) for level in asked]
         else:
             values = subject.values()
-            parts = [_interval(subject, interval) for interval in self.shares]
+            parts = [_interval(subject, interval) for interval in asked]
         for first, second in pairwise(sorted(parts, key=lambda part: part.low)):
             if second.low < first.high:
                 raise ValueError(f"{first.name} and {second.name} overlap; give each row one share")
-        shares = _rescaled(subject, list(self.shares.values()), values, parts)
+        shares = _rescaled(subject, list(asked.values()), values, parts)
         for part, share in zip(parts, shares, strict=True):
             yield from _share(subject, values, part, share)
 
