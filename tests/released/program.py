@@ -256,7 +256,7 @@ def explainers():
 def signatures():
     """Every public name, with its parameters if it is called."""
     classes = {name: getattr(ew, name) for name in ew.__all__ if name != "datasets"}
-    classes["PREDICTION"] = type(ew.PREDICTION)
+    classes |= {name: type(key) for name, key in classes.items() if name.isupper()}
     # Users are handed these, and never make them.
     handed = {"Scenario", "Figure", "PREDICTION", "table widget", "image widget"}
     for name, data in {"table widget": NUMBERS, "image widget": IMAGES}.items():
