@@ -49,11 +49,14 @@ def photograph(widget: Locator) -> Image.Image:
 
 def drag(widget: Locator, feature: str, stops: tuple[float, ...]) -> Iterator[Image.Image]:
     mouse = widget.page.mouse
-    box = widget.get_by_role("slider", name=feature).first.bounding_box()
-    assert box is not None
+    card = widget.get_by_role("group", name=feature).first
+    rail, notch = (card.locator(part).bounding_box() for part in (".ew-rail", ".ew-zero"))
+    assert rail is not None
+    assert notch is not None
+    pixels = rail["x"], notch["x"] + notch["width"] / 2, rail["x"] + rail["width"]
 
     def move_to(tau: float) -> None:
-        mouse.move(box["x"] + box["width"] * (1 + tau) / 2, box["y"] + box["height"] / 2)
+        mouse.move(float(np.interp(tau, (-1, 0, 1), pixels)), rail["y"] + rail["height"] / 2)
 
     move_to(stops[0])
     mouse.down()

@@ -48,7 +48,7 @@ def write_whole(path: str | os.PathLike[str], content: bytes) -> Path:
         # The system's message names the draft, which the user has never heard of.
         is_locked = isinstance(error, PermissionError) and target.exists()
         fix = "; if another program has it open, close it there, or choose another name" * is_locked
-        refusal = type(error)(f"cannot save {asked}: {error.strerror or 'it was refused'}{fix}")
+        refusal = type(error)(f"cannot save {asked}: {error.strerror or error}{fix}")
         refusal.errno = error.errno
         raise refusal from None
     finally:

@@ -60,7 +60,7 @@ def settle(widget):
 def test_a_drag_reaches_python_the_numbers_and_the_linked_marks(notebook, widget, adult):
     notebook.run("w.features = ['age']; linked = w.figure().to_bqplot()")
     expect(widget.get_by_role("slider")).to_have_count(1)
-    notebook.drag(slider(widget, "age"), (0.5, 0.5), (0.75, 0.5))
+    notebook.drag(slider(widget, "age"), (0.5, 0.5), (0.725, 0.5))
     tau = float(slider(widget, "age").input_value())
     assert 0.45 < tau < 0.6
     notebook.wait_until(f"w.stress == {{'age': {tau}}}")

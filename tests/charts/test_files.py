@@ -182,6 +182,20 @@ def test_a_failed_save_leaves_the_old_file_and_nothing_else(figure, tmp_path, mo
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("a.svg", "old")]
 
 
+def test_a_save_onto_a_locked_file_names_it_and_leaves_nothing(figure, tmp_path, monkeypatch):
+    path = tmp_path / "a.csv"
+    path.write_text("old")
+
+    def refuse(draft, target):
+        raise PermissionError(13, "Access is denied", str(draft))
+
+    monkeypatch.setattr("os.replace", refuse)
+    with pytest.raises(PermissionError, match=r"a\.csv: Access is denied; if another") as error:
+        figure.save(path)
+    assert ".part" not in str(error.value)
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("a.csv", "old")]
+
+
 @pytest.mark.parametrize(
     ("name", "options", "error", "message"),
     [

@@ -78,7 +78,7 @@ def test_a_sound_curve_shows_no_trouble():
     assert [id.partition(":")[0] for id in marks(figure)] == ["mean", "band", "curve"]
 
 
-def test_a_curve_wholly_out_of_reach_on_ranks_still_gets_its_strip(audit):
+def test_a_curve_wholly_out_of_reach_on_ranks_still_gets_its_floor(audit):
     figure = audit.figure(features="months", stress={"age": 0.4}, scale="rank", taus=5)
     assert np.all(np.diff(mark(figure, "gap").x) > 0)
     assert len(mark(figure, "gap").x) == 5

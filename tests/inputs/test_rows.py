@@ -139,3 +139,34 @@ def test_too_many_groups_are_pooled_with_a_note():
 def test_unusable_groups_are_refused(group_by, error, words):
     with pytest.raises(error, match=words):
         read(None, None, group_by=group_by, max_levels=3)
+
+
+def test_crossed_groups_are_the_combinations_that_occur():
+    X = pd.DataFrame({"race": ["B", "W", "B", None, "W"], "sex": ["F", "M", "M", "F", "M"]})
+    for group_by in (["race", "sex"], ("race", "sex"), X):
+        groups = read_sample(X, [0.1, 0.2, 0.3, 0.4, 0.6], group_by=group_by).groups
+        assert groups.levels == ["B / F", "B / M", "W / M"]
+        assert groups.codes.tolist() == [0, 2, 1, -1, 2]
+
+
+def test_an_exposure_is_kept_as_given_and_its_column_stays_a_feature():
+    X = {"age": AGES, "loan": [5.0, 0, 7, 9]}
+    sample = read_sample(X, SCORES, exposure="loan", sample_weight=[3, 3, 3, 3])
+    assert (sample.exposure.tolist(), sample.total_weight) == (X["loan"], 12)
+    assert list(sample.table.features) == ["age", "loan"]
+    assert read_sample(X, SCORES, sample_weight=[1, 2, 3, 5]).total_weight == pytest.approx(11)
+    assert read_sample(X, SCORES).total_weight == 4
+
+
+@pytest.mark.parametrize(
+    ("exposure", "words"),
+    [
+        ([1, -1, 1, 1], "exposure is negative in 1 row"),
+        ([1, None, 1, 1], "exposure is missing"),
+        ([0, 0, 0, 0], "exposure is all zero"),
+        ([1, 0, 0, 0], "zero on every row that has a sample_weight"),
+    ],
+)
+def test_an_unusable_exposure_is_refused(exposure, words):
+    with pytest.raises(ValueError, match=words):
+        read_sample(AGES, SCORES, exposure=exposure, sample_weight=[0, 1, 1, 1])

@@ -63,10 +63,10 @@ class Judge:
 
     def _needs_scores(self) -> bool:
         try:
-            Study(self._sample).measures(self._indicators)
+            measures = Study(self._sample).measures(self._indicators)
         except ValueError:
             return True
-        return False
+        return any(indicator.family == "Ranking" for indicator in measures.indicators)
 
     def _use_margins(self, model: Any, threshold: float) -> None:
         outcomes, notes = self._sample.outcomes, self._sample.notes

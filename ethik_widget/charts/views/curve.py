@@ -17,7 +17,7 @@ from ethik_widget.stress import formats
 # The solver's tolerance leaves ripples of about this relative size on a flat curve.
 NOISE = 1e-9
 
-INFEASIBLE = LegendEntry("out of reach, or undefined", "muted", opacity=0.35)
+INFEASIBLE = LegendEntry("out of reach, or undefined", "muted", dash="dotted")
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Curve:
     def gaps(
         self, id: str, x: Floats, color: str, hover: list[str], axes: tuple[Axis, Axis]
     ) -> Iterator[Mark]:
-        """A grey strip along the floor where the line is missing, and a dot for a lone value."""
+        """A dotted line along the floor where the line is missing, and a dot for a lone value."""
         (left, right), (bottom, top) = (axis.domain for axis in axes)
         known, placed = np.isfinite(self.value), np.isfinite(x)
         if (at := np.flatnonzero(known & ~_beside(known))).size:
@@ -104,7 +104,7 @@ class Curve:
             taus, places = np.r_[-1.1, self.tau[placed], 1.1], np.r_[left, x[placed], right]
             x = np.where(placed, x, np.interp(self.tau, taus, places))
             floor = np.where(_split(~known)[1], bottom + 0.02 * (top - bottom), np.nan)
-            yield Line(f"gap:{id}", x, floor, "muted", 3, opacity=INFEASIBLE.opacity, hover=hover)
+            yield Line(f"gap:{id}", x, floor, "muted", dash="dotted", hover=hover)
 
     def at(self, target: float) -> float:
         """The height of the drawn line."""

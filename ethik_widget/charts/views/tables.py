@@ -150,7 +150,9 @@ def _influence(
     if hold is not None or any(set(stress.spec) - {name} for name in names):
         behind["baseline"] = sources.curves(study, names, indicator, taus=taus, **keys)
     drawn = set(main["indicator"])
-    if observed and drawn.intersection(BESIDE_OBSERVED):
+    # The observed share has no place on the axis of a ranking score.
+    off_scale = {"mean"} if study.sample.outcomes.ranking else set()
+    if observed and drawn.intersection(BESIDE_OBSERVED) - off_scale:
         behind["observed"] = sources.curves(study, names, "observed", **common)
     if predict is not None and "mean" in drawn:
         lines = [sources.dependence(study, name, predict, taus) for name in names]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,7 +41,7 @@ class Projection(NamedTuple):
 
 @dataclass(eq=False)
 class Tilt:
-    """A projection held as its ξ and its face. The weights come on demand, and are not pickled.
+    """A projection held as its ξ and its face. The weights come on demand.
 
     `waypoint` and the one `earlier` predict ξ for a nearby target.
     """
@@ -60,9 +60,6 @@ class Tilt:
     @property
     def projection(self) -> Projection:
         return Projection(self.weights, self.xi, self.kl, self.ess)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "weights"}
 
 
 class Projector:

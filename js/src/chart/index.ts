@@ -3,6 +3,8 @@ import "./chart.css";
 
 export { readChart } from "./bytes";
 export { type ChartOptions, type ChartView, mountChart } from "./grid";
-export { type LegendView, mountLegend } from "./legend";
+export { type LegendView, mountLegend, namesSeries } from "./legend";
+export { colorOf } from "./paint";
 export { mountPanel, type PanelView } from "./panel";
+export { mountSpotlight } from "./spotlight";
 export type * from "./types";

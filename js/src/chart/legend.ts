@@ -28,6 +28,10 @@ function drawSwatch(group: Group, entry: LegendEntry): void {
     .style("stroke", stroke);
 }
 
+/** Any other entry explains a style of line, or a symbol. */
+export const namesSeries = ({ swatch, dash, opacity }: LegendEntry) =>
+  swatch === "line" && dash === "solid" && opacity === 1;
+
 /** A chart's legend and colour bar; nothing shows while it has neither. */
 export function mountLegend(el: HTMLElement): LegendView {
   const root = select(el).append("div").attr("class", "ew-chart ew-chart-key").attr("hidden", "");
@@ -51,6 +55,7 @@ export function mountLegend(el: HTMLElement): LegendView {
           item.append("span");
           return item;
         })
+        .attr("data-series", (entry) => (namesSeries(entry) ? entry.color : null))
         .each(function (entry) {
           drawSwatch(select(this).select("g"), entry);
           select(this).select("span").text(entry.label);

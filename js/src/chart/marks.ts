@@ -70,6 +70,7 @@ function drawPoints(group: Group, mark: Points, { x, y }: Frame): void {
     .selectAll<SVGPathElement, number>("path")
     .data(present(mark.x, mark.y), String)
     .join("path")
+    .attr("data-color", (i) => mark.colors[i])
     .attr("d", symbolOf(mark.shape, mark.size + (rimmed ? 1.25 : 0)))
     .attr("transform", (i) => `translate(${x(mark.x[i] as number)},${y(mark.y[i] as number)})`)
     .style("fill", (i) => paint(i)[0])

@@ -7,7 +7,7 @@ import type { Group } from "./paint";
 import { drawRasters } from "./rasters";
 import { mountRuler } from "./ruler";
 import { isPickable, type Targets, targetsOf } from "./targets";
-import { markerAt } from "./track";
+import { markerAt, markerPath } from "./track";
 import type { Mark, Panel, PanelOptions } from "./types";
 
 export interface PanelView {
@@ -24,6 +24,9 @@ export interface PanelView {
 const BLEED = 1.5;
 
 const overflows = (mark: Mark) => mark.kind === "point" || mark.kind === "text";
+
+const colorAt = (mark: Mark, index: number) =>
+  "colors" in mark ? mark.colors[index] : "color" in mark ? mark.color : null;
 
 /** Draws one panel across the width of `el`, and follows that width. */
 export function mountPanel(el: HTMLElement, options: PanelOptions = {}): PanelView {
@@ -47,12 +50,14 @@ export function mountPanel(el: HTMLElement, options: PanelOptions = {}): PanelVi
   const moved = new Map<string | undefined, number>();
 
   const findTargets = () => (targets ??= panel && frame && targetsOf(panel, frame));
-  const refreshCursor = mountCursor(
-    plot.node() as HTMLElement,
-    svg.append("g"),
-    findTargets,
-    options,
-  );
+  const refreshCursor = mountCursor(plot.node() as HTMLElement, svg.append("g"), findTargets, {
+    ...options,
+    onHover(pick) {
+      const mark = panel?.marks.find(({ id }) => id === pick?.mark);
+      plot.attr("data-pointed", (pick && mark && colorAt(mark, pick.index)) ?? null);
+      options.onHover?.(pick);
+    },
+  });
 
   function drawLayer(layer: Group, marks: Mark[], within: Frame): void {
     layer
@@ -64,6 +69,7 @@ export function mountPanel(el: HTMLElement, options: PanelOptions = {}): PanelVi
       .join("g")
       .attr("data-mark", (mark) => mark.id)
       .attr("data-kind", (mark) => mark.kind)
+      .attr("data-color", (mark) => ("color" in mark ? mark.color : null))
       .each(function (mark) {
         drawMark(select(this), followSlider(mark), within);
       });
@@ -118,6 +124,7 @@ export function mountPanel(el: HTMLElement, options: PanelOptions = {}): PanelVi
     drawLayer(clipped, inside, frame);
     drawLayer(free, panel.marks.filter(overflows), frame);
     refreshCursor();
+    options.onDraw?.(markerPath(panel, frame));
   }
 
   return {

@@ -158,6 +158,14 @@ export interface Pick {
   key?: unknown;
 }
 
+/** The marker's pixel at each τ from −1 to +1, and the one that it was described `at`. */
+export interface MarkerPath {
+  tau: number[];
+  x: number[];
+  width: number;
+  at?: number;
+}
+
 export interface PanelOptions {
   /** In pixels. Panels that list names grow with them, and it only caps those of fixed aspect. */
   height?: number | ((width: number) => number);
@@ -165,6 +173,8 @@ export interface PanelOptions {
   title?: boolean;
   /** A click, Enter or Space on a bar that has a key, or on a raster's cell that has a value. */
   onPick?(pick: Pick): void;
+  /** After each drawing, for a slider to line up with. */
+  onDraw?(path: MarkerPath | null): void;
   onHover?(pick: Pick | null): void;
   /** A drag over a raster's cells, or arrows with Shift and then Enter. `add` is Ctrl or ⌘. */
   onBrush?(from: Pick, to: Pick, add: boolean): void;

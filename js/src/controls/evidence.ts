@@ -3,6 +3,8 @@ import { h, setAttribute, setText, setVisible } from "../dom";
 import { count, shiftSize } from "../words";
 
 export interface Evidence {
+  /** The group whose rows these are, if one is chosen. */
+  of?: string;
   rows: number;
   ess: number;
   kl: number;
@@ -24,10 +26,10 @@ export function createEvidence(noun = "rows") {
   const warning = h("p", { class: "ew-trouble", hidden: true });
   const gauge = h("div", { class: "ew-row", title: essHint }, meter, share);
 
-  function show({ rows, ess, kl, trouble = "" }: Evidence): void {
+  function show({ of, rows, ess, kl, trouble = "" }: Evidence): void {
     const part = Math.round(ess) >= rows ? "all" : `${count(ess)} of`;
     const percent = (100 * ess) / rows;
-    setText(rests, `Rests on ${part} ${count(rows)} ${noun}`);
+    setText(rests, `Rests on ${part} ${count(rows)} ${noun}${of ? ` of ${of}` : ""}`);
     setAttribute(filled, "style", `width:${percent.toFixed(1)}%`);
     setText(share, `ESS ${percent < 1 ? "<1" : Math.round(percent)}%`);
     setText(

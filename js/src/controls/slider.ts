@@ -1,12 +1,20 @@
-/** A τ slider: hollow while it is free, solid once it is set. */
+/**
+ * A τ slider: hollow while it is free, solid once it is set.
+ *
+ * An unseen range input holds τ, for the keyboard and screen readers. The thumb is drawn apart, and
+ * takes the pointer, since a native one can only move evenly.
+ */
 import "../styles/slider.css";
 import { afterGesture, h, setAttribute } from "../dom";
+import { evenStops, lengthOf, pixelOf, type Stops, tauAt } from "./rail";
 
 export interface SliderState {
   tau: number;
   set: boolean;
   /** What a screen reader says for the value. */
   valueText?: string;
+  /** The thumb's pixel, if that is known better than the stops tell it. */
+  x?: number;
 }
 
 export interface SliderOptions {
@@ -26,11 +34,13 @@ export interface Slider {
   input: HTMLInputElement;
   /** While the thumb is held, it stays under the pointer whatever `tau` says. */
   show(state: SliderState): void;
+  /** Lay the rail out along a plot's axis; null makes it even. */
+  align(stops: Stops | null): void;
   readonly held: boolean;
 }
 
-/** A drag sticks to 0, which holds the feature and would otherwise be a pixel wide. */
-const DETENT = 0.015;
+/** A press this near to the thumb takes hold of it; any other makes it jump. */
+const GRIP = 9;
 const KEY_STEP = 0.05;
 const KEY_STEPS: Record<string, number> = {
   ArrowRight: 1,
@@ -54,23 +64,25 @@ export function stepped(tau: number, steps: number, size = KEY_STEP): number {
 
 export function createSlider(options: SliderOptions): Slider {
   let held = false;
-  let current = 0;
-  const keyStep = Math.max(KEY_STEP, options.step ?? 0);
+  let shown: SliderState = { tau: 0, set: false };
+  let aligned: Stops | null = null;
+  /** From the thumb's centre to the pointer that holds it. */
+  let grip = 0;
+  const notches = Math.round(1 / (options.step ?? 0.01));
+  const keyStep = Math.max(KEY_STEP, 1 / notches);
   const input = h("input", {
     type: "range",
     min: -1,
     max: 1,
-    step: options.step ?? 0.01,
+    step: 1 / notches,
     value: 0,
     "aria-label": options.name,
-    oninput() {
-      if (held && Math.abs(input.valueAsNumber) <= DETENT) input.value = "0";
-      move(input.valueAsNumber);
-    },
-    onpointerdown: hold,
+    oninput: () => move(input.valueAsNumber),
+    onblur: () => setAttribute(input, "data-clicked", false),
     onkeydown(event: KeyboardEvent) {
+      setAttribute(input, "data-clicked", false);
       if (event.altKey || event.ctrlKey || event.metaKey) return;
-      if (event.key in KEY_STEPS) move(stepped(current, KEY_STEPS[event.key], keyStep));
+      if (event.key in KEY_STEPS) move(stepped(clamp(shown.tau), KEY_STEPS[event.key], keyStep));
       else if (event.key === "0") move(0);
       else if (event.key === "Delete" || event.key === "Backspace") options.onFree?.();
       else return;
@@ -78,42 +90,85 @@ export function createSlider(options: SliderOptions): Slider {
       event.stopPropagation();
     },
   });
-  const el = h("div", { class: "ew-slider" }, input);
+  const [rail, zero, fill, thumb] = ["rail", "zero", "fill", "thumb"].map((name) =>
+    h("div", { class: `ew-${name}` }),
+  );
+  const el = h(
+    "div",
+    {
+      class: "ew-slider",
+      onmousedown: (event: Event) => event.preventDefault(), // The input keeps the focus.
+      onpointerdown: hold,
+      onpointermove: (event: PointerEvent) => held && follow(event),
+      onpointerup: (event: PointerEvent) => held && event.pointerType === "touch" && follow(event),
+    },
+    ...[input, rail, zero, fill, thumb],
+  );
 
   function hold(event: PointerEvent): void {
     if (event.button) return; // A context menu swallows its pointerup.
     held = true;
+    input.focus({ preventScroll: true });
+    setAttribute(input, "data-clicked", true); // A focus given by script would get a ring.
+    el.setPointerCapture?.(event.pointerId);
     afterGesture(() => {
       held = false;
       options.onRelease?.();
     });
+    const { left, width } = thumb.getBoundingClientRect();
+    grip = event.clientX - left - width / 2;
+    if (!(Math.abs(grip) > GRIP)) return;
+    grip = 0;
+    // A finger may only be starting to scroll.
+    if (event.pointerType !== "touch") follow(event);
   }
 
-  function place(tau: number, set: boolean): void {
-    // A change of these restyles the whole slider, so free ones, which have no fill, skip it.
-    const [from, to] = [Math.min(tau, 0), Math.max(tau, 0)].map((end) => (end + 1) / 2);
-    setAttribute(el, "style", set && `--ew-from:${from};--ew-to:${to}`);
-    setAttribute(el, "data-set", set);
+  function follow({ clientX }: PointerEvent): void {
+    const { left, width } = el.getBoundingClientRect();
+    const stops = aligned ?? evenStops(width);
+    const exact = tauAt(stops, ((clientX - grip - left) * stops.width) / width);
+    const tau = Math.round(exact * notches) / notches + 0;
+    if (tau !== shown.tau || !shown.set) move(tau);
+  }
+
+  function place(next: SliderState): void {
+    const tau = clamp(next.tau);
+    if (next.tau !== shown.tau) input.value = String(tau);
+    shown = next;
     setAttribute(input, "aria-valuenow", +tau.toFixed(4));
-    if (tau !== current) input.value = String(tau);
-    current = tau;
+    setAttribute(el, "data-set", next.set);
+    // Lengths follow the slider's width, so any will do for an even rail.
+    const stops = aligned ?? evenStops(100);
+    const [centre, x] = [pixelOf(stops, 0), (aligned && next.x) ?? pixelOf(stops, next.tau)];
+    const span = (part: HTMLElement, ...ends: number[]) => {
+      const [from, to] = [Math.min(...ends), Math.max(...ends)].map((end) => lengthOf(stops, end));
+      setAttribute(part, "style", `left:${from};width:calc(${to} - ${from})`);
+    };
+    span(rail, ...stops.x);
+    span(fill, centre, next.set ? x : centre);
+    setAttribute(zero, "style", `left:${lengthOf(stops, centre)}`);
+    setAttribute(thumb, "style", `left:${lengthOf(stops, x)}`);
   }
 
   function move(tau: number): void {
-    place(tau, true);
+    place({ tau, set: true });
     options.onInput(tau);
   }
 
-  place(0, false);
+  place(shown);
   return {
     el,
     input,
     get held() {
       return held;
     },
-    show({ tau, set, valueText }) {
-      if (!held) place(Number.isFinite(tau) ? clamp(tau) : 0, set);
-      setAttribute(input, "aria-valuetext", valueText);
+    show(next) {
+      if (!held) place(Number.isFinite(next.tau) ? next : { ...next, tau: 0 });
+      setAttribute(input, "aria-valuetext", next.valueText);
+    },
+    align(stops) {
+      aligned = stops;
+      place(shown);
     },
   };
 }

@@ -1,6 +1,6 @@
 /** One feature: its curve, its slider, and its mean before and after. */
 import { mountPanel } from "../chart";
-import type { Panel } from "../chart/types";
+import type { MarkerPath, Panel } from "../chart/types";
 import { createCross } from "../controls/fields";
 import { createSlider } from "../controls/slider";
 import { createTyped, createTypedTau } from "../controls/typed";
@@ -15,6 +15,11 @@ export interface CardState {
   /** What the user has asked of this slider that the kernel has not answered yet. */
   pending: Ask | undefined;
   panel: Panel | undefined;
+  /** False under another view, where the card is only its slider. */
+  withCurve: boolean;
+  color: string;
+  /** The height of a plot of this width. */
+  plotHeight(width: number): number;
   /** The curve is that of the present stress; `viewIsCurrent` says the same of its marker. */
   curveIsCurrent: boolean;
   viewIsCurrent: boolean;
@@ -25,7 +30,6 @@ export interface CardState {
   remove(): void;
 }
 
-const plotHeight = (width: number) => Math.round(Math.min(Math.max(0.46 * width, 168), 300));
 const LEVEL_LINE = 22;
 const TAU_HINT =
   "τ is the slider's position: 0 is the data as they are, −1 and +1 are low and high " +
@@ -38,7 +42,10 @@ const RANK_HINT =
 function breakable(feature: string, column: string): (Node | string)[] {
   if (feature === column) return [h("div", {}, feature)];
   const at = column.length + 1;
-  const [head, level] = [h("span", {}, feature.slice(0, at)), feature.slice(at)];
+  const [head, level] = [
+    h("span", { class: "ew-card-column" }, feature.slice(0, at)),
+    feature.slice(at),
+  ];
   // A level that may not fit on the second line starts on the first.
   return level.length > LEVEL_LINE ? [h("div", {}, head, level)] : [head, h("span", {}, level)];
 }
@@ -47,6 +54,7 @@ export function createCard({ feature, column, noun }: CardInfo, store: Store): P
   let state: CardState;
   let drawn: Panel | undefined;
   let dismissed: string | null = null;
+  let path: MarkerPath | null = null;
   let markerAt: number | null = null;
   const ask = (value: Ask) => store.move({ stress: { [feature]: value } });
 
@@ -83,6 +91,7 @@ export function createCard({ feature, column, noun }: CardInfo, store: Store): P
     onclick: () => store.move({ scale: { [column]: state.info.ranked ? "value" : "rank" } }),
   });
   const before = h("span");
+  const axisTitle = h("span");
   const plot = h("div", { class: "ew-card-plot" });
   const blocked = h(
     "p",
@@ -108,16 +117,41 @@ export function createCard({ feature, column, noun }: CardInfo, store: Store): P
       h("b", { title: feature, "data-long": feature.length > 32 }, ...breakable(feature, column)),
       remove,
     ),
-    h("div", { class: "ew-card-figure" }, plot, blocked, rank),
-    h("div", { class: "ew-card-slider" }, slider.el, refusal),
+    h("div", { class: "ew-card-figure" }, plot, blocked),
+    slider.el,
+    h("div", { class: "ew-card-axis" }, rank, axisTitle),
     h(
       "div",
       { class: "ew-card-foot" },
       h("span", { class: "ew-card-mean" }, h("i", {}, noun), before, mean.el),
       h("span", { class: "ew-card-tau" }, h("i", { title: TAU_HINT }, "τ"), tau.el, free),
     ),
+    refusal,
   );
-  const view = mountPanel(plot, { height: plotHeight, title: false });
+  const view = mountPanel(plot, {
+    height: (width) => state.plotHeight(width),
+    title: false,
+    onDraw(next) {
+      path = next;
+      showSlider();
+    },
+  });
+
+  /** Where the slider stands: as the user has asked, or else as the kernel has answered. */
+  function position(): { at: number; set: boolean } {
+    const { reading, pending } = state;
+    const asked = slider.held && state.refusal ? slider.input.valueAsNumber : pending;
+    const at = typeof asked === "number" ? asked : reading.tau;
+    return { at, set: asked === undefined ? reading.set : asked !== null };
+  }
+
+  function showSlider(): void {
+    const { at, set } = position();
+    const moved = `${noun} ${state.info.before} to ${state.reading.mean}`;
+    const valueText = `τ ${tauText(at)}, ${set ? "set" : "free"}, ${moved}`;
+    slider.align(state.withCurve ? path : null);
+    slider.show({ tau: at, set, valueText, x: state.viewIsCurrent ? path?.at : undefined });
+  }
 
   function moveMarker(at: number | null): void {
     if (at !== markerAt && drawn) view.moveMarker(at);
@@ -127,24 +161,22 @@ export function createCard({ feature, column, noun }: CardInfo, store: Store): P
   function update(next: CardState): void {
     state = next;
     const { info, reading, pending, panel } = next;
-    const asked = slider.held && next.refusal ? slider.input.valueAsNumber : pending;
-    const at = typeof asked === "number" ? asked : reading.tau;
-    const set = asked === undefined ? reading.set : asked !== null;
+    const { at, set } = position();
     if (panel && panel !== drawn) {
-      // The card names the feature already, so the axis keeps only its unit, as in "(h)".
+      // The card names the feature already, so the title keeps only its unit, as in "(h)".
+      // It stands under the slider, which is part of the axis.
       const unit = / \(\w+\)$/.exec(panel.x.title)?.[0] ?? "";
-      const title = noun === "share" ? "Share of rows" : `Mean value${unit}`;
-      view.update({ ...panel, x: { ...panel.x, title } });
+      setText(axisTitle, noun === "share" ? "Share of rows" : `Mean value${unit}`);
+      view.update({ ...panel, x: { ...panel.x, title: "" } });
       drawn = panel;
       markerAt = Number.NaN;
     }
     moveMarker(set && !next.viewIsCurrent ? at : null);
-    const moved = `${noun} ${info.before} to ${reading.mean}`;
-    slider.show({ tau: at, set, valueText: `τ ${tauText(at)}, ${set ? "set" : "free"}, ${moved}` });
+    showSlider();
     tau.show(tauText(at));
     mean.show(reading.mean);
     setText(before, next.stressed ? `${info.before} →` : "");
-    setAttribute(el, "style", `--ew-color:${info.color}`);
+    setAttribute(el, "style", `--ew-color:${next.color}`);
     setAttribute(el, "data-set", set);
     setAttribute(el, "data-stressed", next.stressed);
     setAttribute(el, "data-long", info.before.length > 6);

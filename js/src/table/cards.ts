@@ -4,6 +4,9 @@ import { type CardState, createCard } from "./card";
 import type { Glance, View } from "./protocol";
 import type { Snapshot, Store } from "./store";
 
+/** In pixels: the side panel with one headline, each more line of it, and a card less its plot. */
+const [SIDE, SIDE_LINE, CARD] = [580, 40, 120];
+
 export function createCards(store: Store) {
   const grid = h("div", { class: "ew-cards" });
   const empty = h("p", { class: "ew-empty" }, "No cards. Choose some with “Features”, above.");
@@ -30,11 +33,23 @@ export function createCards(store: Store) {
     });
   }
 
+  /**
+   * Plots grow into the room beside the side panel. That room is reckoned and not measured: the
+   * panel's height changes during a drag, when no slider may move.
+   */
+  function plotHeight(width: number, cards: number, series: number): number {
+    const rows = Math.ceil(cards / Math.max(Math.round(grid.clientWidth / (width + 24)), 1));
+    const room = (SIDE + SIDE_LINE * (series - 1)) / rows - CARD;
+    const least = Math.min(Math.max(0.46 * width, 152), 284) + 10 * Math.min(series - 1, 6);
+    return Math.round(Math.max(least, Math.min(room, 1.1 * width, 440)));
+  }
+
   function update(snapshot: Snapshot): void {
     const { scene, glance, settings, pending, view, viewIsCurrent } = snapshot;
     const withCurves = scene.settings.view === "influence" && !scene.settings.overlay;
     if (view && viewIsCurrent) drawnFor = { view, glance };
     const panels = new Map(withCurves ? view?.chart?.panels.map((p) => [p.key, p]) : []);
+    const series = scene.lines.filter((line) => line.indicator === scene.settings.indicator).length;
     const asks = new Map(Object.entries(pending.stress ?? {}));
     setAttribute(grid, "data-compact", !withCurves);
     setVisible(empty, scene.cards.length === 0);
@@ -44,6 +59,10 @@ export function createCards(store: Store) {
         reading: glance.readings[at],
         pending: asks.get(info.feature),
         panel: panels.get(info.feature),
+        withCurve: withCurves,
+        // Where colours tell series apart, a feature's own would be taken for one of them.
+        color: withCurves && series > 1 ? "var(--ew-muted)" : info.color,
+        plotHeight: (width) => plotHeight(width, scene.cards.length, series),
         viewIsCurrent,
         stressed: glance.stressed,
         curveIsCurrent:

@@ -3,7 +3,7 @@ import "../styles/table.css";
 import "../styles/cards.css";
 import "../styles/side.css";
 import "../styles/menus.css";
-import { mountLegend } from "../chart";
+import { mountLegend, mountSpotlight } from "../chart";
 import { h, holdHeight, setAttribute, setVisible, uniqueId } from "../dom";
 import type { Link } from "../link";
 import type { Shell } from "../shell";
@@ -31,7 +31,7 @@ export function mountTable({ root, report }: Shell, link: Link): () => void {
   const chips = createChips(store);
   const stage = createStage(store);
   const cards = createCards(store);
-  const side = createSide(store);
+  const side = createSide(store, cards.el);
   const key = h("div", { class: "ew-key" });
   const legend = mountLegend(key);
   const updating = h("span", { class: "ew-updating" }, "Updating what is faded…");
@@ -50,6 +50,7 @@ export function mountTable({ root, report }: Shell, link: Link): () => void {
     h("p", { class: "ew-foot ew-hint" }, caution, updating),
   );
   root.append(toolbar.el, tabs.el, h("div", { class: "ew-body" }, main, side.el));
+  mountSpotlight(main, side.headline);
   cards.el.addEventListener("pointerdown", () => holdHeight(stage.el));
   let keyed: View | null = null;
   let heard: Glance | null = null;

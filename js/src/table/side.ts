@@ -1,18 +1,25 @@
 /** The side panel: what the stress does to the model, what else it moves, and what it rests on. */
 import { mountChart } from "../chart";
 import { createEvidence } from "../controls/evidence";
-import { h, keyedList, type Part, setAttribute, setText, setVisible } from "../dom";
+import { h, holdHeight, keyedList, type Part, setAttribute, setText, setVisible } from "../dom";
+import { createEcho } from "./echo";
 import type { Shift, Summary } from "./protocol";
 import type { Snapshot, Store } from "./store";
 import { createValues } from "./values";
 
-export function createSide(store: Store) {
+export function createSide(store: Store, cards: HTMLElement) {
   let now: Snapshot;
   let drawn: Summary | null = null;
   const section = (title: string, ...children: Node[]) =>
     h("div", {}, h("p", { class: "ew-heading" }, title), ...children);
 
   const values = createValues(store);
+  const echo = createEcho(values.headline, cards);
+  cards.append(echo.el);
+  // In a narrow widget the headline is above the sliders, which must not move under the pointer.
+  cards.addEventListener("pointerdown", () => {
+    if (values.headline.offsetWidth > cards.offsetWidth) holdHeight(values.headline);
+  });
   const plot = h("div", { class: "ew-distribution" });
   const chart = mountChart(plot, {
     height: 112,
@@ -27,7 +34,8 @@ export function createSide(store: Store) {
   const evidence = createEvidence();
   const el = h(
     "div",
-    { class: "ew-panel ew-side", role: "group", "aria-label": "Results", tabindex: -1 },
+    { class: "ew-panel ew-side", role: "group", "aria-label": "Results" },
+    values.headline,
     values.el,
     evidence.el,
     distribution,
@@ -58,7 +66,7 @@ export function createSide(store: Store) {
   function update(snapshot: Snapshot): void {
     now = snapshot;
     const { glance, summary, summaryIsCurrent } = snapshot;
-    values.update(snapshot);
+    echo.show(values.update(snapshot));
     const status = (summaryIsCurrent ? summary : glance)?.values[0]?.status ?? "ok";
     evidence.show({ ...glance, trouble: status === "ok" ? "" : store.catalog.statusWords[status] });
     if (summary && summary !== drawn) {
@@ -73,5 +81,10 @@ export function createSide(store: Store) {
     for (const part of [plot, shifts]) setAttribute(part, "data-stale", !summaryIsCurrent);
   }
 
-  return { el, update, destroy: () => chart.destroy() };
+  function destroy(): void {
+    chart.destroy();
+    echo.destroy();
+  }
+
+  return { el, headline: values.headline, update, destroy };
 }

@@ -1,4 +1,5 @@
 /** The indicators, before and after: the chosen one large, the others in a list. */
+import { colorOf, namesSeries } from "../chart";
 import { h, keyedList, type Part, setAttribute, setText, setVisible } from "../dom";
 import { capital } from "../words";
 import type { IndicatorInfo, Line, Value } from "./protocol";
@@ -12,29 +13,39 @@ interface Entry {
   stressed: boolean;
   /** It is the first of its indicator's lines. */
   leads: boolean;
+  /** That of its curves, while the cards show them. */
+  color: string | null;
 }
+
+/** The headline lists as many series as have colours of their own, and the rest on request. */
+const MOST_SERIES = 12;
 
 const keyOf = ({ line }: Entry) => `${line.indicator}\n${line.of}`;
 
 export function createValues(store: Store) {
-  let everything = false;
   const title = h("p", { class: "ew-heading" });
   const description = h("p", { class: "ew-hint" });
   const chosen = h("div", { class: "ew-chosen", role: "group", "aria-label": "Chosen indicator" });
   const others = h("div", { class: "ew-others" });
-  const more = h("button", {
-    type: "button",
-    class: "ew-link",
-    onclick() {
-      everything = !everything;
-      store.refresh();
-    },
-  });
-  const el = h("div", {}, title, description, chosen, others, more);
-  const chosenList = keyedList<Entry>(chosen, keyOf, (entry) => createValue(entry, store, true));
-  const otherList = keyedList<Entry>(others, keyOf, (entry) => createValue(entry, store, false));
+  const [moreSeries, moreOthers] = [createMore(store), createMore(store)];
+  const headline = h("div", { class: "ew-headline", tabindex: -1 });
+  headline.append(title, description, chosen, moreSeries.el);
+  const el = h("div", {}, others, moreOthers.el);
+  const choose = (indicator: string) => {
+    headline.focus({ preventScroll: true }); // The line that has the focus is about to move.
+    store.move({ indicator });
+  };
+  const chosenList = keyedList<Entry>(chosen, keyOf, (entry) => createValue(entry, store));
+  const otherList = keyedList<Entry>(others, keyOf, (entry) => createValue(entry, store, choose));
 
-  function update({ scene, glance, summary, summaryIsCurrent }: Snapshot): void {
+  /** Returns the headline as text: a heading, then each line's name, before and after. */
+  function update({ scene, glance, summary, summaryIsCurrent, view }: Snapshot): string[][] {
+    const { indicator, overlay } = scene.settings;
+    // The cards' legend lists the series in the headline's order, unless it leaves some out.
+    const legend = scene.settings.view === "influence" && !overlay ? view?.chart?.legend : [];
+    const named = legend?.filter(namesSeries) ?? [];
+    const series = scene.lines.filter((line) => line.indicator === indicator);
+    const colors = named.length === series.length ? named.map(({ color }) => color) : [];
     const infos = new Map(scene.indicators.map((info) => [info.name, info]));
     const entries = scene.lines.map((line, at): Entry => {
       const quick = glance.values[at];
@@ -43,26 +54,51 @@ export function createValues(store: Store) {
       const value = summaryIsCurrent ? full : (quick ?? (full && { ...full, band: undefined }));
       const info = infos.get(line.indicator) as IndicatorInfo;
       const leads = scene.lines[at - 1]?.indicator !== line.indicator;
-      return { line, info, value, stale, leads, stressed: glance.stressed };
+      const color = colors[at] ?? null;
+      return { line, info, value, stale, leads, color, stressed: glance.stressed };
     });
-    const { indicator } = scene.settings;
     const first = entries.filter(({ line }) => line.indicator === indicator);
     const rest = entries.filter(({ line }) => line.indicator !== indicator);
-    const unlisted = rest.filter(({ line }) => !line.common).length;
     setText(title, capital(infos.get(indicator)?.title ?? ""));
     setText(description, infos.get(indicator)?.description ?? "");
     setAttribute(chosen, "data-single", first.length === 1);
-    setAttribute(chosen, "tabindex", first.length > 4 && 0); // It may scroll.
-    chosenList.update(first);
-    otherList.update(rest.filter(({ line }) => everything || line.common));
-    setText(more, everything ? "Show fewer" : `Show ${unlisted} more`);
-    setVisible(more, unlisted > 0);
+    chosenList.update(moreSeries.filter(first, (_, at) => at < MOST_SERIES));
+    otherList.update(moreOthers.filter(rest, ({ line }) => line.common));
+    setVisible(el, rest.length > 0);
+    const heading = title.textContent as string;
+    const lines = first.map(({ line, value, stale }) => [
+      line.of || heading,
+      value && glance.stressed ? `${value.before} →` : "",
+      value && !stale ? value.after : "…",
+    ]);
+    return first[0]?.line.of ? [[heading], ...lines] : lines;
   }
 
-  return { el, update };
+  return { headline, el, update };
 }
 
-function createValue({ line }: Entry, store: Store, chosen: boolean): Part<Entry> {
+/** A link that unfolds the rest of a list. */
+function createMore(store: Store) {
+  let everything = false;
+  const onclick = () => {
+    everything = !everything;
+    store.refresh();
+  };
+  const el = h("button", { type: "button", class: "ew-link", onclick });
+  return {
+    el,
+    filter(entries: Entry[], common: (entry: Entry, at: number) => boolean): Entry[] {
+      const listed = entries.filter(common);
+      setText(el, everything ? "Show fewer" : `Show ${entries.length - listed.length} more`);
+      setVisible(el, listed.length < entries.length);
+      return everything ? entries : listed;
+    },
+  };
+}
+
+/** A line of the headline; or, given `choose`, a button that makes it the headline. */
+function createValue({ line }: Entry, store: Store, choose?: (name: string) => void): Part<Entry> {
+  const chosen = !choose;
   const part = (name: string) => h("span", { class: `ew-${name}` });
   const [name, before, after, change, band, status] = [
     "name",
@@ -74,15 +110,12 @@ function createValue({ line }: Entry, store: Store, chosen: boolean): Part<Entry
   ].map(part);
   const children = [name, " ", before, " ", after, " ", change, " ", band, " ", status];
   const attributes = { class: "ew-value", "data-indicator": line.indicator, "data-of": line.of };
-  const choose = () => {
-    el.closest<HTMLElement>(".ew-side")?.focus({ preventScroll: true }); // This line will move.
-    store.move({ indicator: line.indicator });
-  };
+  const onclick = () => choose?.(line.indicator);
   const el: HTMLElement = chosen
     ? h("div", attributes, ...children)
-    : h("button", { ...attributes, type: "button", onclick: choose }, ...children);
+    : h("button", { ...attributes, type: "button", onclick }, ...children);
 
-  function update({ info, value, stale, stressed, leads }: Entry): void {
+  function update({ info, value, stale, stressed, leads, color }: Entry): void {
     const title = [capital(info.title), line.of].filter(Boolean).join(" · ");
     const trouble = value && value.status !== "ok" ? value.status : "";
     const words = store.catalog.statusWords[trouble];
@@ -98,6 +131,8 @@ function createValue({ line }: Entry, store: Store, chosen: boolean): Part<Entry
     setText(status, trouble && (chosen ? trouble : "!"));
     setAttribute(el, "title", [title, info.description, range, words].filter(Boolean).join("\n"));
     setAttribute(el, "data-trouble", trouble !== "");
+    setAttribute(el, "data-series", color);
+    setAttribute(name, "style", color && `--ew-color:${colorOf(color)}`);
     setAttribute(el, "data-stale", stale);
   }
 

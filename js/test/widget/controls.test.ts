@@ -1,6 +1,7 @@
 /// <reference types="node" />
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { pixelOf, tauAt } from "../../src/controls/rail";
 import { createSlider, stepped } from "../../src/controls/slider";
 import { createSelector, search } from "../../src/table/selector";
 
@@ -20,12 +21,20 @@ test.each([
 
 test("a thumb that is held stays under the pointer", () => {
   const slider = createSlider({ name: "age", onInput() {} });
-  slider.input.dispatchEvent(new Event("pointerdown"));
+  slider.el.dispatchEvent(new Event("pointerdown"));
   slider.show({ tau: 0.8, set: true });
   expect(slider.input.value).toBe("0");
   window.dispatchEvent(new Event("pointerup"));
   slider.show({ tau: 7, set: false });
   expect(slider.input.getAttribute("aria-valuenow")).toBe("1");
+});
+
+test("an uneven rail has a scale for each half, and every τ that matters can be reached", () => {
+  const stops = { tau: [-1, 0, 1], x: [40, 60, 260], width: 280 };
+  expect([-0.5, 0.5, 1.05].map((tau) => pixelOf(stops, tau))).toEqual([50, 160, 270]);
+  expect([0, 50, 61, 160, 999].map((x) => tauAt(stops, x))).toEqual([-1, -0.5, 0, 0.5, 1]);
+  const rare = { ...stops, x: [40, 40, 260] };
+  expect([36, 40, 150].map((x) => tauAt(rare, x))).toEqual([-1, 0, 0.5]);
 });
 
 test("a search ignores case, accents and the order of words, and puts an exact name first", () => {

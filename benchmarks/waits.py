@@ -1,0 +1,132 @@
+"""The work that users wait for, through the public interface alone, so that any version runs it.
+
+`python benchmarks/waits.py NAME` prints its CPU seconds, with whichever package that Python has.
+"""
+
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import ethik_widget as ew
+
+Work = Callable[[], object]
+THREE_SLIDERS = {"age": 0.3, "education-num": 0.3, "hours-per-week": 0.2}
+# Work is repeated, and its best time taken, for as long as it has had less than this.
+REPEAT_WITHIN = 3.0
+
+
+def scored(p: int, n: int, seed: int = 0) -> tuple[pd.DataFrame, Any, Any]:
+    """p normal columns, a score that depends on two of them, and outcomes drawn from it."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({f"x{j}": rng.standard_normal(n) for j in range(p)})
+    score = 1 / (1 + np.exp(-(X["x0"] - X["x1"] / 2).to_numpy() - rng.standard_normal(n)))
+    return X, score, (rng.random(n) < score).astype(int)
+
+
+def audit_of(data: Any, **options: Any) -> Any:
+    return ew.Audit(data[0], data[1], y_true=data[2], n_jobs=1, **options)
+
+
+def cards(n: int = 10**6) -> Work:
+    audit = audit_of(scored(6, n))
+    given = {"x0": 0.3, "x1": 0.3, "x2": 0.2}
+    return lambda: audit.curves("x3", given=given, band=0.95)
+
+
+def adult_cards(n: int = 10**6) -> Work:
+    adult = ew.datasets.adult()
+    rows = np.random.default_rng(0).integers(len(adult[0]), size=n)
+    audit = audit_of([part.iloc[rows].reset_index(drop=True) for part in adult])
+    six = [*THREE_SLIDERS, "marital-status=Married-civ-spouse", "relationship=Husband"]
+    return lambda: audit.curves([*six, "capital-gain"], given=THREE_SLIDERS, band=0.95)
+
+
+def opening(groups: int, n: int = 20_000) -> Work:
+    data = scored(8, n)
+    names = np.char.add("g", np.random.default_rng(1).integers(groups, size=n).astype(str))
+    return lambda: ew.explore(audit_of(data, group_by=names, max_levels=None)).close()
+
+
+def match(p: int, n: int) -> Work:
+    audit, new = audit_of(scored(p, n)), scored(p, n, seed=1)[0] * 0.95 + 0.1
+    return lambda: audit.match(new)
+
+
+def with_levels(levels: int, seed: int, n: int = 100_000) -> tuple[pd.DataFrame, Any, Any]:
+    X, score, truth = scored(2, n, seed)
+    codes = np.random.default_rng(seed + 2).integers(levels, size=n)
+    return X.assign(shop=pd.Categorical(np.char.add("s", codes.astype(str)))), score, truth
+
+
+def match_levels(levels: int) -> Work:
+    audit, new = audit_of(with_levels(levels, 0), max_levels=None), with_levels(levels, 1)[0]
+    return lambda: audit.match(new)
+
+
+def worst_levels(levels: int) -> Work:
+    audit = audit_of(with_levels(levels, 0), max_levels=None)
+    return lambda: audit.worst_shift("accuracy")
+
+
+def auc_ranking() -> Work:
+    adult = ew.datasets.adult()
+    return lambda: audit_of(adult).ranking("auc")
+
+
+def auc_map() -> Work:
+    images, scores, truth = ew.datasets.mnist()
+    return lambda: ew.ImageAudit(images, scores, y_true=truth, n_jobs=1).maps("auc", label=3)
+
+
+def saved_page(data: Callable[[], Any]) -> Work:
+    read = data()
+
+    def save() -> float:
+        widget = ew.explore(audit_of(read))
+        with tempfile.TemporaryDirectory() as folder:
+            start = time.process_time()
+            widget.save(Path(folder, "page.html"))
+            return time.process_time() - start
+
+    return save
+
+
+WORK: dict[str, Callable[..., Work]] = {
+    "card": cards,
+    "adult-cards": adult_cards,
+    "200-groups": partial(opening, 200),
+    "1000-groups": partial(opening, 1000),
+    "match": partial(match, 8, 300_000),
+    "long-match": partial(match, 10, 10**6),
+    "match-100": partial(match_levels, 100),
+    "match-1000": partial(match_levels, 1000),
+    "worst-100": partial(worst_levels, 100),
+    "worst-1000": partial(worst_levels, 1000),
+    "auc-ranking": auc_ranking,
+    "auc-map": auc_map,
+    "page": partial(saved_page, partial(scored, 8, 50_000)),
+    "adult-page": partial(saved_page, ew.datasets.adult),
+}
+
+
+def cpu_seconds(work: Work) -> float:
+    """The best time. Work that returns a float has timed the part that counts."""
+    times: list[float] = []
+    while sum(times) < REPEAT_WITHIN:
+        start = time.process_time()
+        result = work()
+        times.append(result if isinstance(result, float) else time.process_time() - start)
+    return min(times)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    print(cpu_seconds(WORK[sys.argv[1]]()))

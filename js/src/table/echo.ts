@@ -1,0 +1,76 @@
+/** A copy of the headline beside the card in use, for when the headline itself is out of view. */
+import { h, setAttribute, setVisible } from "../dom";
+
+/** With more lines than this, it would hide more than it shows. */
+const MOST_LINES = 7;
+const GAP = 4;
+
+/** `position: sticky` would not do: a notebook puts each output in a scrolling box of its own. */
+export function createEcho(headline: HTMLElement, cards: HTMLElement) {
+  const el = h("div", { class: "ew-echo", "aria-hidden": "true", hidden: true });
+  let card: HTMLElement | null = null;
+  let headlineSeen = true;
+  let below = false;
+  let lines: string[][] = [];
+
+  const watch = (target: HTMLElement, told: (whole: boolean) => void) => {
+    if (typeof IntersectionObserver === "undefined") return null;
+    const observer = new IntersectionObserver(
+      (entries) => told(entries[entries.length - 1].intersectionRatio > 0.98),
+      { threshold: [0, 0.98] },
+    );
+    observer.observe(target);
+    return observer;
+  };
+  const headlineWatcher = watch(headline, (whole) => {
+    headlineSeen = whole;
+    draw();
+  });
+  // It stands above its card, unless it is cut off there.
+  const ownWatcher = watch(el, (whole) => {
+    if (whole || el.hidden || below) return;
+    below = true;
+    draw();
+  });
+
+  function use(next: HTMLElement | null): void {
+    if (next === card && !below) return;
+    [card, below] = [next, false];
+    draw();
+    // Observing it anew reports where it stands, even if that is as hidden as before.
+    ownWatcher?.unobserve(el);
+    ownWatcher?.observe(el);
+  }
+
+  function draw(): void {
+    setVisible(el, !headlineSeen && card?.isConnected === true);
+    if (el.hidden || !card) return;
+    const row = (cells: string[]) => h("p", {}, ...cells.map((text) => h("span", {}, text)));
+    el.replaceChildren(...lines.slice(0, 1 + MOST_LINES).map(row));
+    const top = card.offsetTop + (below ? card.offsetHeight + GAP : -GAP);
+    setAttribute(el, "data-below", below);
+    setAttribute(el, "style", `left:${card.offsetLeft}px;top:${top}px;width:${card.offsetWidth}px`);
+  }
+
+  const cardOf = (target: EventTarget | null) =>
+    target instanceof Element ? target.closest<HTMLElement>(".ew-card") : null;
+  cards.addEventListener("focusin", ({ target }) => use(cardOf(target)));
+  cards.addEventListener("pointerdown", ({ target }) => use(cardOf(target)));
+  cards.addEventListener("keydown", ({ target }) => card || use(cardOf(target)));
+  cards.addEventListener("focusout", () => use(null));
+  // It gives way to a pointer that is after what it covers.
+  el.addEventListener("pointerover", () => use(null));
+
+  return {
+    el,
+    /** A heading, then each line's name, value before and value after. */
+    show(next: string[][]): void {
+      lines = next;
+      draw();
+    },
+    destroy() {
+      headlineWatcher?.disconnect();
+      ownWatcher?.disconnect();
+    },
+  };
+}
