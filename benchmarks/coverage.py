@@ -1,217 +1,366 @@
-"""How often the 95% bands hold the true value, by seeded simulation.
+"""How often the 95% bands hold the true value, and how often each flag is raised, by simulation.
 
-    python benchmarks/coverage.py [--samples 400] [--cases tpr auc]
+    python benchmarks/coverage.py [--samples 200] [--populations normal] [--cases tpr] [--csv FILE]
 
-Tilting a normal law shifts it, and tilting a gamma law rescales it. So each stressed population can
-be drawn from directly, and its true value comes from 4 million such rows, with no solver involved.
+A cell is a case, a population, a size and a τ. Its true value comes from a million rows drawn
+directly from the stressed population. A new indicator is one more row of `CASES`.
 """
 
 import argparse
 import time
 import zlib
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from populations import (
+    CHOSEN_ON,
+    POPULATIONS,
+    Rows,
+    amounts,
+    claims,
+    classifier,
+    grouped,
+    rare_event,
+    regressor,
+)
 from scipy import stats
-from scipy.special import expit
-from sklearn.metrics import roc_auc_score
+from sklearn import metrics
 
 import ethik_widget as ew
 
 LEVEL = 0.95
-SIZES = (300, 3000)
-TAUS = (-1.0, 0.0, 0.5, 1.0)
-POPULATION = 4_000_000
-# Each law's 5% quantile, mean and 95% quantile.
-NORMAL, GAMMA = (
-    (law.ppf(0.05), law.mean(), law.ppf(0.95)) for law in (stats.norm(), stats.gamma(2))
-)
-
-Rows = dict[str, Any]
+TAUS = (-1.0, 0.0, 0.25, 0.5, 1.0)
+POPULATION = 1_000_000
+# The goals: coverage where the status is `ok`, and overall.
+GOAL_OK, GOAL = 0.92, 0.88
+FLAGS = ("few rows", "outlier", "long tail")
+CELL = ["case", "population", "n", "tau"]
 
 
-@dataclass(frozen=True)
-class Case:
-    """A population, a stress on the mean of its feature x, and an indicator."""
+class Task(NamedTuple):
+    """What gives an `Audit`'s keywords from the logit, and where that is tried."""
+
+    outcomes: Callable[[np.random.Generator, Any], Rows]
+    populations: Sequence[str] = ("normal", "exponential")
+    sizes: Sequence[int] = (300, 2000)
+
+
+TASKS = {
+    "classifier": Task(classifier, list(POPULATIONS)),
+    "regressor": Task(regressor, ("normal", "gamma", "beta", "exponential", "counts")),
+    "scorecard": Task(classifier),
+    "claims": Task(claims),
+    "amounts": Task(amounts),
+    "0.3%": Task(partial(rare_event, offset=-5.75), sizes=(1000,)),
+    "2%": Task(partial(rare_event, offset=-3.85), sizes=(1000,)),
+    "two groups": Task(partial(grouped, shares=(0.7, 0.3), effects=(0, 0.8))),
+    "small group": Task(partial(grouped, shares=(0.98, 0.02), effects=(0, 2))),
+    "equal groups": Task(partial(grouped, shares=(0.25,) * 4, effects=(0,) * 4)),
+}
+
+
+class Case(NamedTuple):
+    """An indicator of model "a", and its `formula` of (truth, score, rows), by another library."""
 
     title: str
-    indicator: str = "mean"
-    gamma: bool = False
-    # A second feature, correlated with x, whose mean is held.
-    joint: bool = False
-    # The shares of the groups, and what each adds to the model's logit.
-    groups: tuple[tuple[float, float], ...] = ()
-    weighted: bool = False
-    missing: float = 0.0
-    sizes: tuple[int, ...] = SIZES
-    # The part of the usual number of test sets that a slow case gets.
-    effort: float = 1.0
-
-    def target(self, tau: float) -> float:
-        """The population's own target at τ, which is the same for every sample."""
-        low, mean, high = GAMMA if self.gamma else NORMAL
-        return float(mean + abs(tau) * ((high if tau > 0 else low) - mean))
-
-    def draw(self, random: np.random.Generator, n: int, tau: float | None = None) -> Rows:
-        """A test set; or, with `tau`, rows of the population under that stress."""
-        gaps = random.random(n) < self.missing
-        mean = np.where(gaps, self.target(0), self.target(tau or 0))
-        standard = random.normal(size=n)
-        x = random.gamma(2, mean / 2) if self.gamma else mean + standard
-        z, weights = random.normal(size=n), None
-        if self.joint:
-            z = 0.5 * standard + np.sqrt(0.75) * z
-        if self.weighted and tau is None:
-            # A survey that reaches too few rows with a high z, and its design weights.
-            z -= 0.7
-            weights = np.exp(0.7 * z)
-        shares, effects = np.transpose(self.groups or [(1.0, 0.0)])
-        group = random.choice(len(shares), n, p=shares)
-        logit = 0.8 * (x - self.target(0)) + z - 0.5 + effects[group] + 2 * gaps
-        rows = {"x": np.where(gaps, np.nan, x), "z": z, "group": group, "weights": weights}
-        if self.indicator == "rmse":
-            return rows | {"score": logit, "truth": logit + random.lognormal(0, 0.75, n)}
-        return rows | {"score": expit(logit), "truth": random.random(n) < expit(logit)}
+    task: str
+    indicator: Any
+    formula: Callable[[Any, Any, Rows], float]
+    group: str | None = None
+    # What is subtracted: the "baseline" value, or that of "model" b.
+    minus: str | None = None
+    # A total: the formula gives it for one row.
+    summed: bool = False
 
 
-def _gap(rows: Rows) -> float:
-    return float(
-        np.ptp(np.bincount(rows["group"], rows["score"] >= 0.5) / np.bincount(rows["group"]))
-    )
+def _mean(truth: Any, score: Any, rows: Rows) -> float:
+    return float(score.mean())
 
 
-FORMULAS: dict[str, Callable[[Rows], float]] = {
-    "mean": lambda rows: rows["score"].mean(),
-    "rmse": lambda rows: np.sqrt(((rows["score"] - rows["truth"]) ** 2).mean()),
-    "accuracy": lambda rows: ((rows["score"] >= 0.5) == rows["truth"]).mean(),
-    "tpr": lambda rows: (rows["score"][rows["truth"]] >= 0.5).mean(),
-    "auc": lambda rows: roc_auc_score(rows["truth"], rows["score"]),
-    "parity_gap": _gap,
+def _observed(truth: Any, score: Any, rows: Rows) -> float:
+    return float(truth.mean())
+
+
+def _accuracy(truth: Any, score: Any, rows: Rows) -> float:
+    return float(np.mean((score >= 0.5) == truth))
+
+
+def _auc(truth: Any, score: Any, rows: Rows) -> float:
+    return float(metrics.roc_auc_score(truth, score))
+
+
+def _rates(score: Any, rows: Rows) -> Any:
+    return np.bincount(rows["group_by"], score >= 0.5) / np.bincount(rows["group_by"])
+
+
+def _gap(truth: Any, score: Any, rows: Rows) -> float:
+    return float(np.ptp(_rates(score, rows)))
+
+
+def _decided(metric: Callable[..., float], **options: Any) -> Callable[[Any, Any, Rows], float]:
+    return lambda truth, score, _: metric(truth, score >= 0.5, **options)
+
+
+def _scored(metric: Callable[..., float]) -> Callable[[Any, Any, Rows], float]:
+    return lambda truth, score, rows: metric(truth, score, sample_weight=rows.get("exposure"))
+
+
+# Indicators that go by their name, by task.
+_NAMED: dict[str, dict[str, Callable[[Any, Any, Rows], float]]] = {
+    "scorecard": {
+        "gini": lambda y, s, rows: 2 * _auc(y, s, rows) - 1,
+        "ks": lambda y, s, _: stats.ks_2samp(s[y], s[~y]).statistic,
+        "average_precision": _scored(metrics.average_precision_score),
+        "balanced_accuracy": _decided(metrics.balanced_accuracy_score),
+        "fnr": lambda y, s, _: np.mean(s[y] < 0.5),
+        "tnr": _decided(metrics.recall_score, pos_label=False),
+        "mcc": _decided(metrics.matthews_corrcoef),
+        "bias": lambda y, s, _: np.mean(s - y),
+    },
+    "claims": {
+        "total": lambda y, s, rows: np.mean(s * rows["exposure"]),
+        "observed_total": lambda y, s, rows: np.mean(y * rows["exposure"]),
+        "ae_ratio": lambda y, s, rows: y @ rows["exposure"] / (s @ rows["exposure"]),
+        "poisson_deviance": _scored(metrics.mean_poisson_deviance),
+    },
+    "amounts": {
+        "mape": _scored(metrics.mean_absolute_percentage_error),
+        "gamma_deviance": _scored(metrics.mean_gamma_deviance),
+    },
 }
+
 CASES = {
-    "normal": Case("`mean`, normal x"),
-    "gamma": Case("`mean`, gamma x (a long tail)", gamma=True),
-    "joint": Case("`mean`, a correlated feature held", joint=True),
-    "weighted": Case("`mean`, sample weights", weighted=True),
-    "missing": Case("`mean`, x missing on 30% of rows", missing=0.3),
-    "accuracy": Case("`accuracy`", "accuracy"),
-    "tpr": Case("`tpr`", "tpr"),
-    "rmse": Case("`rmse`, log-normal errors", "rmse"),
-    "auc": Case("`auc` (bootstrap)", "auc", sizes=(1000,), effort=0.5),
-    "gap": Case("`parity_gap`, two groups", "parity_gap", groups=((0.7, 0.0), (0.3, 0.8))),
-    "no-gap": Case("`parity_gap`, four equal groups", "parity_gap", groups=((0.25, 0.0),) * 4),
+    "mean": Case("`mean`", "classifier", "mean", _mean),
+    "accuracy": Case("`accuracy`", "classifier", "accuracy", _accuracy),
+    "tpr": Case("`tpr`", "classifier", "tpr", lambda y, s, _: np.mean(s[y] >= 0.5)),
+    "auc": Case("`auc`", "classifier", "auc", _auc),
+    "change": Case("change in `accuracy`", "classifier", "accuracy", _accuracy, minus="baseline"),
+    "models": Case("`auc`, one model minus another", "classifier", "auc", _auc, minus="model"),
+    "linear": Case("`mean`, linear in x", "regressor", "mean", _mean),
+    "linear-change": Case("change in that `mean`", "regressor", "mean", _mean, minus="baseline"),
+    "rmse": Case(
+        "`rmse`, log-normal errors",
+        "regressor",
+        "rmse",
+        lambda y, s, _: np.mean((y - s) ** 2) ** 0.5,
+    ),
+    "variance": Case("`variance`", "regressor", "variance", lambda y, s, _: s.var()),
+    "rarest": Case("`observed`, 0.3% of 1,000", "0.3%", "observed", _observed),
+    "rare": Case("`observed`, 2% of 1,000", "2%", "observed", _observed),
+    "rare-change": Case("change in that 2%", "2%", "observed", _observed, minus="baseline"),
+    "gap": Case("`parity_gap`, two groups", "two groups", "parity_gap", _gap),
+    "impact": Case(
+        "`disparate_impact`, two groups",
+        "two groups",
+        "disparate_impact",
+        lambda y, s, rows: np.divide(*np.sort(_rates(s, rows))),
+    ),
+    "small": Case(
+        "`positive_rate`, a group of 2%",
+        "small group",
+        "positive_rate",
+        lambda y, s, rows: _rates(s, rows)[1],
+        group="1",
+    ),
+    "small-gap": Case("`parity_gap` with that group", "small group", "parity_gap", _gap),
+    "no-gap": Case("`parity_gap`, four equal groups", "equal groups", "parity_gap", lambda *_: 0),
+    "reference": Case(
+        "`Gap` to a reference group",
+        "two groups",
+        ew.Gap("positive_rate", reference=0),
+        lambda y, s, rows: np.diff(_rates(s, rows))[0],
+        group="1",
+    ),
+    "var": Case(
+        "`VaR(0.9)`", "amounts", ew.VaR(0.9, of="outcome"), lambda y, *_: np.quantile(y, 0.9)
+    ),
+    "shortfall": Case(
+        "`Shortfall(0.9)`",
+        "amounts",
+        ew.Shortfall(0.9, of="outcome"),
+        lambda y, *_: y[y > np.quantile(y, 0.9)].mean(),
+    ),
+}
+CASES |= {
+    name: Case(f"`{name}`", task, name, formula, summed=name.endswith("total"))
+    for task, formulas in _NAMED.items()
+    for name, formula in formulas.items()
 }
 
 
-def true_value(case: Case, tau: float, rows: int = POPULATION) -> float:
-    if len({effect for _, effect in case.groups}) == 1:
-        return 0.0
-    return float(FORMULAS[case.indicator](case.draw(np.random.default_rng(0), rows, tau)))
+def draw(task: str, population: str, random: Any, n: int, tau: float | None = None) -> Rows:
+    """An `Audit`'s keywords."""
+    rows = POPULATIONS[population].draw(random, n, tau)
+    return rows | TASKS[task].outcomes(random, rows.pop("logit"))
 
 
-def simulate(name: str, n: int, samples: int, truths: dict[float, float]) -> pd.DataFrame:
-    """A row per test set and τ: its status, and whether its band holds the truth (NaN: no band)."""
-    case, random = CASES[name], np.random.default_rng([zlib.crc32(name.encode()), n])
-    drawn = (case.draw(random, n) for _ in range(round(case.effort * samples)))
-    found = [row for rows in drawn for row in _bands(case, rows, truths)]
-    return pd.DataFrame(found).assign(case=name, n=n)
+def true_values(
+    task: str, population: str, cases: Sequence[str], taus: Sequence[float], rows: int = POPULATION
+) -> dict[tuple[str, float], float]:
+    def value(case: Case, drawn: Rows, model: str = "a") -> float:
+        return case.formula(drawn.get("y_true"), drawn["y_pred"][model], drawn)
+
+    truths, baseline = {}, draw(task, population, np.random.default_rng(0), rows, 0.0)
+    for tau in taus:
+        stressed = draw(task, population, np.random.default_rng(0), rows, tau)
+        for name in cases:
+            case = CASES[name]
+            truths[name, tau] = value(case, stressed)
+            if case.minus:
+                other = (baseline, "a") if case.minus == "baseline" else (stressed, "b")
+                truths[name, tau] -= value(case, *other)
+    return truths
 
 
-def _bands(case: Case, rows: Rows, truths: dict[float, float]) -> Iterator[Rows]:
-    audit = ew.Audit(
-        pd.DataFrame({"x": rows["x"], "z": rows["z"]}),
-        rows["score"],
-        y_true=rows["truth"],
-        sample_weight=rows["weights"],
-        group_by=rows["group"] if case.groups else None,
-    )
-    for tau, truth in truths.items():
-        try:
-            scenario = audit.stress(
-                {"x": ew.Mean(case.target(tau))} | ({"z": ew.Mean(0)} if case.joint else {})
-            )
-        except ew.InfeasibleStress:
-            yield {"tau": tau, "status": "infeasible", "covered": np.nan}
+def simulate(
+    task: str, population: str, n: int, samples: int, truths: dict[tuple[str, float], float]
+) -> pd.DataFrame:
+    """A row per test set, case and τ. A missing band counts as a miss."""
+    random = np.random.default_rng([zlib.crc32(f"{task} {population}".encode()), n])
+    cases, taus = (list(dict.fromkeys(part)) for part in zip(*truths, strict=True))
+    new = {tau: draw(task, population, random, 5000, tau)["X"] for tau in taus}
+    found = []
+    for _ in range(samples):
+        rows = draw(task, population, random, n)
+        if "group_by" in rows and rows["group_by"].max() == 0:
             continue
-        band = scenario.indicators(LEVEL, names=case.indicator).iloc[0]
-        covered = np.nan if np.isnan(band["low"]) else float(band["low"] <= truth <= band["high"])
-        found = {"tau": tau, "status": band["status"], "covered": covered}
-        if case in (CASES["normal"], CASES["gamma"], CASES["accuracy"]):
-            # The largest diagonal entry of the weighted hat matrix of (1, x).
-            shares, squares = (
-                scenario.weights.to_numpy() / len(rows["x"]),
-                (rows["x"] - case.target(tau)) ** 2,
+        audit = ew.Audit(rows.pop("X"), **rows)
+        for tau in taus:
+            try:
+                scenario = POPULATIONS[population].stress(audit, tau, new[tau])
+            except ew.InfeasibleStress:
+                continue
+            for name, band in _bands(scenario, cases):
+                truth = truths[name, tau] * (n if CASES[name].summed else 1)
+                found.append((name, tau, scenario.ess, truth, *band))
+    columns = ["case", "tau", "ess", "truth", "value", "low", "high", "status"]
+    table = pd.DataFrame(found, columns=columns).dropna(subset="value")
+    covered = (table["low"] - 1e-9 <= table["truth"]) & (table["truth"] <= table["high"] + 1e-9)
+    return table.assign(population=population, n=n, covered=covered)
+
+
+def _bands(scenario: ew.Scenario, cases: Sequence[str]) -> Iterator[tuple[str, Any]]:
+    plain = [name for name in cases if not CASES[name].minus]
+    if plain:
+        table = scenario.indicators(LEVEL, names=[CASES[name].indicator for name in plain])
+        columns = ["indicator", "model", "group", "value", "low", "high", "status"]
+        bands = {
+            (indicator, None if pd.isna(group) else group): band
+            for indicator, model, group, *band in zip(*map(table.get, columns), strict=True)
+            if model != "b"
+        }
+    for name in cases:
+        case = CASES[name]
+        if case.minus:
+            models = {"models": ("a", "b")} if case.minus == "model" else {"model": "a"}
+            yield name, scenario.difference(case.indicator, group=case.group, **models)
+        else:
+            yield name, bands[str(case.indicator), case.group]
+
+
+def summarise(found: pd.DataFrame) -> pd.DataFrame:
+    """A row per cell. `width` is the median band's, over the central 95% of the values."""
+
+    def cell(rows: pd.DataFrame) -> pd.Series:
+        ok = rows["status"] == "ok"
+        spread = np.ptp(rows["value"].quantile([0.025, 0.975]).to_numpy())
+        counts = {"bands": len(rows), "covered": rows["covered"].sum()}
+        counts |= {"ok": ok.sum(), "ok covered": rows["covered"][ok].sum()}
+        counts |= {flag: (rows["status"] == flag).sum() for flag in FLAGS}
+        width = (rows["high"] - rows["low"]).median() / spread if spread > 1e-9 else np.nan
+        return pd.Series(counts | {"width": width, "ess": rows["ess"].median()})
+
+    kept = ["status", "value", "low", "high", "covered", "ess"]
+    cells = found.groupby(CELL, sort=False)[kept].apply(cell).reset_index()
+    # Short of a goal by more than simulation error: a one-sided binomial test at 1%.
+    short = stats.binom.cdf(cells["covered"], cells["bands"], GOAL) < 0.01
+    short |= stats.binom.cdf(cells["ok covered"], cells["ok"], GOAL_OK) < 0.01
+    return cells.assign(short=short, mild=cells["ess"] >= cells["n"] / 2)
+
+
+def _print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    lines = [header, ["---"] * len(header), *rows]
+    print("\n".join(f"| {' | '.join(line)} |" for line in lines), "\n")
+
+
+def _share(cells: pd.DataFrame, part: str, whole: str, digits: int = 2) -> str:
+    total = cells[whole].sum()
+    return f"{cells[part].sum() / total:.{digits}f}" if total else "–"
+
+
+def _summary(title: str, cells: pd.DataFrame) -> list[str]:
+    mild = cells[cells["mild"]]
+    return [
+        title,
+        f"{len(cells)}",
+        _share(cells, "covered", "bands"),
+        f"{(cells['covered'] / cells['bands']).min():.2f}",
+        _share(cells, "ok covered", "ok"),
+        f"{cells['short'].sum()}",
+        _share(mild, "ok", "bands"),
+        f"{mild['width'].median():.2f} ({mild['width'].max():.2f})" if len(mild) else "–",
+    ]
+
+
+def report(cells: pd.DataFrame) -> None:
+    columns = ["Cells", "Covered", "Worst cell", "Where `ok`", "Short", "Mild: `ok`", "Mild: width"]
+    chosen = cells["population"].isin(list(CHOSEN_ON))
+    by_population = [
+        _summary(POPULATIONS[name].title + " †" * (name in CHOSEN_ON), own)
+        for name, own in cells.groupby("population", sort=False)
+    ]
+    totals = [("**All with †**", cells[chosen]), ("**All without**", cells[~chosen])]
+    by_population += [_summary(title, own) for title, own in totals if len(own)]
+    _print_table(["Feature", *columns], by_population)
+    by_case = [_summary(CASES[c].title, own) for c, own in cells.groupby("case", sort=False)]
+    _print_table(["Case", *columns], by_case)
+
+    _print_table(
+        ["Case", "Feature", "n", "τ", "Covered", "`ok`", "Where `ok`"],
+        [
+            [CASES[case].title, POPULATIONS[population].title, f"{n:,}", f"{tau:g}"]
+            + [_share(own, *pair) for pair in (("covered", "bands"), ("ok", "bands"))]
+            + [_share(own, "ok covered", "ok")]
+            for (case, population, n, tau), own in cells[cells["short"]].groupby(CELL, sort=False)
+        ],
+    )
+    sound = cells[cells["covered"] >= GOAL_OK * cells["bands"]]
+    _print_table(
+        ["Cells", "n", "Bands", *(f"`{flag}`" for flag in FLAGS)],
+        [
+            [title, f"{n:,}", f"{own['bands'].sum():,.0f}"]
+            + [_share(own, flag, "bands", 3) for flag in FLAGS]
+            for title, kind in (
+                ("sound, mild stress", sound[sound["mild"]]),
+                ("sound, strong stress", sound[~sound["mild"]]),
+                ("not sound", cells.drop(sound.index)),
             )
-            found |= {
-                "ess": scenario.ess,
-                "leverage": (shares * (1 + squares / (shares @ squares))).max(),
-            }
-        yield found
-
-
-def _share(rows: pd.DataFrame) -> str:
-    covered = rows["covered"].dropna()
-    return f"{covered.mean():.3f} ({len(covered):,})" if len(covered) >= 100 else "–"
-
-
-def _print_table(header: list[str], rows: list[list[str]]) -> None:
-    print(
-        "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows]), "\n"
-    )
-
-
-def report(found: pd.DataFrame) -> None:
-    def cell(rows: pd.DataFrame) -> str:
-        flagged = (rows["status"] != "ok").mean() > 0.5
-        return f"{rows['covered'].mean():.2f}{'*' * bool(flagged)}"
-
-    _print_table(
-        ["Case", "n", *(f"τ = {tau:g}" for tau in TAUS)],
-        [
-            [CASES[name].title, f"{n:,}", *(cell(own) for _, own in rows.groupby("tau"))]
-            for (name, n), rows in found.groupby(["case", "n"], sort=False)
+            for n, own in kind.groupby("n")
         ],
     )
-    statuses = ["ok", "outlier", "few rows"]
-    by_case = [(CASES[name].title, rows) for name, rows in found.groupby("case", sort=False)]
-    _print_table(
-        ["Case", *(f"`{status}`" for status in statuses), "All", "No band"],
-        [
-            [
-                title,
-                *(_share(rows[rows["status"] == status]) for status in statuses),
-                _share(rows),
-                f"{rows['covered'].isna().sum():,}",
-            ]
-            for title, rows in [*by_case, ("All", found)]
-        ],
-    )
-    if "ess" in found:
-        ess = pd.cut(found["ess"], [0, 30, 100, np.inf], right=False)
-        leverage = pd.cut(found["leverage"], [0, 0.1, 0.2, 0.4, 1.01], right=False)
-        _print_table(
-            ["ESS", *(f"leverage {b.left:g}–{min(b.right, 1):g}" for b in leverage.cat.categories)],
-            [
-                [f"{a.left:g}–{a.right:g}".replace("–inf", " or more")]
-                + [_share(found[(ess == a) & (leverage == b)]) for b in leverage.cat.categories]
-                for a in ess.cat.categories
-            ],
-        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--samples", type=int, default=400, help="test sets per case and size")
-    parser.add_argument("--cases", nargs="+", choices=list(CASES), default=list(CASES))
+    parser.add_argument("--samples", type=int, default=200, help="test sets per cell")
+    parser.add_argument("--populations", nargs="+", choices=POPULATIONS, default=POPULATIONS)
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
+    parser.add_argument("--csv", help="where to write every cell")
     options = parser.parse_args()
-    found = []
-    for name in options.cases:
-        truths = {tau: true_value(CASES[name], tau) for tau in TAUS}
-        found += [simulate(name, n, options.samples, truths) for n in CASES[name].sizes]
-    report(pd.concat(found, ignore_index=True))
+    cells = []
+    for name, task in TASKS.items():
+        cases = [case for case in options.cases if CASES[case].task == name]
+        for population in (p for p in task.populations if p in options.populations and cases):
+            truths = true_values(name, population, cases, TAUS)
+            for n in task.sizes:
+                cells.append(summarise(simulate(name, population, n, options.samples, truths)))
+    table = pd.concat(cells, ignore_index=True)
+    if options.csv:
+        table.to_csv(options.csv, index=False)
+    report(table)
     print(f"{time.process_time():.0f} s of CPU")
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ethik_widget import datasets
+    from ethik_widget.analysis.differences import Difference
     from ethik_widget.analysis.scenario import Scenario
     from ethik_widget.audit import Audit
     from ethik_widget.charts.figure import Figure
@@ -44,6 +45,7 @@ __all__ = [
     "Audit",
     "ClassificationExplainer",
     "Correlation",
+    "Difference",
     "Figure",
     "Gap",
     "ImageAudit",
@@ -70,6 +72,7 @@ __all__ = [
 
 # Names load on first use, so that a script with no widget never pays for importing one.
 _MODULES = {
+    "analysis.differences": ("Difference",),
     "analysis.scenario": ("Scenario",),
     "audit": ("Audit",),
     "charts.figure": ("Figure",),

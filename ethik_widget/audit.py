@@ -240,9 +240,8 @@ class Audit:
         from ethik_widget.analysis.search.searches import worst_shift
 
         key = {"model": model, "label": label, "group": group}
-        return worst_shift(
-            self._study, indicator, kl=kl, features=features, direction=direction, **key
-        )
+        options: dict[str, Any] = {"kl": kl, "features": features, "direction": direction}
+        return worst_shift(self._study, indicator, **options, **key).checked()
 
     def breaking_point(
         self,
@@ -267,7 +266,7 @@ class Audit:
         from ethik_widget.analysis.search.searches import breaking_point
 
         key = {"model": model, "label": label, "group": group}
-        return breaking_point(self._study, indicator, value, features=features, **key)
+        return breaking_point(self._study, indicator, value, features=features, **key).checked()
 
     def figure(
         self,

@@ -10,7 +10,7 @@ from ethik_widget.analysis.progress import Checkpoint
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.sweep import Sweeper
 from ethik_widget.analysis.tables import readings_frame, stress_columns
-from ethik_widget.indicators.bands import check_level
+from ethik_widget.indicators.intervals import check_level
 from ethik_widget.indicators.keys import ALL
 from ethik_widget.inputs.limits import check_result_rows
 
@@ -41,4 +41,4 @@ def curves(
     targets, readings, *_ = Sweeper(study, measures).along(chosen, grid, **options)
     names, which = [feature.name for feature in chosen], np.arange(len(chosen))[:, None]
     stresses = stress_columns(names, which, grid, targets, len(measures.keys))
-    return readings_frame(stresses, measures.keys, readings)
+    return readings_frame(stresses, measures, readings)

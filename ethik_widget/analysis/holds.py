@@ -10,7 +10,7 @@ import numpy as np
 from ethik_widget.analysis.moments import feature_means
 from ethik_widget.analysis.paths import Path
 from ethik_widget.analysis.progress import no_op
-from ethik_widget.analysis.scenario import Scenario
+from ethik_widget.analysis.scenario import Scenario, amended
 from ethik_widget.analysis.study import Study
 from ethik_widget.inputs.limits import check_constraints
 from ethik_widget.inputs.table.table import Feature, Table
@@ -55,7 +55,7 @@ def split_holds(scenario: Scenario) -> tuple[Scenario, Others | None]:
         return scenario, None
     free = moving - named_columns(table, asked)
     hold = Others(tuple(column for column in table.columns if column in free))
-    return Scenario(study, study.plan(asked), scenario._solution, scenario.notes), hold
+    return amended(scenario, plan=study.plan(asked)), hold
 
 
 def column_in_the_way(study: Study, asked: Spec, kept: Spec) -> str | None:

@@ -1,24 +1,26 @@
 """Features compared at equal cost: how far each moves an indicator within a budget of KL."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ethik_widget.analysis.progress import Checkpoint
+from ethik_widget.analysis.chance import Chance
+from ethik_widget.analysis.progress import Checkpoint, no_op
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.summaries import Budget
-from ethik_widget.analysis.sweep import Sweeper
+from ethik_widget.analysis.sweep import Sweep, Sweeper, tilt_column
 from ethik_widget.analysis.tables import key_columns, pick, status_column
 from ethik_widget.indicators.keys import ALL
 from ethik_widget.inputs.limits import check_result_rows
-from ethik_widget.solver.arrays import Floats, Ints
+from ethik_widget.inputs.table.table import CategoricalColumn, Feature
+from ethik_widget.solver.arrays import Floats, Ints, Mask
 
-# A level is rare with fewer rows than this, if they are also under this share of all the rows.
-RARE_ROWS, RARE_SHARE = 30, 0.05
+TWIN_CORRELATION = 0.98
+_TWIN_ROWS, _ROWS_A_LEVEL = 5000, 5
 
 
 def check_budget(kl: Any) -> float:
@@ -44,12 +46,15 @@ def ranking(
     budget, features = check_budget(kl), study.table.select(None)
     measures = study.measures(indicator, model=model, label=label, group=group)
     check_result_rows(len(features) * len(measures.keys))
-    ends = Sweeper(study, measures).along(features, Budget(budget), checkpoint=checkpoint).readings
+    found = Sweeper(study, measures).along(features, Budget(budget), checkpoint=checkpoint)
+    chance = _chance(study, Chance(measures, checkpoint or no_op), features, found)
+    ends = found.readings
     moves = np.abs(ends.value - measures.baseline)
     importance = np.fmax(moves[:, 0], moves[:, 1])
     status = np.where(moves[:, 0] == importance, ends.status[:, 0], ends.status[:, 1])
     columns = [feature.column for feature in features]
-    which, key = _ranked(importance, columns if by == "column" else None)
+    in_group = np.array([key.group is not None for key in measures.keys])
+    which, key = _ranked(importance, in_group, columns if by == "column" else None)
     return pd.DataFrame(
         {
             "column": pick(columns, which),
@@ -59,6 +64,8 @@ def ranking(
             "down": ends.value[which, 0, key],
             "up": ends.value[which, 1, key],
             "status": status_column(status[which, key]),
+            "chance": chance[which, key],
+            "baseline": measures.baseline[key],
         }
     )
 
@@ -66,27 +73,76 @@ def ranking(
 def leading(study: Study, ranked: pd.DataFrame, beside: Sequence[str], count: int) -> list[str]:
     """The features that fill `beside` up to `count`: each the strongest of another column.
 
-    Rare levels come last. Among many of them, one always has a large effect by chance.
+    Columns within chance are passed over unless all are, and so are twins of a feature chosen.
     """
-    features, room = study.table.features, max(count - len(beside), 0)
-    taken = {features[name].column for name in beside}
-    rare_below = min(RARE_ROWS / study.table.n_rows, RARE_SHARE)
-    common: list[str] = []
-    rare: list[str] = []
-    for name in ranked.drop_duplicates("column")["feature"]:
-        if len(common) == room:
+    features, chosen = study.table.features, list(beside)
+    beyond = ranked[ranked["importance"] > ranked["chance"]]
+    if beyond.empty:
+        # Among many rare levels, one always has a large effect.
+        order = np.argsort(-(ranked["importance"] / ranked["chance"]).to_numpy(), kind="stable")
+        beyond = ranked.iloc[order]
+    for name in beyond.drop_duplicates("column")["feature"]:
+        if len(chosen) >= count:
             break
-        if features[name].column not in taken:
-            is_rare = features[name].unit == "share" and study.sliders[name].mean < rare_below
-            (rare if is_rare else common).append(name)
-    return [*common, *rare][:room]
+        column = features[name].column
+        if not any(features[c].column == column or _are_twins(study, name, c) for c in chosen):
+            chosen.append(name)
+    return chosen[len(beside) :]
 
 
-def _ranked(importance: Floats, columns: list[str] | None) -> tuple[Ints, Ints]:
-    """(feature, key) pairs, the most important first; with `columns`, the first of each only."""
+def _are_twins(study: Study, first: str, second: str) -> bool:
+    """Whether one's column decides the other, as with a code and its label or a change of unit."""
+    table = study.table
+    rows = slice(None, None, -(-table.n_rows // _TWIN_ROWS))
+    for name, other in ((first, second), (second, first)):
+        values, column = table.values(name, rows), table.columns[table.features[other].column]
+        known = ~np.isnan(values)
+        if isinstance(column, CategoricalColumn):
+            codes = column.codes[rows][known].astype(np.intp) + 1
+            counts = np.bincount(codes)
+            # Levels of a row or two would decide anything.
+            if len(counts) * _ROWS_A_LEVEL > len(codes):
+                continue
+            fitted = np.bincount(codes, values[known])[codes] / counts[codes]
+        else:
+            fitted = table.values(other, rows)
+            known &= ~np.isnan(fitted)
+            fitted = fitted[known]
+        with np.errstate(all="ignore"):
+            if known.sum() > 2 and abs(np.corrcoef(values[known], fitted)[0, 1]) > TWIN_CORRELATION:
+                return True
+    return False
+
+
+def _chance(study: Study, chance: Chance, features: list[Feature], found: Sweep) -> Floats:
+    """(features, keys): the higher level of the two ends."""
+    assert found.lone is not None
+    rows, sliders, xi = chance.sampled_rows, study.sliders, found.lone.xi
+
+    def factors() -> Iterator[tuple[tuple[int, int], Floats]]:
+        for at, feature in enumerate(features):
+            if sliders.is_ranked(feature):
+                values = sliders.stressed_values(feature.name)[rows]
+            else:
+                values = study.table.values(feature.name, rows)
+            for end, weights in tilt_column(values, np.ones(len(rows)), xi[at]):
+                yield (at, end), weights
+
+    # A share's two ends move the same rows, and so do the two levels of a pair.
+    pairs = sum(len(study.table.features_of(f.column)) == 2 for f in features if f.kind == "level")
+    tests = sum(1 if feature.unit == "share" else 2 for feature in features) - pairs // 2
+    levels = chance.levels(found, tests, chance.spreads(xi.shape, factors()))
+    return np.fmax(levels[:, 0], levels[:, 1])
+
+
+def _ranked(importance: Floats, in_group: Mask, columns: list[str] | None) -> tuple[Ints, Ints]:
+    """(feature, key) pairs, the most important first, and the whole sample's before any group's.
+
+    With `columns`, only the first of each.
+    """
     relative = importance / (np.nanmax(importance, initial=0) or 1.0)
     # The two levels of a column tie but for rounding, which must not choose between them.
-    order = np.argsort(-relative.round(9).ravel(), kind="stable")
+    order = np.lexsort((-relative.round(9).ravel(), np.tile(in_group, len(importance))))
     which, key = np.divmod(order, importance.shape[1])
     if columns is not None:
         owners = pd.factorize(np.array(columns, dtype=object))[0]

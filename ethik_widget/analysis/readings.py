@@ -8,14 +8,12 @@ from numpy.typing import NDArray
 
 from ethik_widget.analysis.progress import Checkpoint, no_op
 from ethik_widget.indicators.bands import band_limits
-from ethik_widget.indicators.measures import Measures
-from ethik_widget.indicators.status import UNSTRESSED_KL, status_codes
-from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.marginal.dominance import LIMIT as LARGEST_LEVERAGE
+from ethik_widget.indicators.measures import Measures, Tilted
+from ethik_widget.indicators.status import status_codes
+from ethik_widget.solver.arrays import Floats, Ints
 from ethik_widget.solver.marginal.swept import Swept
+from ethik_widget.solver.strain import Strain
 from ethik_widget.stress.solution import Solution
-
-carry_on = no_op
 
 
 class Readings(NamedTuple):
@@ -27,6 +25,8 @@ class Readings(NamedTuple):
     ess: Floats
     kl: Floats
     status: NDArray[np.int8]
+    # For a gap, the groups that decide it, as a code for `Measures.between`; else −1.
+    between: Ints
 
 
 def stack(readings: Sequence[Readings]) -> Readings:
@@ -48,42 +48,47 @@ def read_solution(
     """From the rows' weights; no solution stands for an infeasible stress."""
     if solution is None:
         blank = np.full(len(measures.keys), np.nan)
-        return Readings(blank, blank, blank, blank, blank, status_codes(blank, blank, blank))
+        return plain_readings(blank, None, np.nan, np.nan, status_codes(blank, blank))
     return join([_read_piece(piece, solution, band, checkpoint) for piece in measures.pieces()])
 
 
-def read_swept(measures: Measures, swept: Swept, values: Floats) -> Readings:
+def read_swept(measures: Measures, swept: Swept, values: Floats, between: Ints) -> Readings:
     """From the sums of a sweep of these measures' columns."""
     kl = np.where(swept.feasible, swept.kl, np.nan)
-    status = measures.status_codes(swept.means, swept.support_ess, swept.ess, kl, swept.leverage)
-    return _readings(values, None, swept.ess, kl, status)
+    tilts = Tilted(swept.ess, kl, strain_of(swept), lambda: swept.effects)
+    status = measures.status_codes(values, swept.means, swept.support_ess, tilts)
+    return plain_readings(values, None, swept.ess, kl, status)._replace(between=between)
 
 
-def leverage_of(solution: Solution) -> float:
-    """The largest leverage or, if that is harmless, a bound on it. It only counts under stress."""
-    if not solution.projection.kl > UNSTRESSED_KL:
-        return 0.0
-    bound = solution.fit.leverage_bound
-    return bound if bound < LARGEST_LEVERAGE else solution.fit.largest_leverage
+def strain_of(swept: Swept) -> Strain:
+    return Strain(*np.moveaxis(swept.strain, -1, 0))
 
 
 def _read_piece(
     measures: Measures, solution: Solution, band: float | None, checkpoint: Checkpoint
 ) -> Readings:
     weights, _, kl, ess = solution.projection
-    means = measures.means(weights)
-    values = measures.evaluate(weights, means)
-    limits = band_limits(measures, solution, means, values, band, checkpoint) if band else None
-    support_ess = measures.support_ess(weights)
-    status = measures.status_codes(means, support_ess, ess, kl, leverage_of(solution))
-    return _readings(values, limits, ess, kl, status)
+    means, support_ess = measures.means(weights), measures.support_ess(weights)
+    values, limits = measures.evaluate(weights, means), None
+    if band:
+        limits = band_limits(measures, solution, means, support_ess, values, band, checkpoint)
+
+    def effects() -> Floats:
+        columns = [*measures.columns, *measures.proxies.values()]
+        contrasts = solution.fit.contrasts
+        return np.array([[0.0 if c is None else g @ c for g in columns] for c in contrasts])
+
+    tilt = Tilted(ess, kl, solution.fit.strain, effects)
+    status = measures.status_codes(values, means, support_ess, tilt)
+    between = measures.deciding(means, weights)
+    return plain_readings(values, limits, ess, kl, status)._replace(between=between)
 
 
-def _readings(
+def plain_readings(
     values: Floats, limits: tuple[Floats, Floats] | None, ess: Any, kl: Any, status: Any
 ) -> Readings:
     def per_key(array: Any) -> Floats:
         return np.broadcast_to(np.asarray(array)[..., None], values.shape)
 
     low, high = limits or (per_key(np.nan), per_key(np.nan))
-    return Readings(values, low, high, per_key(ess), per_key(kl), status)
+    return Readings(values, low, high, per_key(ess), per_key(kl), status, np.full(values.shape, -1))

@@ -1,6 +1,7 @@
 """One stress, solved: its weights and all that can be read from them."""
 
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -8,12 +9,15 @@ import numpy as np
 import pandas as pd
 
 from ethik_widget.analysis import rows
+from ethik_widget.analysis.caveats import caveat
+from ethik_widget.analysis.differences import Difference, changes, differences
 from ethik_widget.analysis.moments import feature_means
-from ethik_widget.analysis.readings import Checkpoint, carry_on, leverage_of, read_solution
+from ethik_widget.analysis.progress import Checkpoint, no_op
+from ethik_widget.analysis.readings import read_solution
 from ethik_widget.analysis.study import Study
-from ethik_widget.analysis.tables import in_user_units, key_columns, status_column
-from ethik_widget.indicators.bands import check_level
-from ethik_widget.indicators.keys import single_key
+from ethik_widget.analysis.tables import between_column, in_user_units, key_columns, status_column
+from ethik_widget.indicators.intervals import check_level
+from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import STATUSES, status_codes
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress.constraints import observed_mean
@@ -38,6 +42,8 @@ class Scenario:
         self, study: Study, plan: Plan, solution: Solution, notes: Sequence[str] = ()
     ) -> None:
         self._study, self._plan, self._solution, self._notes = study, plan, solution, tuple(notes)
+        self._held_out: Difference | None = None
+        self._held_out_line = ""
 
     @property
     def spec(self) -> Spec:
@@ -78,12 +84,12 @@ class Scenario:
 
     @property
     def status(self) -> str:
-        """`"ok"`, `"few rows"` or `"outlier"`, for the sample as a whole.
+        """`"ok"`, `"few rows"`, `"outlier"` or `"long tail"`, for the sample as a whole.
 
         >>> ew.Audit(*ew.datasets.adult()[:2]).stress({"age": 0.5}).status
         'ok'
         """
-        return str(STATUSES[status_codes(self.ess, self.kl, leverage_of(self._solution))])
+        return str(STATUSES[status_codes(self.ess, self.kl, self._solution.fit.strain)])
 
     @property
     def notes(self) -> list[str]:
@@ -94,6 +100,17 @@ class Scenario:
         """
         return list(self._notes)
 
+    @property
+    def held_out(self) -> Difference | None:
+        """For a search, its indicator's change on rows that the search had not seen; else None.
+
+        >>> X, y_pred, y_true = ew.datasets.adult()
+        >>> worst = ew.Audit(X, y_pred, y_true=y_true).worst_shift("accuracy", features="age")
+        >>> worst.held_out.high < 0
+        True
+        """
+        return self._held_out
+
     def value(
         self, indicator: Any, *, model: str | None = None, label: Any = None, group: Any = None
     ) -> float:
@@ -103,10 +120,56 @@ class Scenario:
         >>> round(ew.Audit(X, y_pred, y_true=y_true).stress({"age": 0.5}).value("observed"), 3)
         0.288
         """
-        found = self._study.indicator(indicator)
-        key = single_key(self._study.sample, found, model=model, label=label, group=group)
-        measures = self._study.measures(found, model=key.model, label=key.label, group=key.group)
+        measures = self._study.single(indicator, model=model, label=label, group=group)
         return float(measures.evaluate(self._solution.weights)[0])
+
+    def difference(
+        self,
+        indicator: Any,
+        *,
+        models: Sequence[str] | None = None,
+        label: Any = None,
+        group: Any = None,
+        model: str | None = None,
+        band: float | None = 0.95,
+    ) -> Difference:
+        """Stressed minus unstressed; or with `models=(a, b)`, a minus b under the stress.
+
+        The band is paired, since both values come from the same rows.
+
+        >>> X, y_pred, y_true = ew.datasets.adult()
+        >>> scenario = ew.Audit(X, y_pred, y_true=y_true).stress({"age": 0.5})
+        >>> round(scenario.difference("observed").value, 3)
+        0.047
+        """
+        study, solution, level = self._study, self._solution, check_level(band)
+        found = study.indicator(indicator)
+        if models is None:
+            measures = study.single(found, model=model, label=label, group=group)
+            return changes(measures, solution, study.unstressed, level)[0]
+        if model is not None:
+            raise ValueError("pass model= for one model's change, or models= for two; not both")
+        if isinstance(models, str) or not isinstance(models, Sequence) or len(models) != 2:
+            raise ValueError(f'models names two models, such as ("new", "old"), not {models!r}')
+        sides = [study.single(found, model=name, label=label, group=group) for name in models]
+        if sides[0].keys == sides[1].keys:
+            raise ValueError(f"models names {models[0]!r} twice; name two different models")
+        both = Measures(study.sample, [(side.keys[0], found) for side in sides])
+        return differences(both, [(0, 1)], (solution, solution), level)[0]
+
+    def caveat(
+        self, indicator: Any = None, *, model: Any = None, label: Any = None, group: Any = None
+    ) -> str:
+        """Why an indicator's status, or the scenario's, is not "ok", and what to do; else "".
+
+        >>> ew.Audit(np.arange(20.0), np.arange(20.0)).stress({}).caveat()
+        'In effect this rests on 20 rows, and 30 are needed. It takes a larger test set.'
+        """
+        if indicator is None:
+            return caveat(self._study, self._solution, self.status)
+        measures = self._study.single(indicator, model=model, label=label, group=group)
+        status = STATUSES[read_solution(measures, self._solution).status[0]]
+        return caveat(self._study, self._solution, status, measures)
 
     def indicators(self, band: float | None = None, *, names: Any = None) -> pd.DataFrame:
         """Every indicator, or those in `names`, before and after. `band=0.95` fills the band.
@@ -153,6 +216,8 @@ class Scenario:
         lines = self._lines[:_LINES_SHOWN] or ["no stress"]
         if len(self._lines) > _LINES_SHOWN:
             lines.append(f"… and {len(self._lines) - _LINES_SHOWN} more")
+        if self._held_out:
+            lines.append(self._held_out_line)
         return "\n".join([*lines, *(f"note: {note}" for note in self._notes)])
 
 
@@ -163,6 +228,30 @@ def stress(
     plan = study.plan(study.checked(spec))
     warm = start._solution if start is not None and start._study is study else None
     return Scenario(study, plan, solve(plan.constraints, study.sample, start=warm), notes)
+
+
+def amended(
+    scenario: Scenario,
+    *,
+    plan: Plan | None = None,
+    notes: Sequence[str] | None = None,
+    held_out: tuple[Difference, str] | None = None,
+) -> Scenario:
+    """The same weights, described otherwise."""
+    other = copy(scenario)
+    if plan is not None:
+        other._plan = plan
+        other.__dict__.pop("_lines", None)
+    other._notes = scenario._notes if notes is None else tuple(notes)
+    if held_out is not None:
+        other._held_out, other._held_out_line = held_out
+    return other
+
+
+def check_lines(scenario: Scenario) -> list[str]:
+    """For a search's result, what unseen rows say of it, and its notes; as sentences."""
+    lines = [scenario._held_out_line, *scenario.notes] if scenario.held_out else []
+    return [f"{line[:1].upper()}{line[1:]}." for line in lines]
 
 
 def row_weights(scenario: Scenario) -> Floats:
@@ -184,7 +273,7 @@ def indicator_table(
     indicators: Any,
     band: Any = None,
     *,
-    checkpoint: Checkpoint = carry_on,
+    checkpoint: Checkpoint = no_op,
     **selectors: Any,
 ) -> pd.DataFrame:
     measures = scenario._study.measures(indicators, **selectors)
@@ -192,7 +281,8 @@ def indicator_table(
     numbers = {name: np.array(getattr(readings, name)) for name in ("value", "low", "high")}
     keys = key_columns(measures.keys, np.arange(len(measures.keys)))
     status = status_column(readings.status)
-    return pd.DataFrame({**keys, "baseline": measures.baseline, **numbers, "status": status})
+    last = {"status": status, **between_column(measures, readings)}
+    return pd.DataFrame({**keys, "baseline": measures.baseline, **numbers, **last})
 
 
 def shift_table(scenario: Scenario) -> pd.DataFrame:

@@ -11,7 +11,13 @@ from ethik_widget.analysis.moments import Moments, feature_moments
 from ethik_widget.indicators.catalog import CATALOG
 from ethik_widget.indicators.custom import with_distinct_names
 from ethik_widget.indicators.indicator import Indicator
-from ethik_widget.indicators.keys import ALL, available_indicators, find_indicator, keys_of
+from ethik_widget.indicators.keys import (
+    ALL,
+    available_indicators,
+    find_indicator,
+    keys_of,
+    single_key,
+)
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.inputs.limits import check_constraints
 from ethik_widget.inputs.sample import Sample
@@ -20,6 +26,7 @@ from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.threads import thread_count
 from ethik_widget.stress.plan import Plan, checked_spec, make_plan
 from ethik_widget.stress.sliders import Sliders
+from ethik_widget.stress.solution import Solution, solve
 from ethik_widget.stress.specs import Spec
 from ethik_widget.stress.subjects import Subjects
 
@@ -75,6 +82,10 @@ class Study:
         return np.ones(self.table.n_rows) if weights is None else weights
 
     @cached_property
+    def unstressed(self) -> Solution:
+        return solve([], self.sample)
+
+    @cached_property
     def moments(self) -> Moments:
         return feature_moments(self.table, self.base_weights)
 
@@ -104,6 +115,12 @@ class Study:
             for key in keys_of(self.sample, indicator, model=model, label=label, group=group)
         )
         return self._measures.get(entries, lambda: Measures(self.sample, entries))
+
+    def single(self, indicator: Any, *, model: Any, label: Any, group: Any) -> Measures:
+        """One value, with an error if these choices leave several or none."""
+        found = self.indicator(indicator)
+        key = single_key(self.sample, found, model=model, label=label, group=group)
+        return self.measures(found, model=key.model, label=key.label, group=key.group)
 
     def checked(self, spec: Any) -> Spec:
         return checked_spec(self.subjects, spec)

@@ -164,7 +164,9 @@ class Features:
         shift = np.where(swept.xi == 0, 0.0, swept.means[..., -1] / (1 - missing))
         targets = np.clip(slider.mean + shift, slider.minimum, slider.maximum)
         targets[swept.xi == -np.inf], targets[swept.xi == np.inf] = slider.minimum, slider.maximum
-        return swept._replace(targets=targets, means=swept.means[..., :-1])
+        return swept._replace(
+            targets=targets, means=swept.means[..., :-1], effects=swept.effects[..., :-1]
+        )
 
     def _column(
         self, feature: Feature, stats: Statistics, levels: dict[str, list[Summary]]

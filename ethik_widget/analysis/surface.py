@@ -50,5 +50,6 @@ def surface(
     ]
     targets, only = np.stack([line[0] for line in lines]), np.zeros(1, np.intp)
     stresses = stress_columns([outer.name], only, grid[:, None], targets[..., 0], keys)
-    frame = readings_frame(stresses, measures.keys, stack([line[1] for line in lines]))
-    return frame.assign(**stress_columns([inner.name], only, grid, targets[..., 1], keys, "2"))
+    frame = readings_frame(stresses, measures, stack([line[1] for line in lines]))
+    frame = frame.assign(**stress_columns([inner.name], only, grid, targets[..., 1], keys, "2"))
+    return frame[sorted(frame.columns, key="between".__eq__)]

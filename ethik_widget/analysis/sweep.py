@@ -5,7 +5,7 @@ The rows are then read only for an indicator that is no formula of means. A join
 band, take a solve on the rows at every point.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -14,7 +14,14 @@ import numpy as np
 from ethik_widget.analysis.holds import held_constraints
 from ethik_widget.analysis.paths import walk
 from ethik_widget.analysis.progress import Checkpoint, no_op, progress
-from ethik_widget.analysis.readings import Readings, join, read_solution, read_swept, stack
+from ethik_widget.analysis.readings import (
+    Readings,
+    join,
+    read_solution,
+    read_swept,
+    stack,
+    strain_of,
+)
 from ethik_widget.analysis.scenario import Scenario, mean_of, stress
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.summaries import Features, Points, Summaries, Variables
@@ -106,7 +113,7 @@ class Sweeper:
             means = dict(zip(self._watched, found.means[0, 0].tolist(), strict=True))
             if name in means:
                 means[name] = float(found.targets[0, 0])
-            status = STATUSES[status_codes(found.lone.ess, found.lone.kl, found.lone.leverage)]
+            status = STATUSES[status_codes(found.lone.ess, found.lone.kl, strain_of(found.lone))]
             readings = Readings(*(array[0, 0] for array in found.readings))
             return Preview(checked, readings, means, str(status[0, 0]), None)
         self._last = scenario = stress(study, checked, start=self._last)
@@ -128,7 +135,7 @@ class Sweeper:
         return self._summarise(self.measures)
 
     def _summarise(self, measures: Measures) -> Summaries:
-        columns = list(measures.columns)
+        columns = [*measures.columns, *measures.proxies.values()]
         for name in self._watched:
             # Centred, and then where it is known if it has missing values.
             centred = self._study.table.values(name) - self._study.sliders[name].mean
@@ -145,22 +152,27 @@ class Sweeper:
         checkpoint: Checkpoint | None,
     ) -> Sweep:
         swept = summaries.solve(chosen, points, checkpoint)
-        own = len(measures.columns)
+        own = len(measures.columns) + len(measures.proxies)
         sums, means = iter(np.moveaxis(swept.means[..., own:], -1, 0)), []
         for name in self._watched:
             total = next(sums)
             known = next(sums) if self._study.table.features[name].has_missing else 1.0
             shift = total / np.where(np.greater(known, 1e-12), known, np.nan)
             means.append(self._study.sliders[name].mean + shift)
-        swept = swept._replace(means=swept.means[..., :own])
+        terms, effects = swept.means[..., : len(measures.columns)], swept.effects[..., :own]
+        swept = swept._replace(means=terms, effects=effects)
         values = measures.values(swept.means)
+        between = measures.deciding(swept.means)
         if not measures.additive:
             values[swept.xi == 0] = measures.baseline
+            between[swept.xi == 0] = measures.deciding_unstressed
             for place, weights in tilted_weights(self._variables, chosen, swept.xi, checkpoint):
                 values[place] = measures.evaluate(weights, swept.means[place])
+                between[place] = measures.deciding(swept.means[place], weights)
         rests_on = measures.rests_on(swept.means, swept.support_ess, swept.ess)
         watched = np.stack(means, axis=-1) if means else np.empty((*swept.xi.shape, 0))
-        return Sweep(swept.targets, read_swept(measures, swept, values), swept, rests_on, watched)
+        readings = read_swept(measures, swept, values, between)
+        return Sweep(swept.targets, readings, swept, rests_on, watched)
 
     def _on_rows(
         self,
@@ -214,15 +226,19 @@ def tilted_weights(
     for row, variable in enumerate(progress(chosen, len(chosen), "rows", checkpoint)):
         values = variables.values(variable)
         base = np.ones(len(values)) if variables.weights is None else variables.weights
-        moved = np.flatnonzero(~np.isnan(values) & (base > 0))
-        values, prior = values[moved], base[moved]
-        for point in np.flatnonzero(np.abs(xi[row]) > 0).tolist():
-            rate = xi[row, point]
-            distances = values.max() - values if rate > 0 else values - values.min()
-            tilted = tilt_to_end(distances, abs(rate), prior)
-            # The rows that move keep their total weight.
-            weights = base.copy()
-            weights[moved] = tilted * (prior.sum() / tilted.sum())
+        for point, weights in tilt_column(values, base, xi[row]):
             yield (row, point), weights
             if checkpoint:
                 checkpoint()
+
+
+def tilt_column(values: Floats, base: Floats, xis: Floats) -> Iterator[tuple[int, Floats]]:
+    """The weights under each ξ that is not 0, by position. Rows with no value keep theirs."""
+    moved = np.flatnonzero(~np.isnan(values) & (base > 0))
+    values, prior = values[moved], base[moved]
+    for point in np.flatnonzero(np.abs(xis) > 0).tolist() if len(moved) else ():
+        distances = values.max() - values if xis[point] > 0 else values - values.min()
+        tilted = tilt_to_end(distances, abs(xis[point]), prior)
+        weights = base.copy()
+        weights[moved] = tilted * (prior.sum() / tilted.sum())
+        yield point, weights

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ethik_widget.analysis.readings import Readings
 from ethik_widget.indicators.keys import Key
+from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import STATUSES
 from ethik_widget.inputs.table.table import Table
 from ethik_widget.solver.arrays import Floats, Ints
@@ -44,12 +45,24 @@ def stress_columns(
 
 
 def readings_frame(
-    stresses: dict[str, Any], keys: Sequence[Key], readings: Readings
+    stresses: dict[str, Any], measures: Measures, readings: Readings
 ) -> pd.DataFrame:
+    keys = measures.keys
     positions = np.tile(np.arange(len(keys)), readings.value.size // len(keys))
-    numbers = {name: getattr(readings, name).flatten() for name in Readings._fields[:-1]}
+    numbers = {name: getattr(readings, name).flatten() for name in Readings._fields[:-2]}
     columns = stresses | key_columns(keys, positions) | numbers
-    return pd.DataFrame(columns | {"status": status_column(readings.status)}, copy=False)
+    columns |= {"status": status_column(readings.status), **between_column(measures, readings)}
+    return pd.DataFrame(columns, copy=False)
+
+
+def between_column(measures: Measures, readings: Readings) -> dict[str, pd.Series]:
+    """`between`, the groups that decide each gap, if there is any gap."""
+    if not any(indicator.comparison for indicator in measures.indicators):
+        return {}
+    count = len(measures.keys)
+    codes, places = np.unique(readings.between * count + np.arange(count), return_inverse=True)
+    names = [measures.between(k, code) for code, k in (divmod(c, count) for c in codes.tolist())]
+    return {"between": pick(names, places)}
 
 
 def in_user_units(

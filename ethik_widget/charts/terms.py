@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from ethik_widget.analysis.scenario import Scenario, lines_of, row_weights
+from ethik_widget.analysis.scenario import Scenario, check_lines, lines_of, row_weights
 from ethik_widget.analysis.study import Study
 from ethik_widget.charts import palette
 from ethik_widget.indicators.catalog import CATALOG
@@ -200,6 +200,7 @@ def caption(scenario: Scenario | None, *notes: str) -> list[str]:
         lines += [f"Stress: {'; '.join(asked)}.", f"{cost(scenario)}."]
         if scenario.status != "ok":
             lines.append(STATUS_WORDS[scenario.status])
+        lines += check_lines(scenario)
     return [*lines, *filter(None, notes), ASSOCIATION]
 
 

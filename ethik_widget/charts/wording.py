@@ -3,9 +3,12 @@
 import math
 from collections.abc import Sequence
 
+from ethik_widget.analysis.differences import Difference, band_words
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.stress import formats
 from ethik_widget.stress.sliders import Slider
+
+CANNOT_BE_TOLD = "cannot be told from zero"
 
 
 def show_mean(slider: Slider, mean: float) -> str:
@@ -23,7 +26,12 @@ def show_mean(slider: Slider, mean: float) -> str:
 
 
 def show_value(
-    measures: Measures, at: int, value: float, status: str, band: Sequence[float] = ()
+    measures: Measures,
+    at: int,
+    value: float,
+    status: str,
+    band: Sequence[float] = (),
+    change: Difference | None = None,
 ) -> dict[str, str]:
     """One line of the side panel."""
     unit = measures.indicators[at].unit
@@ -39,4 +47,14 @@ def show_value(
         shown["band"] = " to ".join(formats.quantity(end, unit) for end in band)
         half = (band[1] - band[0]) / 2
         shown["margin"] = f"±{formats.number(100 * half if unit == 'share' else half, 2)}"
+    if change and (ends := band_words(change, unit)):
+        shown["changeBand"] = ends
+        if change.may_be_zero:
+            shown["doubt"] = CANNOT_BE_TOLD
     return shown
+
+
+def show_between(measures: Measures, at: int, code: int) -> dict[str, str]:
+    """The groups that decide a gap among all of them."""
+    names = measures.between(at, int(code)) if measures.indicators[at].across_groups else None
+    return {"between": names} if names else {}

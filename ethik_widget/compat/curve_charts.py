@@ -37,7 +37,7 @@ def curves_chart(
     if alone:
         x = value_axis(stresses.target[:, 0], variables[0].unit, wording.mean_title(variables[0]))
     y = ranged_axis(solved.values, quantity.unit, quantity.title, yrange, grid=True, margin=0.06)
-    status = STATUSES[status_codes(solved.ess, solved.ess * 0, 0.0)]
+    status = STATUSES[status_codes(solved.ess, solved.ess * 0)]
     curves: list[Curve] = []
 
     def marks(label: int) -> Iterator[Mark]:

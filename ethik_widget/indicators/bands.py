@@ -1,100 +1,247 @@
-"""Confidence bands around indicators, with the stress's target taken as fixed."""
+"""Confidence bands around indicators and their differences, with the stress's target fixed."""
 
-from collections.abc import Callable
-from numbers import Real
-from statistics import NormalDist
-from typing import Any
+import math
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ethik_widget.indicators.measures import Measures
+from ethik_widget.indicators.intervals import (
+    Margins,
+    Noise,
+    combined_limits,
+    margins,
+    rate_margins,
+    student_quantile,
+)
+from ethik_widget.indicators.measures import Measures, Operand
+from ethik_widget.indicators.status import FEWEST_ROWS
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.stress.solution import Solution
 
 RESAMPLES = 100
-_SEED = 0
 # With more failures than this, the resamples that are left are a biased selection.
 _FEWEST_RESAMPLES = 90
+_ROUNDING = 1e-13
+Limits = tuple[float, float]
+_NO_BAND = (math.nan, math.nan)
 
 
-def check_level(band: Any) -> float | None:
-    if band is None:
-        return None
-    if isinstance(band, bool) or not isinstance(band, Real) or not 0 < float(band) < 1:
-        raise ValueError(
-            f"band is a confidence level between 0 and 1, not {band!r}; "
-            "pass band=0.95, or None for no band"
-        )
-    return float(band)
+class Effects(NamedTuple):
+    """What each row adds to an estimate's error. Those of a difference are the difference."""
+
+    rows: Floats
+    # From the rows of the table that a match read its targets from; 0 if they were given.
+    targets: Any
+    unseen: Floats
+    degrees: float
+
+    @classmethod
+    def of(cls, solution: Solution, influence: Floats) -> "Effects":
+        fit, targets = solution.fit, np.zeros(())
+        if solution.target_rows < math.inf:
+            targets = fit.explained(influence) * np.sqrt(fit.shares / solution.target_rows)
+        unseen = fit.unseen_effects(influence)
+        return cls(fit.effects(influence), targets, unseen, fit.degrees_of_freedom)
+
+    def minus(self, other: "Effects") -> "Effects":
+        rows, targets, unseen = map(operator.sub, self[:3], other[:3])
+        return Effects(rows, targets, unseen, min(self.degrees, other.degrees))
+
+    def covariance(self, other: "Effects") -> float:
+        return float(self.rows @ other.rows + np.sum(self.targets * other.targets))
+
+    @property
+    def noise(self) -> Noise:
+        together = np.append(self.rows, self.targets) if np.ndim(self.targets) else self.rows
+        return Noise.of(together, self.degrees, self.unseen)
+
+
+class Estimate(NamedTuple):
+    """One key under one stress. With no `operands`, its value is undefined."""
+
+    value: float
+    operands: list[Operand]
+    effects: list[Effects]  # of each operand
+
+    @classmethod
+    def of(
+        cls, measures: Measures, k: int, solution: Solution, means: Floats, support_ess: Floats
+    ) -> "Estimate":
+        sizes = measures.part_sizes(k, support_ess, solution.tilt.ess)
+        with np.errstate(all="ignore"):
+            operands = measures.operands(k, solution.fit.shares, means, sizes)
+            effects = [Effects.of(solution, one.influence) for one in operands]
+        comparison, values = measures.indicators[k].comparison, [one.value for one in operands]
+        value = math.nan if not values else comparison.of(*values) if comparison else values[0]
+        return cls(value, operands, effects)
 
 
 def band_limits(
     measures: Measures,
     solution: Solution,
     means: Floats,
+    support_ess: Floats,
     values: Floats,
     level: float,
     checkpoint: Callable[[], None],
 ) -> tuple[Floats, Floats]:
-    """value ± z · SE within the indicator's range, and NaN where the data cannot give an SE."""
-    errors = _delta_errors(measures, solution, means, values)
-    if not measures.smooth:
-        for k, error in _bootstrap_errors(measures, solution, checkpoint).items():
-            errors[k] = error
-    # Rows that all agree (no miss among 40 positives) show no error, which is not certainty.
-    scale = np.where(np.isfinite(measures.highest - measures.lowest), 1.0, np.abs(values))
-    errors[~(errors > 1e-13 * scale)] = np.nan
-    below, above = _quantiles(measures, means, level) * errors
-    return np.maximum(values - below, measures.lowest), np.minimum(values + above, measures.highest)
-
-
-def _quantiles(measures: Measures, means: Floats, level: float) -> Floats:
-    """z below and above each value.
-
-    A gap is the widest of all the pairs of groups, so noise alone opens one. Towards parity its
-    band therefore shares the risk among the pairs (Bonferroni), which changes nothing for two.
-    """
-    quantiles = np.full((2, len(measures.keys)), NormalDist().inv_cdf(0.5 + level / 2))
+    """Each key's band within the indicator's range, and NaN where the data cannot give one."""
+    limits = np.full((len(values), 2), np.nan)
     for k, indicator in enumerate(measures.indicators):
-        if (groups := measures.groups_compared(k, means)) > 2:
-            towards_parity = 0 if indicator.worse == "max" else 1
-            risk = (1 - level) / (groups * (groups - 1))
-            quantiles[towards_parity, k] = -NormalDist().inv_cdf(risk)
-    return quantiles
+        if np.isfinite(values[k]) and not indicator.needs_bootstrap:
+            checkpoint()
+            _, operands, effects = Estimate.of(measures, k, solution, means, support_ess)
+            noises = [one.noise for one in effects]
+            limits[k] = key_limits(
+                measures, k, means, operands, noises, _correlation(effects), level
+            )
+    if resampled := [k for k, one in enumerate(measures.indicators) if one.needs_bootstrap]:
+        draws = np.array([draw for draw, _ in bootstrap(measures, solution, checkpoint)])
+        for k in resampled:
+            limits[k] = bootstrap_limits(values[k], draws[:, k], level)
+    return np.maximum(limits[:, 0], measures.lowest), np.minimum(limits[:, 1], measures.highest)
 
 
-def _delta_errors(measures: Measures, solution: Solution, means: Floats, values: Floats) -> Floats:
-    """Each indicator varies like the mean of one column: its gradient times the terms."""
-    errors = np.full(len(values), np.nan)
-    gradient = measures.gradient(means)
-    usable = np.isfinite(values) & np.isfinite(gradient).all(axis=1) & gradient.any(axis=1)
-    if usable.any():
-        errors[usable] = solution.fit.standard_errors(gradient[usable] @ measures.columns)
-    return errors
+def key_limits(
+    measures: Measures,
+    k: int,
+    means: Floats,
+    operands: Sequence[Operand],
+    noises: Sequence[Noise],
+    correlation: float,
+    level: float,
+) -> Limits:
+    """A key's band, from the noise of its one operand or of the two groups that decide a gap.
+
+    A gap among many groups is the widest of all the pairs, so noise alone opens one. Towards parity
+    its band therefore shares the risk among the pairs (Bonferroni), which changes nothing for two.
+    """
+    indicator = measures.indicators[k]
+
+    def limits(level: float) -> Limits:
+        reaches = [
+            _margins(measures, k, *pair, level) for pair in zip(operands, noises, strict=True)
+        ]
+        if not reaches or np.isnan(reaches).any():
+            return _NO_BAND
+        if indicator.comparison is None:
+            return operands[0].value - reaches[0].below, operands[0].value + reaches[0].above
+        values = operands[0].value, operands[1].value
+        low, high = combined_limits(indicator.comparison.of, values, reaches, correlation)
+        if indicator.comparison.ratio and min(reaches[1]) > 0:
+            # Under a ratio, a band that reaches zero leaves no limit on that side.
+            under = values[1] - reaches[1].below, values[1] + reaches[1].above
+            if under[0] <= 0 <= under[1]:
+                return (0.0 if measures.lowest[k] >= 0 else -math.inf), math.inf
+        return low, high
+
+    low, high = limits(level)
+    if (groups := measures.groups_compared(k, means)) > 2:
+        wider = limits(1 - (1 - level) / math.comb(groups, 2))
+        low, high = (wider[0], high) if indicator.worse == "max" else (low, wider[1])
+    return low, high
 
 
-def _bootstrap_errors(
+def difference_limits(
+    measures: Measures, keys: tuple[int, int], estimates: tuple[Estimate, Estimate], level: float
+) -> Limits:
+    """The paired band of one estimate minus another."""
+    if not all(estimate.operands for estimate in estimates):
+        return _NO_BAND
+    value = estimates[0].value - estimates[1].value
+    first, second = (
+        _whole(measures, k, estimate) for k, estimate in zip(keys, estimates, strict=True)
+    )
+    noise = first.minus(second).noise
+    reach = margins(noise, level).extended(noise.unseen)
+    low, high = value - reach.below, value + reach.above
+    indicator = measures.indicators[keys[0]]
+    operands = [estimate.operands[0] for estimate in estimates]
+    if not indicator.comparison and any(_is_scarce(measures, keys[0], one) for one in operands):
+        # Newcombe's interval, since a few events say little of their own variance.
+        reaches = [
+            _margins(measures, keys[0], one, effects.noise, level)
+            for one, effects in zip(operands, (first, second), strict=True)
+        ]
+        values, correlation = (operands[0].value, operands[1].value), _correlation([first, second])
+        if correlation < 1 - 1e-9:
+            wider = combined_limits(operator.sub, values, reaches, correlation)
+            low, high = min(low, wider[0]), max(high, wider[1])
+    return low, high
+
+
+def bootstrap(
     measures: Measures, solution: Solution, checkpoint: Callable[[], None]
-) -> dict[int, float]:
-    """The spread over resampled test sets, each stressed anew to the same target."""
-    weights = measures.sample.weights
-    counted = np.arange(len(solution.weights)) if weights is None else np.flatnonzero(weights)
-    generator = np.random.default_rng(_SEED)
-    draws: dict[int, list[float]] = {}
+) -> Iterator[tuple[Floats, Floats]]:
+    """Seeded resamples of the rows: the values under the same stress, and the weights before it."""
+    weights, n = measures.sample.weights, len(solution.weights)
+    counted = np.arange(n) if weights is None else np.flatnonzero(weights)
+    generator = np.random.default_rng(0)
     for _ in range(RESAMPLES):
         checkpoint()
         picks = counted[generator.integers(len(counted), size=len(counted))]
-        counts = np.bincount(picks, minlength=len(solution.weights)).astype(np.float64)
+        drawn: Any = np.bincount(picks, minlength=n) * (1.0 if weights is None else weights)
+        values, target = np.full(len(measures.keys), np.nan), None
+        if solution.target_rows < math.inf:
+            # The table that a match read its targets from is drawn again too.
+            counts = generator.multinomial(round(solution.target_rows), solution.fit.shares)
+            target = solution.projector.means(counts / counts.sum())
         try:
-            resampled = solution.weights_from(counts if weights is None else counts * weights)
+            scores = measures.score(solution.weights_from(drawn, target))
+            values[list(scores)] = list(scores.values())
         except InfeasibleStress:
-            continue
-        for k, value in measures.score(resampled).items():
-            if np.isfinite(value):
-                draws.setdefault(k, []).append(value)
-    return {
-        k: float(np.std(values, ddof=1))
-        for k, values in draws.items()
-        if len(values) >= _FEWEST_RESAMPLES
-    }
+            pass
+        yield values, drawn
+
+
+def bootstrap_limits(value: float, draws: Floats, level: float) -> Limits:
+    draws = draws[np.isfinite(draws)]
+    error = float(np.std(draws, ddof=1)) if len(draws) >= _FEWEST_RESAMPLES else math.nan
+    if not error > _ROUNDING * abs(value):
+        return _NO_BAND
+    reach = student_quantile(level, len(draws) - 1) * error
+    return value - reach, value + reach
+
+
+def _margins(measures: Measures, k: int, operand: Operand, noise: Noise, level: float) -> Margins:
+    indicator = measures.indicators[k]
+    reach = margins(noise, level, two_valued=indicator.counts_rows)
+    # Rows that all agree (no miss among 40 positives) show no error, which is not certainty.
+    is_flat = noise.error <= _ROUNDING * (1.0 if indicator.counts_rows else abs(operand.value))
+    if _is_scarce(measures, k, operand) and not math.isnan(noise.error):
+        rate = min(max(operand.value, 0.0), 1.0)
+        variance = rate * (1 - rate) / operand.rows
+        reach = reach.at_least(rate_margins(rate, variance, operand.rows, level))
+    elif is_flat and indicator.family == "Ranking" and operand.value == 1:
+        below, _ = rate_margins(1.0, 0.0, operand.rows, level)
+        reach = Margins(below * (1 - indicator.bounds[0]), 0.0)
+    elif is_flat:
+        return Margins(*_NO_BAND)
+    return reach.extended(noise.unseen)
+
+
+def _is_scarce(measures: Measures, k: int, operand: Operand) -> bool:
+    """Whether a share of rows has so few of the rarer outcome that Wilson's interval is needed."""
+    events = operand.rows * min(operand.value, 1 - operand.value)
+    return measures.indicators[k].counts_rows and operand.rows > 0 and events < FEWEST_ROWS
+
+
+def _correlation(effects: Sequence[Effects]) -> float:
+    if len(effects) < 2:
+        return 0.0
+    first, second = effects
+    with np.errstate(all="ignore"):
+        spreads = np.sqrt(first.covariance(first)) * np.sqrt(second.covariance(second))
+        return float(np.nan_to_num(first.covariance(second) / spreads))
+
+
+def _whole(measures: Measures, k: int, estimate: Estimate) -> Effects:
+    """The effects on a key's own value, from those on its operands."""
+    factors = measures.outer_slopes(k, estimate.operands)
+    rows, targets, unseen = (
+        factors @ np.array([one[field] for one in estimate.effects]) for field in range(3)
+    )
+    return Effects(rows, targets, unseen, estimate.effects[0].degrees)

@@ -35,6 +35,7 @@ def _rate(name: str, title: str, description: str, *averaged: Term, **options: A
         "unit": "share",
         "reads": "decisions",
         "bounds": (0, 1),
+        "counts_rows": True,
         **options,
     }
     return Indicator(name, title, description, "Decisions", averaged, **options)
@@ -379,6 +380,7 @@ _ON_REQUEST = (
         supports=(terms.actual, terms.predicted),
         per_class=False,
         unit="number",
+        counts_rows=False,
         bounds=(-1, 1),
         worse="min",
     ),

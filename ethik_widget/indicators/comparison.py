@@ -38,7 +38,9 @@ class Comparison:
         ]
 
     def __call__(self, values: Any) -> Any:
-        first, second = self.operands(values, values)
+        return self.of(*self.operands(values, values))
+
+    def of(self, first: Any, second: Any) -> Any:
         with np.errstate(all="ignore"):
             return first / second if self.ratio else first - second
 

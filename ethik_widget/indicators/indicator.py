@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
 from ethik_widget.indicators.comparison import Comparison
-from ethik_widget.indicators.terms import ModelRows, Term
+from ethik_widget.indicators.terms import ModelRows, Term, actual, actual_negative, score
 from ethik_widget.inputs.predictions.outcomes import Outcomes
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.solver.arrays import Floats
@@ -58,6 +58,8 @@ class Indicator:
     supports: tuple[Term, ...] = ()
     # The share of those rows that decides it, for a quantile.
     tail: float = 1.0
+    # Whether it is a share of rows, so that its band and its status count the rarer outcome.
+    counts_rows: bool = False
     tasks: tuple[str, ...] = EVERY_TASK
     # The tasks in which `Scenario.indicators()` lists it unasked.
     listed_in: tuple[str, ...] = ()
@@ -128,7 +130,17 @@ class Indicator:
             bounds = self.share_bounds
         if outcomes.task == "multiclass":
             bounds = self.multiclass_bounds or bounds
-        return replace(self, unit=unit, bounds=bounds)
+        if outcomes.task == "regression":
+            return replace(self, unit=unit, bounds=bounds)
+        hard = all(model.hard for model in outcomes.models.values())
+        counts = self.terms == (actual,) or (hard and self.terms == (score,))
+        counts_rows = self.counts_rows or (counts and unit == "share")
+        supports = self.supports
+        # Whatever averages the truth needs some rows of the class, and some outside it.
+        has_class = self.per_class or outcomes.task == "binary"
+        if self.terms and self.needs_truth and has_class and not (supports or counts_rows):
+            supports = (actual, actual_negative)
+        return replace(self, unit=unit, bounds=bounds, counts_rows=counts_rows, supports=supports)
 
 
 @dataclass(frozen=True, repr=False)

@@ -3,23 +3,44 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import Key
-from ethik_widget.indicators.layout import Layout
-from ethik_widget.indicators.status import STATUSES, status_codes
+from ethik_widget.indicators.layout import Layout, Part
+from ethik_widget.indicators.status import status_codes
 from ethik_widget.inputs.limits import check_indicator_columns
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.solver.arrays import Floats, Ints, Mask
+from ethik_widget.solver.strain import HEAVY_INDEX, Strain
 
 _BLOCK = 1 << 14
 # Columns held at once, in cells: many classes or groups are worked through in pieces.
 _PIECE_CELLS = 1 << 25
 _COMPLEX_STEP = 1e-60
+
+
+class Operand(NamedTuple):
+    """A key's indicator on one group's rows, or on all. A gap has two, and any other key one."""
+
+    value: float
+    rows: float  # the effective number behind it
+    # ∂ value / ∂ the share of each row; or, from `linearised`, ∂ value / ∂ each column's mean.
+    influence: Floats
+
+
+class Tilted(NamedTuple):
+    """What a status needs to know of a tilt, or of an array of them."""
+
+    ess: Any
+    kl: Any
+    strain: Strain
+    # What the strain's dominant row and its unseen row add to the means of the columns, and then
+    # of the proxies: (…, 2, means).
+    effects: Callable[[], Floats]
 
 
 class Measures:
@@ -29,7 +50,7 @@ class Measures:
         self.sample = sample
         self.keys = [key for key, _ in entries]
         self.indicators = [indicator for _, indicator in entries]
-        self.additive = self.smooth = all(indicator.scorer is None for indicator in self.indicators)
+        self.additive = all(indicator.scorer is None for indicator in self.indicators)
         self._layout = Layout(sample)
         self._parts = [self._layout.parts(key, indicator) for key, indicator in entries]
         self.width = self._layout.width
@@ -92,23 +113,56 @@ class Measures:
         scores = {k: float(self._combine(k, self._scored(k, weights))) for k in self._scorers}
         return {k: value if math.isfinite(value) else math.nan for k, value in scores.items()}
 
-    def gradient(self, means: Floats) -> Floats:
-        """∂ value / ∂ mean, shape (keys, columns)."""
-        slopes = [_slopes(partial(self._value, k), means) for k in range(len(self.keys))]
-        return np.array(slopes).reshape(len(self.keys), len(means))
-
     def influence(self, k: int, shares: Floats) -> Floats:
         """∂ value / ∂ the share of each row, for a key that needs no bootstrap."""
+        operands = self.operands(k, shares, self.means(shares))
+        return self.combined_influence(k, operands) if operands else np.full(len(shares), np.nan)
+
+    def combined_influence(self, k: int, operands: Sequence[Operand]) -> Floats:
+        if len(operands) == 1:
+            return operands[0].influence
+        return self.outer_slopes(k, operands) @ np.array([one.influence for one in operands])
+
+    def outer_slopes(self, k: int, operands: Sequence[Operand]) -> Floats:
+        """∂ value / ∂ each operand."""
+        if (comparison := self.indicators[k].comparison) is None:
+            return np.ones(1)
+        values = np.array([one.value for one in operands])
+        return _slopes(lambda at: comparison.of(at[..., 0], at[..., 1]), values)
+
+    def operands(
+        self, k: int, shares: Floats, means: Floats, sizes: Floats | None = None
+    ) -> list[Operand]:
+        """None at all if the value is undefined. `sizes`, from `part_sizes`, fill their `rows`."""
         if k not in self._scorers:
-            return _slopes(partial(self._value, k), self.means(shares)) @ self.columns
-        outer = np.ones(1)
-        if comparison := self.indicators[k].comparison:
-            outer = _slopes(comparison, self._scored(k, shares))
-        slopes, exposed = np.zeros(len(shares)), self._exposed(shares)
-        for factor, (kept, scorer) in zip(outer, self._scorers[k], strict=True):
-            if factor and exposed[kept].any():
-                slopes[kept] += factor * scorer.gradient(exposed[kept])
-        return self._exposed(slopes)
+            return [
+                one._replace(influence=one.influence[used] @ self.columns[used])
+                for one in self.linearised(k, means, sizes)
+                for used in [np.flatnonzero(one.influence)]
+            ]
+        values, exposed, found = self._scored(k, shares), self._exposed(shares), []
+        for at in self._deciding_parts(k, values):
+            (kept, scorer), slopes = self._scorers[k][at], np.zeros(len(shares))
+            slopes[kept] = scorer.gradient(exposed[kept])
+            rows = np.nan if sizes is None else sizes[at]
+            found.append(Operand(values[at], rows, self._exposed(slopes)))
+        return found
+
+    def linearised(self, k: int, means: Floats, sizes: Floats | None = None) -> list[Operand]:
+        """An additive key's operands, with their gradients on the columns' means."""
+        values, found = self._part_values(k, means), []
+        for at in self._deciding_parts(k, values):
+            part = self._parts[k][at]
+            used = np.unique(np.append(part.terms, part.size or 0)).astype(np.intp)
+            slopes = np.zeros(len(means))
+            slopes[used] = _slopes(partial(self._part_value, k, part), means, used)
+            found.append(Operand(values[at], np.nan if sizes is None else sizes[at], slopes))
+        return found
+
+    def _deciding_parts(self, k: int, values: Floats) -> list[int]:
+        comparison = self.indicators[k].comparison
+        parts = [int(at) for at in comparison.deciding(values)] if comparison else [0]
+        return parts if min(parts) >= 0 and np.isfinite(values[parts]).all() else []
 
     def groups_compared(self, k: int, means: Floats) -> int:
         """Among how many groups a key takes the highest and the lowest; 0 if it does not."""
@@ -132,6 +186,11 @@ class Measures:
                 codes[..., k] = np.where(first < 0, -1, first * len(self._parts[k]) + second)
         return codes
 
+    @cached_property
+    def deciding_unstressed(self) -> Ints:
+        shares, means = self._unstressed
+        return self.deciding(means, shares * len(shares))
+
     def between(self, k: int, code: int) -> str | None:
         """The groups that decide a gap, as in "Black − White"."""
         comparison, parts = self.indicators[k].comparison, self._parts[k]
@@ -140,28 +199,93 @@ class Measures:
         first, second = (parts[at].group for at in divmod(code, len(parts)))
         return f"{first} {'÷' if comparison.ratio else '−'} {second}"
 
+    def part_sizes(self, k: int, support_ess: Floats, ess: Any) -> Floats:
+        """The ESS of the rows behind each of a key's parts, on a last axis."""
+        sizes = [
+            support_ess[..., part.supports].min(axis=-1) if part.supports else np.asarray(ess)
+            for part in self._parts[k]
+        ]
+        return np.stack(sizes, axis=-1) * self.indicators[k].tail
+
     def rests_on(self, means: Floats, support_ess: Floats, ess: Any) -> Floats:
         """The ESS of the rows behind each value; for a gap, of the smaller deciding group."""
+        return self.counts(means, support_ess, ess)[0]
+
+    def counts(self, means: Floats, support_ess: Floats, ess: Any) -> tuple[Floats, Floats]:
+        """`rests_on`; and for a share of rows, how many of them have the rarer outcome."""
         found = []
-        for k, (parts, indicator) in enumerate(zip(self._parts, self.indicators, strict=True)):
-            sizes = [
-                support_ess[..., part.supports].min(axis=-1) if part.supports else np.asarray(ess)
-                for part in parts
-            ]
-            if indicator.comparison and k not in self._scorers:
+        for k, indicator in enumerate(self.indicators):
+            sizes = self.part_sizes(k, support_ess, ess)
+            counts = [sizes, sizes + np.inf]
+            if k not in self._scorers and (indicator.counts_rows or indicator.comparison):
                 values = self._part_values(k, means)
-                sizes = np.nan_to_num(indicator.comparison.operands(values, np.stack(sizes, -1)))
-            found.append(np.min(sizes, axis=0) * indicator.tail)
-        return np.stack(found, axis=-1)
+                if indicator.counts_rows:
+                    counts[1] = sizes * np.clip(np.minimum(values, 1 - values), 0, 1)
+                if comparison := indicator.comparison:
+                    counts = [np.stack(comparison.operands(values, c), axis=-1) for c in counts]
+            found.append([np.nan_to_num(count.min(axis=-1), posinf=np.inf) for count in counts])
+        rows, events = (np.stack(part, axis=-1) for part in zip(*found, strict=True))
+        return rows, events
 
     def status_codes(
-        self, means: Floats, support_ess: Floats, ess: Any, kl: Any, leverage: Any
+        self, values: Floats, means: Floats, support_ess: Floats, tilts: Tilted
     ) -> NDArray[np.int8]:
-        rests_on = self.rests_on(means, support_ess, ess)
-        return status_codes(rests_on, np.asarray(kl)[..., None], np.asarray(leverage)[..., None])
+        rests_on, events = self.counts(means, support_ess, tilts.ess)
+        strain = Strain(*(np.asarray(part)[..., None] for part in tilts.strain))
+        moved: Any = (True, True)
+        if np.any(strain.leverage) or np.any(strain.tail_leverage):
+            # The standard error that so many plain rows would have.
+            error = self._spreads / np.sqrt(np.asarray(tilts.ess))[..., None]
+            of_row, of_tail = (self._changes(means, e) for e in np.moveaxis(tilts.effects(), -2, 0))
+            # Under heavy weights, a missing tail holds more than the one row that stands for it.
+            slight = np.where(strain.tail_index > HEAVY_INDEX, error / 8, error)
+            moved = ~(np.abs(of_row) <= error), ~(np.abs(of_tail) <= slight)
+        rests_on = np.where(np.isnan(values), 0.0, rests_on)
+        kl = np.asarray(tilts.kl)[..., None]
+        return status_codes(rests_on, kl, strain, events=events, moved=moved)
 
-    def status(self, means: Floats, support_ess: Floats, ess: Any, kl: Any, leverage: Any) -> Any:
-        return STATUSES[self.status_codes(means, support_ess, ess, kl, leverage)]
+    @cached_property
+    def proxies(self) -> dict[int, Floats]:
+        """For each key that is not additive but has an influence function, that with no stress.
+
+        It stands in for the key's terms, to judge whether a row moves its value.
+        """
+        known = [k for k in self._scorers if not self.indicators[k].needs_bootstrap]
+        return {k: np.nan_to_num(self.unstressed_influence(k)) for k in known}
+
+    def unstressed_influence(self, k: int) -> Floats:
+        """Centred; NaN if the value is undefined."""
+        shares, means = self._unstressed
+        with np.errstate(all="ignore"):
+            operands = self.operands(k, shares, means)
+            influence = self.combined_influence(k, operands) if operands else shares * np.nan
+            return influence - shares @ influence
+
+    @cached_property
+    def _unstressed(self) -> tuple[Floats, Floats]:
+        weights, n = self.sample.weights, self.sample.table.n_rows
+        shares = np.full(n, 1 / n) if weights is None else weights / n
+        return shares, self.means(shares)
+
+    def _changes(self, means: Floats, effects: Floats) -> Floats:
+        """To first order, what effects on the columns and `proxies` do to each value."""
+        width = means.shape[-1]
+        nudged = means + 1j * _COMPLEX_STEP * effects[..., :width]
+        changes = np.full((*means.shape[:-1], len(self.keys)), np.nan)
+        changes[..., list(self.proxies)] = effects[..., width:]
+        for k in set(range(len(self.keys))) - set(self._scorers):
+            changes[..., k] = self._value(k, nudged).imag / _COMPLEX_STEP
+        return np.where(np.isnan(effects).any(axis=-1, keepdims=True), np.nan, changes)
+
+    @cached_property
+    def _spreads(self) -> Floats:
+        """The standard deviation of each key's influence, with no stress."""
+        shares, spreads = self._unstressed[0], np.zeros(len(self.keys))
+        for k, indicator in enumerate(self.indicators):
+            if not indicator.needs_bootstrap:
+                with np.errstate(all="ignore"):
+                    spreads[k] = np.sqrt(shares @ self.unstressed_influence(k) ** 2)
+        return spreads
 
     def _value(self, k: int, means: Any) -> Any:
         if self.indicators[k].scorer:
@@ -173,15 +297,16 @@ class Measures:
         return comparison(values) if comparison else values[..., 0]
 
     def _part_values(self, k: int, means: Any) -> Any:
-        """The formula on each part's rows; 0/0 is the NaN of an undefined value."""
-        indicator, values = self.indicators[k], []
+        return np.stack([self._part_value(k, part, means) for part in self._parts[k]], axis=-1)
+
+    def _part_value(self, k: int, part: Part, means: Any) -> Any:
+        """The formula on a part's rows; 0/0 is the NaN of an undefined value."""
+        indicator = self.indicators[k]
+        size: Any = 1 / self.sample.total_weight if indicator.summed else 1.0
+        if part.size is not None:
+            size = means[..., [part.size] if indicator.over_classes else part.size]
         with np.errstate(all="ignore"):
-            for part in self._parts[k]:
-                size: Any = 1 / self.sample.total_weight if indicator.summed else 1.0
-                if part.size is not None:
-                    size = means[..., [part.size] if indicator.over_classes else part.size]
-                values.append(indicator.formula(*(means[..., j] / size for j in part.terms)))
-        return np.stack(values, axis=-1)
+            return indicator.formula(*(means[..., j] / size for j in part.terms))
 
     def _scored(self, k: int, weights: Any) -> Floats:
         """The scorer on each part's rows."""
@@ -204,7 +329,11 @@ class Measures:
         return scorers
 
 
-def _slopes(function: Callable[[Any], Any], at: Floats) -> Floats:
-    """The gradient, exact to rounding by the complex step."""
-    steps = _COMPLEX_STEP * np.where(np.abs(at) > 0, np.maximum(np.abs(at), 1e-200), 1.0)
-    return np.asarray(function(at + np.diag(1j * steps)).imag / steps)
+def _slopes(function: Callable[[Any], Any], at: Floats, along: Ints | None = None) -> Floats:
+    """The gradient, or its entries `along` some axes, exact to rounding by the complex step."""
+    along = np.arange(len(at)) if along is None else along
+    sizes = np.abs(at[along])
+    steps = _COMPLEX_STEP * np.where(sizes > 0, np.maximum(sizes, 1e-200), 1.0)
+    nudged = np.tile(at.astype(complex), (len(along), 1))
+    nudged[np.arange(len(along)), along] += 1j * steps
+    return np.asarray(function(nudged).imag / steps)

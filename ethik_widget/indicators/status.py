@@ -5,25 +5,46 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ethik_widget.solver.marginal.dominance import LIMIT as LARGEST_LEVERAGE
+from ethik_widget.solver.strain import Strain
 
 FEWEST_ROWS = 30
-# Below this KL the weights are the original ones, up to rounding.
-UNSTRESSED_KL = 1e-12
-
+FEWEST_EVENTS = 10
+# From the worst to the best.
 STATUS_WORDS = {
     "infeasible": "No reweighting of these rows can meet this stress.",
-    "few rows": f"In effect this rests on fewer than {FEWEST_ROWS} rows: treat it as a hint.",
-    "outlier": "One row carries much of this stress, so the band is not reliable.",
+    "few rows": "Too few rows, or too few events, stand behind this value: treat it as a hint.",
+    "outlier": "One row carries much of this stress, and moves this value. Check that row.",
+    "long tail": "The stress leans on a tail that the test set has barely seen. Ease it.",
     "ok": "Enough rows stand behind this value, and none dominates.",
 }
 STATUSES = np.array(list(STATUS_WORDS), dtype=object)
+INFEASIBLE, FEW_ROWS, OUTLIER, LONG_TAIL, OK = range(len(STATUSES))
 
 
-def status_codes(rests_on: Any, kl: Any, leverage: Any) -> NDArray[np.int8]:
-    """Positions in `STATUSES`, from the ESS of the rows behind each value; NaN KL is infeasible."""
-    kl = np.asarray(kl)
-    # An ESS of exactly 30 must not fall short by rounding.
-    few = np.asarray(rests_on) < FEWEST_ROWS * (1 - 1e-9)
-    outlier = (kl > UNSTRESSED_KL) & (np.asarray(leverage) > LARGEST_LEVERAGE)
-    return np.where(np.isnan(kl), 0, np.where(few, 1, np.where(outlier, 2, 3))).astype(np.int8)
+def falls_short(count: Any, least: int) -> Any:
+    """True for NaN too. An effective count of exactly `least` must not fall short by rounding."""
+    return ~(np.asarray(count) >= least * (1 - 1e-9))
+
+
+def status_codes(
+    rests_on: Any,
+    kl: Any,
+    strain: Strain | None = None,
+    *,
+    events: Any = np.inf,
+    moved: tuple[Any, Any] = (True, True),
+) -> NDArray[np.int8]:
+    """Positions in `STATUSES`; a KL of NaN is infeasible.
+
+    `rests_on` and `events` are effective counts. `moved` says whether the value depends on the
+    strain's dominant row, and on its unseen one.
+    """
+    strain = strain or Strain()
+    few = falls_short(rests_on, FEWEST_ROWS) | falls_short(events, FEWEST_EVENTS)
+    rules = [
+        np.isnan(kl),
+        few | np.greater(strain.level_rows, 0),
+        np.greater(strain.leverage, 0) & moved[0],
+        np.greater(strain.tail_leverage, 0) & moved[1],
+    ]
+    return np.select(np.broadcast_arrays(*rules), range(OK), OK).astype(np.int8)

@@ -48,7 +48,7 @@ def copy_predictions(data: Any, argument: str, n_rows: int) -> Source:
     if is_list_of_outputs or (len(shape) == 3 and min(shape) > 1):
         raise several_outputs_error(argument)
     source = copy_table(data, argument)
-    dimensions = getattr(data, "dims", ())
+    dimensions = list(getattr(data, "dims", ()))
     if len(shape) == len(dimensions) == 2 and dimensions[1] in data.coords:  # xarray
         labels = pd.Index(data.coords[dimensions[1]].values)
         source = replace(source, names=checked_names(labels, argument), labels=labels, named=True)

@@ -40,7 +40,7 @@ def reduce(parts: Iterable[Additive]) -> Additive:
     whole = next(rest)
     for part in rest:
         if isinstance(part, Sums):
-            whole = Sums(*(b if a is None else a + b for a, b in zip(whole, part, strict=True)))
+            whole = Sums._make(b if a is None else a + b for a, b in zip(whole, part, strict=True))
         else:
             whole = whole + part
     return whole

@@ -30,20 +30,17 @@ class StressFit(Fit):
         """Without the leverage that the rows of nuisance constraints owe to being few.
 
         A set of rows whose total weight is only kept as it is (those that miss the feature, a rare
-        level that is held) takes no part in the stress. Plain leverage would call each of four
-        such rows an outlier, and a single one would erase the band.
+        level that is held) takes no part in the stress. So their leverage neither widens a band,
+        nor makes a saved page withhold the stress.
         """
-        leverages, shares = super().leverages, self._shares
+        leverages, shares = super().leverages, self.shares
         for constraint in self._nuisances:
             rows = np.flatnonzero(constraint.column())
             if total := shares[rows].sum():
                 leverages[rows] = np.maximum(leverages[rows] - shares[rows] / total, shares[rows])
         return leverages
 
-    def _is_blind(self) -> bool:
-        return super()._is_blind() or (self._complete is not None and self._complete._is_blind())
-
-    def _influences(self, column: Floats) -> Floats:
+    def effects(self, column: Floats) -> Floats:
         """A share of missing rows is no fixed target: it varies from sample to sample.
 
         So the part of a column that those shares explain has the error of a mean under `complete`.
@@ -52,4 +49,4 @@ class StressFit(Fit):
         if self._complete is None:
             return own
         slopes[self._estimated :] = 0
-        return own + self._complete._influences(self._design.along(slopes, self._geometry[0]))
+        return own + self._complete.effects(self._design.along(slopes, self._centre))

@@ -1,6 +1,7 @@
 """Constraints solved together, with the rule for missing values."""
 
-from collections.abc import Hashable, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -21,15 +22,16 @@ from ethik_widget.stress.fit import StressFit
 class Solution:
     """A stress's constraints, solved: its tilt, and what is needed to solve a nearby one."""
 
-    identities: tuple[Hashable, ...]
+    constraints: tuple[Constraint, ...]
     projector: Projector
     target: Floats
     tilt: Tilt
-    nuisances: tuple[Constraint, ...]
     # The solution of the complete features alone, which set the shares of missing rows.
     complete: "Solution | None" = None
     # The constraints on those shares, which come first.
     missing: tuple[Constraint, ...] = ()
+    # The effective size of the table that the targets were read from; infinite if they are given.
+    target_rows: float = math.inf
 
     @property
     def weights(self) -> Floats:
@@ -42,14 +44,16 @@ class Solution:
     @cached_property
     def fit(self) -> StressFit:
         complete = self.complete.fit if self.complete else None
-        return StressFit(self.projector, self.tilt, self.nuisances, complete, len(self.missing))
+        nuisances = [constraint for constraint in self.constraints if constraint.nuisance]
+        return StressFit(self.projector, self.tilt, nuisances, complete, len(self.missing))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "fit"}
 
-    def weights_from(self, sample_weight: Floats) -> Floats:
-        """The same stress on the same rows, had they come with other weights."""
-        projector, target = self.projector.reweighted(sample_weight), self.target.copy()
+    def weights_from(self, sample_weight: Floats, target: Floats | None = None) -> Floats:
+        """The same stress on the same rows, had they come with other weights or another target."""
+        projector = self.projector.reweighted(sample_weight)
+        target = (self.target if target is None else target).copy()
         if self.complete:
             weights = self.complete.weights_from(sample_weight)
             target[: len(self.missing)] = [
@@ -90,10 +94,10 @@ def _solve(
     start: Solution | None,
     explain: bool,
 ) -> Solution:
-    identities = tuple(constraint.identity for constraint in constraints)
+    identities = [constraint.identity for constraint in constraints]
     target = np.array([constraint.target for constraint in constraints], dtype=np.float64)
-    if start is not None and start.identities == identities:
-        if np.array_equal(start.target, target):
+    if start is not None and [c.identity for c in start.constraints] == identities:
+        if np.array_equal(start.target, target) and start.target_rows == math.inf:
             return start
         projector, warm = start.projector, start.tilt
     else:
@@ -105,8 +109,7 @@ def _solve(
         if not explain:
             raise
         raise _explained(constraints, projector, target) from None
-    nuisances = tuple(constraint for constraint in constraints if constraint.nuisance)
-    return Solution(identities, projector, target, tilt, nuisances)
+    return Solution(tuple(constraints), projector, target, tilt)
 
 
 def _missing_share(constraint: Constraint, complete: Solution) -> Constraint:

@@ -5,7 +5,6 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from pytest import approx
 from sklearn.metrics import log_loss
 
 import ethik_widget as ew
@@ -36,7 +35,7 @@ def test_named_columns_are_arguments_and_not_features(wrap):
     audit = ew.Audit(wrap(FRAME), {"v1": "old", "v2": "new"}, **names)
     assert audit.features == ["age", "sex=F", "sex=M"]
     expected = log_loss(FRAME["default"], FRAME["new"], sample_weight=FRAME["w"])
-    assert value(audit, "log_loss", model="v2") == approx(expected)
+    assert value(audit, "log_loss", model="v2") == pytest.approx(expected)
     with pytest.raises(KeyError, match="'default' is y_true, so it is not a feature"):
         audit.stress({"default": 1})
 
@@ -47,7 +46,7 @@ def test_named_columns_are_arguments_and_not_features(wrap):
         return np.asarray(rows["age"]) / 100
 
     table = audit.partial_dependence("age", predict, taus=3)
-    assert table["value"].tolist() == approx(table["target"] / 100)
+    assert table["value"].tolist() == pytest.approx(table["target"] / 100)
 
 
 def test_explore_takes_names_too():
@@ -57,7 +56,9 @@ def test_explore_takes_names_too():
 
 def test_a_list_of_names_is_a_column_for_each_class():
     frame = FRAME.assign(a=THREE[:, 0], b=THREE[:, 1], c=THREE[:, 2])
-    assert value(ew.Audit(frame, ["c", "a", "b"]), "mean", label="a") == approx(THREE[:, 0].mean())
+    assert value(ew.Audit(frame, ["c", "a", "b"]), "mean", label="a") == pytest.approx(
+        THREE[:, 0].mean()
+    )
 
 
 @pytest.mark.parametrize("argument", ["y_pred", "y_true", "sample_weight", "exposure"])
@@ -93,14 +94,14 @@ VECTORS = {
 @pytest.mark.parametrize("form", VECTORS)
 def test_a_column_of_vectors_is_a_column_for_each_class(form):
     audit = ew.Audit(FRAME, VECTORS[form], y_true=KINDS)
-    assert value(audit, "log_loss") == approx(log_loss(KINDS, THREE))
+    assert value(audit, "log_loss") == pytest.approx(log_loss(KINDS, THREE))
 
 
 def test_vectors_may_be_named_and_must_be_whole():
     frame = pl.DataFrame({"age": FRAME["age"], "p": THREE.astype(np.float32)})
-    assert value(ew.Audit(frame, "p"), "mean", label=2) == approx(THREE[:, 2].mean())
+    assert value(ew.Audit(frame, "p"), "mean", label=2) == pytest.approx(THREE[:, 2].mean())
     kept = ew.Audit(frame, THREE).partial_dependence("age", lambda rows: rows["p"], taus=3)
-    assert kept["value"][:3].tolist() == approx(THREE.mean(axis=0))
+    assert kept["value"][:3].tolist() == pytest.approx(THREE.mean(axis=0))
     with pytest.raises(ValueError, match="missing or infinite in 1 row"):
         ew.Audit([1, 2], pd.Series([[0.2, 0.8], None]))
     with pytest.raises(ValueError, match="differ in length"):
@@ -125,7 +126,9 @@ def to_bfloat16(numbers):
 )
 def test_rounded_probabilities_are_taken_as_they_are(saved, n_classes):
     scores = saved(np.random.default_rng(0).dirichlet(np.ones(n_classes), N))
-    assert value(ew.Audit(FRAME, scores), "mean", label=1) == approx(scores[:, 1].mean(dtype=float))
+    assert value(ew.Audit(FRAME, scores), "mean", label=1) == pytest.approx(
+        scores[:, 1].mean(dtype=float)
+    )
 
 
 class Tensor:
@@ -152,7 +155,7 @@ class Tensor:
 @pytest.mark.parametrize("wrap", [Tensor, lambda rows: [Tensor(row) for row in rows]])
 def test_tensors_may_be_bfloat16_and_carry_gradients(wrap):
     audit = ew.Audit({"age": wrap(FRAME["age"].to_numpy())}, wrap(THREE), y_true=wrap(KINDS))
-    assert value(audit, "log_loss") == approx(log_loss(KINDS, THREE))
+    assert value(audit, "log_loss") == pytest.approx(log_loss(KINDS, THREE))
 
 
 @pytest.mark.parametrize(
@@ -198,7 +201,7 @@ def test_a_code_for_missing_is_noted_and_left_as_it_is(clean, code):
     [note] = audit.notes
     assert f"{code} (in 20 rows)" in note
     assert f"replace({code}, np.nan)" in note
-    assert audit.curves("x", taus=[0])["target"][0] == approx(cells.mean(dtype=float))
+    assert audit.curves("x", taus=[0])["target"][0] == pytest.approx(cells.mean(dtype=float))
     assert str(code) in ew.Audit(AGES, 1.5 * clean, y_true=cells, task="regression").notes[0]
 
 
@@ -230,7 +233,7 @@ def test_full_width_letters_split_no_level_and_change_no_name():
     audit = ew.Audit(X, [0.1, 0.2, 0.3, 0.4])
     assert audit.features == ["city=Osaka", "city=Tokyo", "unit=ft²", "unit=m²"]
     matched = audit.match({"city": ["Ｏｓａｋａ", "Tokyo"]}, features="city")
-    assert matched.value("mean") == approx((0.4 + 0.2) / 2)
+    assert matched.value("mean") == pytest.approx((0.4 + 0.2) / 2)
 
 
 def widened(cells):
@@ -254,13 +257,13 @@ def test_a_match_is_the_same_in_any_float_width(ours, theirs):
     values = [0.1, 0.2, 0.7, 0.9]
     old, new = np.repeat(values, 100), np.repeat(values, [160, 120, 80, 40])
     matched = ew.Audit({"x": ours(old)}, 100 * old + 0.5).match({"x": theirs(new)})
-    assert (matched.value("mean"), matched.notes) == (approx(100 * new.mean() + 0.5), [])
+    assert (matched.value("mean"), matched.notes) == (pytest.approx(100 * new.mean() + 0.5), [])
 
 
 def test_an_interval_ends_at_the_float32_that_prints_alike():
     audit = ew.Audit({"x": np.float32([0.1, 0.2, 0.3, 0.4])}, [0.1, 0.2, 0.3, 0.4])
     for ask in (ew.Shares({(0, 0.2): 0.8}), ew.Quantile(0.8, 0.2)):
-        assert list(audit.stress({"x": ask}).weights) == approx([1.6, 1.6, 0.4, 0.4])
+        assert list(audit.stress({"x": ask}).weights) == pytest.approx([1.6, 1.6, 0.4, 0.4])
 
 
 @pytest.mark.parametrize(("n_columns", "most_binned"), [(2_100, 0), (400, 250)])

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from pytest import approx
 from scipy.special import expit
 from sklearn.metrics import precision_score, roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
@@ -40,8 +39,10 @@ def test_numbers_against_two_classes_rank_the_rows(form, truth):
     audit, numbers = ew.Audit(X, SCORES[form], y_true=truth), np.asarray(SCORES[form], float)
     scenario = audit.stress({"z": 0.5})
     weights = scenario.weights
-    assert scenario.value("auc") == approx(roc_auc_score(TRUTH, numbers, sample_weight=weights))
-    assert scenario.value("mean") == approx(np.average(numbers, weights=weights))
+    assert scenario.value("auc") == pytest.approx(
+        roc_auc_score(TRUTH, numbers, sample_weight=weights)
+    )
+    assert scenario.value("mean") == pytest.approx(np.average(numbers, weights=weights))
     assert any("ranking score" in note for note in audit.notes)
     with pytest.raises(ValueError, match="threshold="):
         scenario.value("accuracy")
@@ -58,14 +59,14 @@ def test_with_no_truth_an_option_makes_a_ranking_score(options):
 def test_a_score_that_is_high_for_the_other_class_is_noted_and_can_be_named():
     assert "pass positive=0" in " ".join(ew.Audit(X, POINTS, y_true=1 - TRUTH).notes)
     audit = ew.Audit(X, POINTS, y_true=1 - TRUTH, positive=0)
-    assert value(audit, "auc") == approx(roc_auc_score(TRUTH, POINTS))
+    assert value(audit, "auc") == pytest.approx(roc_auc_score(TRUTH, POINTS))
 
 
 def test_each_model_has_a_threshold_on_its_own_scale():
     models = {"points": POINTS, "grade": GRADE, "chance": CHANCE}
     audit = ew.Audit(X, models, y_true=TRUTH, threshold={"points": 620, "grade": 7})
     for (name, scores), cut in zip(models.items(), (620, 7, 0.5), strict=True):
-        assert value(audit, "precision", model=name) == approx(TRUTH[scores >= cut].mean())
+        assert value(audit, "precision", model=name) == pytest.approx(TRUTH[scores >= cut].mean())
 
 
 @pytest.mark.parametrize(
@@ -93,12 +94,12 @@ def test_ties_at_the_threshold_are_noted_with_the_way_to_scikit_learns_rule():
     model = KNeighborsClassifier(4).fit(X, TRUTH)
     scores = model.predict_proba(X)
     ours = ew.Audit(X, scores, y_true=TRUTH)
-    assert value(ours, "precision") == approx(TRUTH[scores[:, 1] >= 0.5].mean())
+    assert value(ours, "precision") == pytest.approx(TRUTH[scores[:, 1] >= 0.5].mean())
     assert f"in {(scores[:, 1] == 0.5).sum()} rows" in ours.notes[0]
     assert "threshold=np.nextafter(0.5, np.inf)" in ours.notes[0]
     for given in (scores, scores.astype(np.float32)):
         theirs = ew.Audit(X, given, y_true=TRUTH, threshold=np.nextafter(0.5, np.inf))
-        assert value(theirs, "precision") == approx(precision_score(TRUTH, model.predict(X)))
+        assert value(theirs, "precision") == pytest.approx(precision_score(TRUTH, model.predict(X)))
         assert theirs.notes == []
 
 
@@ -109,21 +110,21 @@ def test_a_float32_score_that_prints_as_the_threshold_reaches_it():
 
 def test_a_ranking_score_is_stressed_on_its_own_scale():
     audit = ew.Audit(X, GRADE, y_true=TRUTH)
-    assert audit.stress({ew.PREDICTION: ew.Mean(7)}).value("mean") == approx(7)
+    assert audit.stress({ew.PREDICTION: ew.Mean(7)}).value("mean") == pytest.approx(7)
     weights = audit.stress({ew.PREDICTION: ew.Shares({(7, 10): 0.5})}).weights
-    assert np.average(GRADE > 7, weights=weights) == approx(0.5)
+    assert np.average(GRADE > 7, weights=weights) == pytest.approx(0.5)
     with pytest.raises(ValueError, match="with no label"):
         audit.stress({ew.PREDICTION.of(label=0): 0.5})
     decided = ew.Audit(X, GRADE, y_true=TRUTH, threshold=8)
-    assert decided.stress({ew.PREDICTION: ew.Shares({1: 0.5})}).value("positive_rate") == approx(
-        0.5
-    )
+    assert decided.stress({ew.PREDICTION: ew.Shares({1: 0.5})}).value(
+        "positive_rate"
+    ) == pytest.approx(0.5)
 
 
 def test_partial_dependence_is_in_points():
     audit = ew.Audit(X, POINTS, y_true=TRUTH)
     table = audit.partial_dependence("x", lambda rows: 600 + 60 * rows["x"], taus=3)
-    assert table["value"].tolist() == approx(600 + 60 * table["target"])
+    assert table["value"].tolist() == pytest.approx(600 + 60 * table["target"])
     with pytest.raises(ValueError, match="one column of numbers"):
         audit.partial_dependence("x", lambda rows: np.c_[1 - CHANCE, CHANCE])
 
@@ -133,7 +134,7 @@ def test_each_model_is_binned_and_cut_on_its_own_scale():
     audit = ew.Audit(X, models, y_true=TRUTH, threshold={"points": 620, "grade": 7})
     figure = audit.figure("distribution")
     grades = figure.data[figure.data["model"] == "grade"]
-    assert grades["baseline"].tolist() == approx(np.bincount(GRADE)[1:] / N)
+    assert grades["baseline"].tolist() == pytest.approx(np.bincount(GRADE)[1:] / N)
     cuts = [m.at for panel in figure.chart.panels for m in panel.marks if m.id == "threshold"]
     assert cuts == [620, 6.5, 0.5]
     assert ["%" in panel.x.labels[0] for panel in figure.chart.panels] == [False, False, True]
@@ -152,7 +153,7 @@ def test_a_refitted_classifier_with_no_probabilities_is_ranked_by_its_margin(pos
     )
     model = LinearSVC().fit(X, TRUTH)
     expected = roc_auc_score(TRUTH, model.decision_function(X)), model.score(X, TRUTH)
-    assert table["value"].tolist() == approx(expected)
+    assert table["value"].tolist() == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("threshold", [None, 7])

@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ethik_widget.analysis.chance import Chance
 from ethik_widget.analysis.images.cells import Cells
-from ethik_widget.analysis.progress import Checkpoint
+from ethik_widget.analysis.progress import Checkpoint, no_op
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.sweep import Sweeper
 from ethik_widget.indicators.measures import Measures
-from ethik_widget.indicators.status import STATUSES
+from ethik_widget.indicators.status import OK
 from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.solver.marginal.columns import Column, Extent, moved_rows, summarise
 from ethik_widget.solver.marginal.histograms import summarise_counts
@@ -36,11 +37,16 @@ class Changes(NamedTuple):
     value: Floats
     rests_on: Floats  # effective images; infinite for a cell that does not move, which is exactly 0
     status: NDArray[np.int8]
+    chance: Floats  # the change that chance alone could give, at 5% over all the maps
+
+    @property
+    def by_chance(self) -> Mask:
+        return np.asarray((np.abs(self.value) <= self.chance) & (self.value != 0))
 
     @property
     def doubtful(self) -> Mask:
         """Where there is a value, but not one to rely on."""
-        return np.asarray((STATUSES != "ok")[self.status] & np.isfinite(self.value))
+        return np.asarray((self.status != OK) & np.isfinite(self.value))
 
     @property
     def strongest(self) -> tuple[int, int]:
@@ -60,6 +66,7 @@ class PixelMaps:
         counted = study.scale == "value" and (cells.levels or np.inf) <= MOST_LEVELS
         self._levels = cells.levels if counted else None
         self._last: Sweeper | None = None
+        self._chance: Chance | None = None
 
     def __reduce__(self) -> tuple[type, tuple[Cells, Study]]:
         return PixelMaps, (self._cells, self._study)
@@ -71,15 +78,21 @@ class PixelMaps:
             sums = len(cells) * (self._levels or 256) * (measures.width + 1)
             kept = len(cells) if max(sums, measures.width * self._cells.n) <= KEPT_SUMS else 0
             self._last = sweeper = Sweeper(self._study, measures, kept=kept, variables=self)
-        _, readings, lone, rests_on, _ = sweeper.along(cells, taus, checkpoint=checkpoint)
+        found = sweeper.along(cells, taus, checkpoint=checkpoint)
+        _, readings, lone, rests_on, _ = found
         assert lone is not None
+        chance = self._chance
+        if chance is None or chance.measures is not measures:
+            self._chance = chance = Chance(measures, checkpoint or no_op)
+        levels = np.nan_to_num(chance.levels(found, len(cells)))
         moved = ((lone.xi[:, 1:] != 0) | (lone.xi[:, :1] != 0))[..., None]
         value, status = readings.value, readings.status
         return Changes(
             np.where(moved, value[:, 1:] - value[:, :1], 0.0),
             np.where(moved, np.minimum(rests_on[:, 1:], rests_on[:, :1]), np.inf),
             # The statuses run from the worst to "ok".
-            np.where(moved, np.minimum(status[:, 1:], status[:, :1]), np.int8(len(STATUSES) - 1)),
+            np.where(moved, np.minimum(status[:, 1:], status[:, :1]), np.int8(OK)),
+            levels[:, 1:] + levels[:, :1],
         )
 
     def groups(self, chosen: Sequence[int], stats: Statistics) -> list[list[int]]:

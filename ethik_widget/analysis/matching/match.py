@@ -1,5 +1,6 @@
 """The scenario whose columns are distributed like those of an unscored table."""
 
+from dataclasses import replace
 from typing import Any
 
 from ethik_widget.analysis.matching.margins import Margin, margin_of
@@ -44,7 +45,7 @@ def match(study: Study, X_new: Any, *, features: Any = None) -> Scenario:
                     "no weights give exactly the shares of X_new, so every share goes "
                     f"{1 - shortfall:.0%} of the way from that of X"
                 )
-            return stress(study, met.spec, start=met, notes=notes)
+            return _drawn_from(new.n_rows, met, notes)
 
     by_shift = sorted(margins, key=lambda margin: -margin.distance)
     kept = {margin.column for margin in _most_that_fit(study, [], by_shift)}
@@ -54,7 +55,13 @@ def match(study: Study, X_new: Any, *, features: Any = None) -> Scenario:
         for margin in margins
         if margin.column not in kept
     ]
-    return stress(study, _spec([m for m in margins if m.column in kept]), notes=notes)
+    met = stress(study, _spec([m for m in margins if m.column in kept]))
+    return _drawn_from(new.n_rows, met, notes)
+
+
+def _drawn_from(rows: float, met: Scenario, notes: list[str]) -> Scenario:
+    """The same weights, with bands that count the sampling error of the targets."""
+    return Scenario(met._study, met._plan, replace(met._solution, target_rows=rows), notes)
 
 
 def _constraint_count(margin: Margin) -> int:

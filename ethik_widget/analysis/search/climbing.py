@@ -24,7 +24,7 @@ _STEPS = 60
 _ROUGHLY, _FINELY = 1e-3, 1e-7
 
 
-class Foothold(NamedTuple):
+class Iterate(NamedTuple):
     shift: Shift
     height: float  # how far the indicator is from its baseline, the way that is sought
 
@@ -32,8 +32,10 @@ class Foothold(NamedTuple):
 class Climber:
     def __init__(self, family: ShiftFamily, objective: Objective, sign: int) -> None:
         self._family, self._objective, self._sign = family, objective, sign
-        self.origin = Foothold(family.origin, 0.0)
-        self._means, self._axes = family.axes(family.origin)
+        self.origin = Iterate(family.origin, 0.0)
+        self._means, self._axes = family.first_axes
+        #: Whether the scan has found a peak that the plain ascent missed.
+        self.needed_scan = False
 
     @cached_property
     def steepest(self) -> Floats:
@@ -41,9 +43,9 @@ class Climber:
         slopes = self._objective.slopes(self._family, self.origin.shift, self._means, self._axes)
         return self._sign * slopes
 
-    def explore(self, known: Foothold, budget: float, enough: float = np.inf) -> Foothold:
+    def explore(self, known: Iterate, budget: float, enough: float = np.inf) -> Iterate:
         """The best of rough ascents from `known` and from the best points of a scan."""
-        best = self.ascend(known, budget, enough, _ROUGHLY)
+        best = plain = self.climb(known, budget, enough)
         if best.height >= enough:
             return best
         # A user's function is called once per feature for each gradient, so it gets few restarts.
@@ -52,12 +54,17 @@ class Climber:
             if best.height >= enough:
                 break
             if start.height > best.height or not (costly or (rank and self._is_wide)):
-                best = max(best, self.ascend(start, budget, enough, _ROUGHLY), key=_height)
+                best = max(best, self.climb(start, budget, enough), key=_height)
+        self.needed_scan |= best.height > 1.25 * plain.height
         return best
 
+    def climb(self, here: Iterate, budget: float, enough: float = np.inf) -> Iterate:
+        """A rough ascent."""
+        return self.ascend(here, budget, enough, _ROUGHLY)
+
     def ascend(
-        self, here: Foothold, budget: float, enough: float = np.inf, tolerance: float = _FINELY
-    ) -> Foothold:
+        self, here: Iterate, budget: float, enough: float = np.inf, tolerance: float = _FINELY
+    ) -> Iterate:
         """Climb to a local peak, or until the height is `enough`."""
         length, last = float(np.sqrt(2 * budget)), here
         for _ in range(_STEPS):
@@ -79,7 +86,7 @@ class Climber:
                 break
         return here
 
-    def within(self, xi: Floats, budget: float, *, sketch: bool = False) -> Foothold:
+    def within(self, xi: Floats, budget: float, *, sketch: bool = False) -> Iterate:
         """The shift at ξ, shortened if it costs more than the budget."""
         if self._family.has_ties and not sketch:
             xi = self.within(xi, 1.5 * budget, sketch=True).shift.xi
@@ -99,16 +106,16 @@ class Climber:
             # Ties make each try dear, and where they cannot be kept there is no root to find.
             tries = 8 if self._family.has_ties and not sketch else 100
             _narrow(excess, at_end, 1e-3 if sketch else 1e-8, tries=tries)
-        return self._foothold(best)
+        return self._iterate(best)
 
-    def first_at(self, height: float, beyond: Foothold) -> Foothold:
+    def first_at(self, height: float, beyond: Iterate) -> Iterate:
         """The first shift on the way out to `beyond` that is at least this high."""
         xi, best = beyond.shift.xi, beyond
         scores, nearest = self._family.scores(xi), 1.0
 
         def lack(fraction: float) -> float:
             nonlocal best, nearest
-            found = self._foothold(self._family.at(fraction * xi, fraction * scores))
+            found = self._iterate(self._family.at(fraction * xi, fraction * scores))
             if found.height >= height and fraction < nearest:
                 best, nearest = found, fraction
             return 1 - max(found.height / height, -1.0)
@@ -123,18 +130,18 @@ class Climber:
     def _is_wide(self) -> bool:
         return self._axes.shape[1] > _SCANNED_FEATURES
 
-    def _foothold(self, shift: Shift | None) -> Foothold:
+    def _iterate(self, shift: Shift | None) -> Iterate:
         if shift is None:
-            return Foothold(self._family.origin, -np.inf)
+            return Iterate(self._family.origin, -np.inf)
         height = self._sign * (self._objective.value(shift.shares) - self._objective.baseline)
-        return Foothold(shift, height if np.isfinite(height) else -np.inf)
+        return Iterate(shift, height if np.isfinite(height) else -np.inf)
 
     def _stride(
-        self, here: Foothold, way: Floats, length: float, budget: float, *, shorten: bool = True
-    ) -> tuple[Foothold, float]:
+        self, here: Iterate, way: Floats, length: float, budget: float, *, shorten: bool = True
+    ) -> tuple[Iterate, float]:
         """The best step along `way` among `length` times the powers of three."""
 
-        def step(length: float) -> Foothold:
+        def step(length: float) -> Iterate:
             return self.within(here.shift.xi + length * way, budget)
 
         best = step(length)
@@ -151,7 +158,7 @@ class Climber:
                 break
         return max(here, best, key=_height), min(length, 1e3)
 
-    def _scan(self, budget: float) -> list[Foothold]:
+    def _scan(self, budget: float) -> list[Iterate]:
         """The best points of the best few among a fan of rays."""
         found = []
         for way in self._directions:
@@ -161,7 +168,7 @@ class Climber:
             scores = self._family.scores(xi)
             fractions = (0.5,) if self._is_wide else (0.03, 0.1, 0.25, 0.5, 0.75)
             inner = (self._family.at(f * xi, f * scores, sketch=True) for f in fractions)
-            found.append(max(end, *map(self._foothold, inner), key=_height))
+            found.append(max(end, *map(self._iterate, inner), key=_height))
         leaders = sorted(found, key=_height, reverse=True)[:_RESTARTS]
         starts = (self.within(leader.shift.xi, budget) for leader in leaders)
         return [start for start in starts if start.height > -np.inf]
@@ -182,8 +189,8 @@ class Climber:
         return [sign * self._axes @ way for way in ways for sign in (1, -1)]
 
 
-def _height(foothold: Foothold) -> float:
-    return foothold.height
+def _height(iterate: Iterate) -> float:
+    return iterate.height
 
 
 class _CloseEnough(Exception):

@@ -1,5 +1,6 @@
 """The one value that a search pushes on, and its slopes."""
 
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -8,9 +9,8 @@ import numpy as np
 from ethik_widget.analysis.progress import Checkpoint, no_op
 from ethik_widget.analysis.search.shift_family import Shift, ShiftFamily
 from ethik_widget.analysis.study import Study
-from ethik_widget.indicators.keys import single_key
 from ethik_widget.indicators.layout import Layout
-from ethik_widget.solver.arrays import Floats, Ints
+from ethik_widget.solver.arrays import Floats, Ints, Mask
 from ethik_widget.solver.sums import tilt
 
 _DIFFERENCE = 1e-5
@@ -31,16 +31,29 @@ class Objective:
     ) -> None:
         self._checkpoint = checkpoint
         self.indicator = study.indicator(indicator)
-        self.key = single_key(study.sample, self.indicator, model=model, label=label, group=group)
-        self.measures = study.measures(
-            self.indicator, model=self.key.model, label=self.key.label, group=self.key.group
-        )
-        self.baseline = float(self.measures.baseline[0])
+        self.measures = study.single(self.indicator, model=model, label=label, group=group)
+        self.key, self.baseline = self.measures.keys[0], float(self.measures.baseline[0])
         self.is_opaque = self.indicator.needs_bootstrap
+        self._seen: Mask | None = None
+
+    def on(self, seen: Mask, origin: Shift, checkpoint: Checkpoint) -> "Objective":
+        """The same indicator, blind to all but the `seen` rows."""
+        blind = copy(self)
+        blind._seen, blind._checkpoint = seen, checkpoint
+        blind.__dict__.pop("_confusion_cells", None)
+        blind.baseline = blind.value(origin.shares)
+        return blind
 
     def value(self, shares: Floats) -> float:
         self._checkpoint()  # Every step of a search comes through here.
-        return float(self.measures.evaluate(shares * len(shares))[0])
+        shares = self._on_seen(shares)
+        return float(self.measures.evaluate(shares * len(shares))[0]) if shares.any() else np.nan
+
+    def _on_seen(self, shares: Floats) -> Floats:
+        if self._seen is None:
+            return shares
+        seen = shares * self._seen
+        return seen / (seen.sum() or 1.0)
 
     def slopes(self, family: ShiftFamily, shift: Shift, means: Floats, axes: Floats) -> Floats:
         """The derivative of the value along each of the `axes` of ξ; 0 where it has none."""
@@ -48,7 +61,10 @@ class Objective:
             slopes = self._differences(family, shift, means, axes)
         else:
             with np.errstate(all="ignore"):
-                influence = self.measures.influence(0, shift.shares)
+                shares = self._on_seen(shift.shares)
+                influence = self.measures.influence(0, shares)
+                if self._seen is not None:
+                    influence = (influence - shares @ influence) * self._seen
                 slopes = family.covariances(shift, influence, means) @ axes
         return np.where(np.isfinite(slopes), slopes, 0.0)
 
@@ -82,6 +98,8 @@ class Objective:
         cells = np.full(len(truth), -1.0)
         kept = Layout(sample).kept_rows(self.key.group, self.indicator)
         cells[kept] = truth[kept] * len(sample.outcomes.classes) + predicted[kept]
+        if self._seen is not None:
+            cells[~self._seen] = -1
         return np.unique(cells, return_inverse=True)[1]
 
 

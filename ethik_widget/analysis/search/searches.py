@@ -2,13 +2,15 @@
 
 import math
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ethik_widget.analysis.differences import change_words
 from ethik_widget.analysis.progress import Checkpoint, no_op
-from ethik_widget.analysis.scenario import Scenario, stress
-from ethik_widget.analysis.search.climbing import Climber, Foothold
+from ethik_widget.analysis.scenario import Scenario, amended, stress
+from ethik_widget.analysis.search.climbing import Climber, Iterate
+from ethik_widget.analysis.search.cross_fit import held_out
 from ethik_widget.analysis.search.objective import Objective
 from ethik_widget.analysis.search.shift_family import Shift, ShiftFamily
 from ethik_widget.analysis.study import Study
@@ -17,7 +19,30 @@ from ethik_widget.stress import formats
 
 # The scenario is solved anew from its spec, so a search keeps this far inside what was asked.
 _MARGIN = 1e-7
+MAY_BE_CHANCE = "this shift may be chance: rows that the search had not seen do not confirm it"
 _LEAST_KL = 1e-12  # below this, a KL is mostly rounding
+
+
+class Found(NamedTuple):
+    """A search's result, before its check on unseen rows."""
+
+    scenario: Scenario
+    family: ShiftFamily
+    objective: Objective
+    sign: int
+    needed_scan: bool = False
+
+    def checked(self, checkpoint: Checkpoint = no_op) -> Scenario:
+        """The scenario with its `held_out`, and a note if it may be chance."""
+        scenario, family, objective, sign, scan = self
+        change = held_out(family, objective, sign, scenario.kl, scan=scan, checkpoint=checkpoint)
+        found = objective.indicator
+        words = (
+            f"on rows the search had not seen, {found.title}: {change_words(change, found.unit)}"
+        )
+        is_confirmed = not change.may_be_zero and sign * change.value > 0
+        doubt = [] if is_confirmed or not scenario.spec else [MAY_BE_CHANCE]
+        return amended(scenario, notes=[*scenario.notes, *doubt], held_out=(change, words))
 
 
 def worst_shift(
@@ -31,7 +56,7 @@ def worst_shift(
     label: Any = None,
     group: Any = None,
     checkpoint: Checkpoint = no_op,
-) -> Scenario:
+) -> Found:
     """Among shifts of the features' means that cost at most `kl`, the worst for the indicator."""
     if _number("kl", kl, "a budget such as 0.1") <= 0:
         raise ValueError(f"kl must be above 0, not {kl!r}; 0.1 is a moderate shift")
@@ -44,18 +69,18 @@ def worst_shift(
             f'{name!r} is not worse one way by nature; pass direction="min" or direction="max"'
         )
     family = _family(study, features)
-    climber = Climber(family, objective, 1 if way == "max" else -1)
+    sign = 1 if way == "max" else -1
+    climber = Climber(family, objective, sign)
     budget = min(kl * (1 - _MARGIN), family.greatest_kl)
     best = climber.ascend(climber.explore(climber.origin, budget), budget)
     if best.height <= 1e-12 * abs(objective.baseline):
         moves = "raises" if way == "max" else "lowers"
         note = f"no shift of these features' means was found that {moves} {name}"
-        return stress(study, {}, notes=[note])
+        return Found(stress(study, {}, notes=[note]), family, objective, sign)
     scenario = _scenario(study, family, best.shift, kl)
     if scenario.kl < 0.99 * kl:
-        note = f"the worst shift found costs less than kl={kl:g}"
-        return stress(study, scenario.spec, start=scenario, notes=[note])
-    return scenario
+        scenario = amended(scenario, notes=[f"the worst shift found costs less than kl={kl:g}"])
+    return Found(scenario, family, objective, sign, climber.needed_scan)
 
 
 def breaking_point(
@@ -68,7 +93,7 @@ def breaking_point(
     label: Any = None,
     group: Any = None,
     checkpoint: Checkpoint = no_op,
-) -> Scenario:
+) -> Found:
     """The shift of the features' means, cheapest in KL, that brings the indicator to `value`."""
     value = _number("value", value, "the indicator's value to reach, such as 0.8")
     objective = _objective(study, indicator, checkpoint, model=model, label=label, group=group)
@@ -81,7 +106,8 @@ def breaking_point(
         )
     gap, sign = abs(value - objective.baseline), 1 if value > objective.baseline else -1
     if gap <= 1e-12 * abs(value):
-        return stress(study, {}, notes=[f"{name} has that value with no stress"])
+        unstressed = stress(study, {}, notes=[f"{name} has that value with no stress"])
+        return Found(unstressed, family, objective, sign)
     climber = Climber(family, objective, sign)
     best = _any_as_high(climber, gap, family.greatest_kl)
     if best.height < gap * (1 - _MARGIN):
@@ -97,11 +123,11 @@ def breaking_point(
     reached = objective.value(scenario.weights.to_numpy() / study.table.n_rows)
     if not abs(reached - value) <= 1e-4 * gap:
         note = f"{name} does not pass through {value:g} exactly; here it is {reached:g}"
-        return stress(study, scenario.spec, start=scenario, notes=[note])
-    return scenario
+        scenario = amended(scenario, notes=[note])
+    return Found(scenario, family, objective, sign, climber.needed_scan)
 
 
-def _any_as_high(climber: Climber, height: float, greatest_kl: float) -> Foothold:
+def _any_as_high(climber: Climber, height: float, greatest_kl: float) -> Iterate:
     """Raise the budget until some shift is this high; failing that, the highest found."""
     slope = float(np.linalg.norm(climber.steepest))
     # Twice the cost that it would have if the indicator were linear.
@@ -113,7 +139,7 @@ def _any_as_high(climber: Climber, height: float, greatest_kl: float) -> Foothol
     return climber.ascend(best, greatest_kl, height)
 
 
-def _cheapest(climber: Climber, height: float, beyond: Foothold) -> Foothold:
+def _cheapest(climber: Climber, height: float, beyond: Iterate) -> Iterate:
     """Fall back to where the height is just reached, climb at that cost, and repeat."""
     best = climber.first_at(height, beyond)
     for search, tolerance in ((climber.explore, 2e-2), (climber.ascend, 1e-4)):

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -69,6 +70,11 @@ class ShiftFamily:
         # No weights cost more than putting everything on the lightest row.
         self.greatest_kl = float(-self._log_prior[prior > 0].min())
 
+    @cached_property
+    def first_axes(self) -> tuple[Floats, Floats]:
+        """`axes` with no stress."""
+        return self.axes(self.origin)
+
     def scores(self, xi: Floats) -> Floats:
         return self._design.along(xi, self._centre)
 
@@ -78,7 +84,7 @@ class ShiftFamily:
         A `sketch` skips the two solves that enforce the ties, so it is only near a member.
         """
         shares, log_total = normalised_tilt(scores + self._log_prior)
-        shift: Shift | None = Shift(xi, shares, max(shares @ scores - log_total, 0.0))
+        shift: Shift | None = Shift(xi, shares, max(float(shares @ scores) - log_total, 0.0))
         if shift and self._tied and not sketch:
             shift = self._with_ties(shift)
         return shift if shift and self._within_sliders(shift) else None

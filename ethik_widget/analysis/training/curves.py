@@ -9,7 +9,7 @@ import pandas as pd
 from ethik_widget.analysis.grids import tau_grid
 from ethik_widget.analysis.paths import Path
 from ethik_widget.analysis.progress import no_op, progress
-from ethik_widget.analysis.readings import Readings, leverage_of, stack
+from ethik_widget.analysis.readings import Readings, plain_readings, stack
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.tables import readings_frame, stress_columns
 from ethik_widget.analysis.training.refits import Refitter
@@ -129,13 +129,12 @@ def refitted_curves(
             raise
     which, means = np.arange(len(names))[:, None], np.reshape(targets, (len(names), len(grid)))
     return readings_frame(
-        stress_columns(names, which, grid, means, len(keys)), keys, stack(readings)
+        stress_columns(names, which, grid, means, len(keys)), judge.measures, stack(readings)
     )
 
 
 def _readings(solution: Solution, values: Floats, rests_on: Floats) -> Readings:
     """The status is the worse of the training rows' and the test rows'."""
     _, _, kl, ess = solution.projection
-    status = status_codes(np.minimum(rests_on, ess), kl, leverage_of(solution))
-    blank, ones = np.full(len(values), np.nan), np.ones(len(values))
-    return Readings(values, blank, blank, ess * ones, kl * ones, status)
+    status = status_codes(np.minimum(rests_on, ess), kl, solution.fit.strain)
+    return plain_readings(values, None, ess, kl, status)

@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from ethik_widget.analysis.caveats import caveat
+from ethik_widget.analysis.differences import Difference, changes
 from ethik_widget.analysis.holds import named_columns
 from ethik_widget.analysis.progress import Checkpoint
 from ethik_widget.analysis.readings import read_solution
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
 from ethik_widget.charts.screen.state import State
-from ethik_widget.charts.wording import show_value
+from ethik_widget.charts.wording import show_between, show_value
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import Key
 from ethik_widget.indicators.status import STATUSES
@@ -20,6 +22,8 @@ from ethik_widget.inputs.table.table import Table
 from ethik_widget.solver.arrays import Floats
 
 SHIFTS_LISTED = 5
+# With more lines than this for an indicator, a band is for the class or group that is chosen.
+MOST_BANDS = 60
 # In standard deviations.
 SMALLEST_SHIFT = 0.005
 
@@ -50,18 +54,24 @@ class SidePanel:
         self, scenario: Scenario, checkpoint: Checkpoint, *, bootstrap: bool = True
     ) -> Iterator[dict[str, str]]:
         """Each line's numbers, as text. Only the chosen indicator's band may take a `bootstrap`."""
+        study, solution = self._state.study, scenario._solution
         for measures in self._measures:
             checkpoint()
+            is_chosen = measures is self._measures[0]
             slow = any(one.needs_bootstrap for one in measures.indicators)
-            band = (
-                None
-                if slow and not (bootstrap and measures is self._measures[0])
-                else self._state.band
-            )
-            read = read_solution(measures, scenario._solution, band, checkpoint)
+            band = None if slow and not (bootstrap and is_chosen) else self._state.band
+            if len(measures.keys) > MOST_BANDS:
+                band = None
+            read = read_solution(measures, solution, band, checkpoint)
+            moves: Sequence[Difference | None] = [None] * len(measures.keys)
+            if band and is_chosen and scenario.spec:
+                moves = changes(measures, solution, study.unstressed, band, checkpoint)
             for at, status in enumerate(STATUSES[read.status]):
                 ends = float(read.low[at]), float(read.high[at])
-                yield show_value(measures, at, float(read.value[at]), status, ends)
+                shown = show_value(measures, at, float(read.value[at]), status, ends, moves[at])
+                if status != "ok" and at < MOST_BANDS:
+                    shown["cause"] = caveat(study, solution, status, measures, at)
+                yield shown | show_between(measures, at, read.between[at])
 
     def _line(self, key: Key, indicator: Indicator) -> dict[str, Any]:
         sample = self._state.study.sample
@@ -93,7 +103,8 @@ class Drift:
     def largest(self, means: Floats, stressed: Iterable[Any]) -> list[tuple[int, float]]:
         """Positions in `names`, each with its shift in standard deviations."""
         shifts = np.nan_to_num((means - self.before) / self._sds)
-        seen, found = named_columns(self._table, stressed), []
+        seen = named_columns(self._table, stressed)
+        found: list[tuple[int, float]] = []
         for at in np.argsort(-np.abs(shifts).round(9), kind="stable").tolist():
             if len(found) == SHIFTS_LISTED or abs(shifts[at]) < SMALLEST_SHIFT:
                 break

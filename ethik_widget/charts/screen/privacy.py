@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from ethik_widget.analysis.readings import leverage_of
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
 from ethik_widget.inputs.names import text_of
@@ -35,7 +34,9 @@ def reveals_rows(ess: Any, leverage: Any) -> Mask:
 
 
 def scenario_reveals_rows(scenario: Scenario) -> bool:
-    return bool(reveals_rows(scenario.ess, leverage_of(scenario._solution)))
+    fit = scenario._solution.fit
+    leans = fit.is_stressed and fit.leverage_bound > LARGEST_LEVERAGE
+    return bool(reveals_rows(scenario.ess, fit.leverages.max() if leans else 0.0))
 
 
 def check_enough_rows(study: Study) -> None:

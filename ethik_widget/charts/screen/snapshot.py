@@ -18,7 +18,7 @@ from ethik_widget.analysis.memo import Memo
 from ethik_widget.analysis.moments import feature_means
 from ethik_widget.analysis.progress import Checkpoint, no_op
 from ethik_widget.analysis.ranking import leading
-from ethik_widget.analysis.scenario import Scenario, row_weights, stress
+from ethik_widget.analysis.scenario import Scenario, check_lines, row_weights, stress
 from ethik_widget.analysis.sweep import Preview, Sweeper
 from ethik_widget.charts.description import Chart
 from ethik_widget.charts.figure import Figure
@@ -118,7 +118,7 @@ class Snapshot:
         if state == self.state:
             return self
         version, scene = self.version + 1, self.scene
-        if replace(self.state, stress=state.stress) != state:
+        if replace(self.state, stress=state.stress, origin=state.origin) != state:
             scene = Scene(state, version, scene)
         memo = self.memo if state.study is self.state.study else Memo(_KEPT_TABLES)
         return self._solved(state, scene, version, memo)
@@ -136,7 +136,8 @@ class Snapshot:
 
     @cached_property
     def scenario(self) -> Scenario:
-        return self.preview.scenario or stress(self.state.study, self.preview.spec)
+        known = self.state.origin or self.preview.scenario
+        return known or stress(self.state.study, self.preview.spec)
 
     @cached_property
     def evidence(self) -> dict[str, Any]:
@@ -179,7 +180,8 @@ class Snapshot:
             for at, shift in drift.largest(means, self.state.stress):
                 ends = (show_mean(study.sliders[names[at]], m[at]) for m in (drift.before, means))
                 shifts.append({"feature": names[at], "text": " → ".join(ends), "shift": shift})
-        return {"values": values, "distribution": distribution, "shifts": shifts}
+        checks = check_lines(self.scenario)
+        return {"values": values, "distribution": distribution, "shifts": shifts, "checks": checks}
 
     def picture(self, sources: Sources | None = None) -> Chart:
         """The view, with one more panel for the lines that the side panel lists first."""

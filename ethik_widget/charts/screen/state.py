@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ethik_widget.analysis.holds import Others, held_spec
+from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
 from ethik_widget.charts.views.tables import VIEWS
 from ethik_widget.indicators.keys import ALL, keys_of
@@ -32,6 +33,8 @@ class State:
     model: str | None = None
     group: str | None = None
     stress: Spec = field(default_factory=Spec)
+    # The search or the match that gave this stress, which knows more than its spec.
+    origin: Scenario | None = None
     view: str = "influence"
     pair: tuple[str, ...] = ()
     overlay: bool = False
@@ -112,8 +115,14 @@ def changed(state: State, **settings: Any) -> State:
         scale = dict(scale) if isinstance(scale, Mapping) else scale
         if scale != state.scale:
             state = replace(state, study=state.study.rescaled(scale))
+    origin = state.origin
+    if isinstance(settings.get("stress"), Scenario):
+        origin = settings["stress"]
+        settings["stress"] = origin.spec
     checked = {name: _checked(state, name, value) for name, value in settings.items()}
     new = replace(state, **checked)
+    is_current = origin and origin._study is new.study and origin.spec == new.in_force
+    new = replace(new, origin=origin if is_current else None)
     if "features" in checked and "pair" not in checked and not {*new.pair} <= {*new.features}:
         new = replace(new, pair=())
     return replace(new, features=_with_needed_cards(new, state.stress))

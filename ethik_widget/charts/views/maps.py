@@ -38,6 +38,9 @@ PLACEMENTS = ("over", "beside", "alone")
 # Where a side's colour scale is measured. The end will not do alone: it may be mostly hatched.
 SCALE_TAUS = (0.5, 0.8, 1.0)
 UNDEFINED = LegendEntry("undefined", "#a9afb8", "bar")
+# The strength that is left to a colour when chance could explain its change.
+FADE = 0.25
+MUTED = LegendEntry("faded: chance alone could do as much", "muted", "bar", opacity=FADE)
 
 
 class Maps:
@@ -107,6 +110,7 @@ class Maps:
         label = self.labels[which]
         of = "" if label is None else f" for {class_name(label)}"
         caveat = ", not to be relied on" * bool(maps.doubtful[self._peak])
+        caveat = caveat or ", which may be chance" * bool(maps.by_chance[self._peak])
         return f"{change}{of} at ({row}, {col}), the {self.strongest_name}{caveat}."
 
     def limit(self, tau: float | None) -> float:
@@ -134,7 +138,8 @@ class Maps:
 
     def legend(self, tau: float | None) -> list[LegendEntry]:
         maps = self.at(tau)
-        shown = (HATCHED, maps.doubtful), (UNDEFINED, np.isnan(maps.value))
+        shown = [(HATCHED, maps.doubtful), (UNDEFINED, np.isnan(maps.value))]
+        shown.insert(0, (MUTED, maps.by_chance))
         return [entry for entry, cells in shown if cells.any()]
 
     def chart(
@@ -158,11 +163,11 @@ class Maps:
         return Chart(panels, "", columns, False, self.legend(tau), self.colorbar(tau), notes)
 
     def table(self, tau: float | None) -> pd.DataFrame:
-        """The keys, `row, col, value` and `status` of every cell of every map."""
+        """The keys, `row, col, value, status` and `chance` of every cell of every map."""
         maps = self.at(tau)
         which = np.repeat(np.arange(len(self.keys)), maps.value[0].size)
         named = [key._replace(label=one) for key, one in zip(self.keys, self.labels, strict=True)]
-        status = {"status": status_column(maps.status)}
+        status = {"status": status_column(maps.status), "chance": maps.chance.ravel()}
         return pd.DataFrame(key_columns(named, which) | by_cell(value=maps.value) | status)
 
     @cached_property
@@ -195,7 +200,7 @@ class Maps:
                 picture: list[Mark] = [raster("mean", self.means[i], pictured), *outlines]
                 mean = framed(f"mean:{i}", picture, whole, name, f"The mean image of {name}.", key)
                 yield replace(mean, subtitle="mean image")
-            rgba = map_colors(values / limit, placement)
+            rgba = map_colors(values / limit * np.where(maps.by_chance[i], FADE, 1), placement)
             shown = (values * self.factor).astype(np.float32)
             marks.append(Raster("map", width, height, rgba, whole, shown, self.unit))
             marks += [hatching(doubts[i]), *outlines] if doubts[i].any() else outlines

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 
 from ethik_widget.analysis.study import Study
 from ethik_widget.charts.axes import names_axis, value_axis
-from ethik_widget.charts.description import Bars, Chart, LegendEntry, Mark, Panel, Text
+from ethik_widget.charts.description import Bars, Chart, LegendEntry, Mark, Panel, Rule, Text
 from ethik_widget.charts.terms import (
     Series,
     Terms,
@@ -23,7 +23,8 @@ from ethik_widget.charts.terms import (
 from ethik_widget.stress import formats
 
 MOST_BARS_PER_ROW = 4
-_FLAGS = {"few rows": "few rows", "outlier": "one row dominates", "infeasible": "out of reach"}
+_FLAGS = {"outlier": "one row dominates", "infeasible": "out of reach", "ok": ""}
+DOWN, UP = "#3b82c4", "#e07b2a"
 
 
 class _Entry(NamedTuple):
@@ -33,6 +34,8 @@ class _Entry(NamedTuple):
     down: float
     up: float
     status: str
+    chance: float
+    baseline: float
     series: Series
 
     @property
@@ -41,13 +44,24 @@ class _Entry(NamedTuple):
         noise = 1e-12 * np.fmax(abs(self.down), abs(self.up))
         return 0.0 if self.importance <= noise else self.importance
 
+    @property
+    def changes(self) -> tuple[float, float]:
+        """Pushed down, and pushed up."""
+        down, up = np.nan_to_num([self.down - self.baseline, self.up - self.baseline])
+        return (down, up) if self.size else (0.0, 0.0)
+
+    @property
+    def largest(self) -> float:
+        return max(self.changes, key=abs)
+
 
 def ranking_chart(
     ranking: pd.DataFrame, study: Study, *, kl: float = 0.1, top: int | None = 15
 ) -> Chart:
     """A row per column or feature, in the table's order.
 
-    It has a bar for each series, or only for its strongest when there are many.
+    It has a pair of bars, for the feature pushed down and up, over the reach of chance: for each
+    series, or only for its strongest when there are many.
     """
     terms = Terms(study)
     columns = (ranking[name].tolist() for name in _Entry._fields[:-1])
@@ -76,20 +90,21 @@ def ranking_chart(
             for entry in row
             if not lanes or entry.series == lanes[lane]
         ]
-        middle, own = np.array([at for at, _ in drawn]), [entry for _, entry in drawn]
-        length = np.nan_to_num([entry.size for entry in own])
-        fills = [colors[e.series] if count > 1 else terms.color(e.feature) for e in own]
-        hover = [_hover(entry, names[entry.series], unit, title) for entry in own]
-        texts = [_text(entry, "" if lanes else names[entry.series], unit) for entry in own]
-        box, keys = (0 * length, length, middle - half, middle + half), [e.feature for e in own]
-        marks.append(Bars(f"bars:{lane}", *box, fills, hover=hover, keys=keys))
-        marks.append(Text(f"values:{lane}", length, middle, texts, color="muted"))
-
+        if drawn:
+            fills = (DOWN, UP) if count == 1 else (colors[lanes[lane]],) * 2
+            who = {one: "" if lanes else name for one, name in names.items()}
+            hover = [_hover(entry, names[entry.series], unit, title) for _, entry in drawn]
+            marks += _bars(lane, drawn, half, fills, hover)
+            marks += _labels(lane, drawn, who, unit)
     what = title[:1].lower() + title[1:] if title[1:2].islower() else title
     change = "points" if unit == "share" else "number"
-    x = value_axis(
-        [0, *_label_ends(marks)], change, f"Largest change in {what}", zero=True, grid=True
-    )
+    x = value_axis(_ends(marks), change, f"Change in {what}", zero=True, grid=True)
+    marks.append(Rule("zero", "x", 0.0))
+    if count == 1:
+        legend = [LegendEntry("pushed down", DOWN, "bar"), LegendEntry("pushed up", UP, "bar")]
+    else:
+        legend = [LegendEntry(names[one], colors[one], "bar") for one in lanes]
+        legend += [LegendEntry("paler: pushed down", "muted", "bar", opacity=0.45)]
     summary = f"Features by their effect, the strongest first: {', '.join(labels[:5])}."
     height = len(rows) * count
     notes = [f"From no stress, each mean is pushed down, then up, at a cost of at most KL {kl:g}."]
@@ -98,23 +113,54 @@ def ranking_chart(
         notes.append(f"The first {len(rows)} of {len(everything):,} {kind}.")
     return Chart(
         [Panel("ranking", x, names_axis(labels), marks, summary=summary, rows=height)],
-        legend=[LegendEntry(names[one], colors[one], "bar") for one in lanes if count > 1],
+        legend=[*legend, LegendEntry("what chance alone could do", "muted", "bar", opacity=0.2)],
         caption=caption(None, " ".join(notes), shared and f"For {shared}."),
     )
+
+
+def _bars(
+    lane: int,
+    drawn: list[tuple[float, _Entry]],
+    half: float,
+    fills: Sequence[str],
+    hover: list[str],
+) -> Iterator[Bars]:
+    """Two ends on one side of zero share their row."""
+    middle, own = np.array([at for at, _ in drawn]), [entry for _, entry in drawn]
+    chance, ends = np.nan_to_num([e.chance for e in own]), np.array([e.changes for e in own])
+    tall = middle - 1.25 * half, middle + 1.25 * half
+    yield Bars(f"chance:{lane}", -chance, chance, *tall, ["muted"] * len(own), 0.2)
+    shared, keys = ends.prod(axis=1) > 0, [entry.feature for entry in own]
+    for side, (name, fill) in enumerate(zip(("down", "up"), fills, strict=True)):
+        top = np.where(shared & (side == 1), middle, middle - half)
+        bottom = np.where(shared & (side == 0), middle, middle + half)
+        opacity = 0.45 if fills[0] == fills[1] and side == 0 else 1.0
+        box = np.minimum(ends[:, side], 0), np.maximum(ends[:, side], 0), top, bottom
+        yield Bars(f"{name}:{lane}", *box, [fill] * len(own), opacity, hover=hover, keys=keys)
+
+
+def _labels(
+    lane: int, drawn: list[tuple[float, _Entry]], who: dict[Series, str], unit: str
+) -> Iterator[Text]:
+    """The larger change, to the right of all that is drawn."""
+    x = np.array([max(*e.changes, np.nan_to_num(e.chance), 0.0) for _, e in drawn])
+    texts = [_text(entry, who[entry.series], unit) for _, entry in drawn]
+    yield Text(f"values:{lane}", x, np.array([at for at, _ in drawn]), texts, color="muted")
 
 
 def _hover(entry: _Entry, who: str, unit: str, title: str) -> str:
     down, up = (formats.quantity(end, unit) for end in (entry.down, entry.up))
     return (
         f"{formats.shorten(entry.feature)}{who and f' · {who}'}\n"
-        f"Largest change: {formats.difference(entry.size, unit).removeprefix('+')}\n"
+        f"Largest change: {formats.difference(entry.largest, unit)}; chance alone could give "
+        f"{formats.difference(entry.chance, unit).removeprefix('+')}\n"
         f"{title}: {down} pushed down, {up} pushed up{trouble(entry.status, entry.importance)}"
     )
 
 
 def _text(entry: _Entry, who: str, unit: str) -> str:
-    size = formats.number(entry.size * (100 if unit == "share" else 1))
-    return " · ".join(filter(None, (size, who, _FLAGS.get(entry.status))))
+    size = formats.difference(entry.largest, unit).removesuffix(" pts")
+    return " · ".join(filter(None, (size, who, _FLAGS.get(entry.status, entry.status))))
 
 
 def _in_order(series: Iterable[Series], study: Study) -> list[Series]:
@@ -129,9 +175,9 @@ def _in_order(series: Iterable[Series], study: Study) -> list[Series]:
     return sorted(series, key=place)
 
 
-def _label_ends(marks: list[Mark]) -> Iterator[float]:
-    """Where the axis must end for each bar's label to fit, with about 48 letters across."""
-    for mark in marks:
-        if isinstance(mark, Text):
-            for length, text in zip(mark.x, mark.texts, strict=True):
-                yield length / max(1 - len(text) / 48, 0.3)
+def _ends(marks: list[Mark]) -> list[float]:
+    """Where the axis must end for each bar and its label to fit, with about 48 letters across."""
+    least = min((mark.x0.min() for mark in marks if isinstance(mark, Bars)), default=0.0)
+    labelled = [zip(m.x, m.texts, strict=True) for m in marks if isinstance(m, Text)]
+    rights = ((x - least) / max(1 - len(text) / 48, 0.3) for one in labelled for x, text in one)
+    return [least, least + max(rights, default=0.0)]

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ethik_widget.analysis.curves import curves
 from ethik_widget.analysis.dependence import partial_dependence
+from ethik_widget.analysis.differences import changes
 from ethik_widget.analysis.memo import Memo
 from ethik_widget.analysis.paths import with_tau
 from ethik_widget.analysis.progress import Checkpoint, no_op
@@ -17,10 +18,12 @@ from ethik_widget.analysis.ranking import ranking
 from ethik_widget.analysis.scenario import Scenario, indicator_table
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.surface import surface
+from ethik_widget.indicators.intervals import check_level
 from ethik_widget.stress.specs import Spec
 
 # Above this many rows, or for a slow indicator, curves come first and their bands follow.
 BANDS_FOLLOW_ABOVE = 100_000
+MOST_CHANGES = 12
 
 
 class Sources:
@@ -43,6 +46,14 @@ class Sources:
 
     def values(self, scenario: Scenario, indicator: Any, **keys: Any) -> pd.DataFrame:
         return indicator_table(scenario, indicator, **keys)
+
+    def changes(self, scenario: Scenario, indicator: Any, band: Any, **keys: Any) -> Any:
+        """Each value's change, for a caption; none if there is no band, or too many to list."""
+        study, level = scenario._study, check_level(band)
+        measures = study.measures(indicator, **keys)
+        if level is None or len(measures.keys) > MOST_CHANGES:
+            return []
+        return changes(measures, scenario._solution, study.unstressed, level)
 
 
 class Cached(Sources):
@@ -91,6 +102,11 @@ class Cached(Sources):
                     self.waiting[name] = None
             parts.append(best)
         return pd.concat(parts, ignore_index=True)
+
+    def changes(self, scenario: Scenario, indicator: Any, band: Any, **keys: Any) -> Any:
+        # The screen has them in its side panel, and draws no caption.
+        hurried = self._deadline < math.inf
+        return [] if hurried else super().changes(scenario, indicator, band, **keys)
 
     def dependence(self, study: Study, name: str, predict: Any, taus: Any) -> Any:
         if self.failure:

@@ -6,13 +6,14 @@ with a question beside its name it gets a tab in the widget.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import pandas as pd
 
+from ethik_widget.analysis.differences import Difference, change_words
 from ethik_widget.analysis.holds import describe_hold, held_spec, split_holds
 from ethik_widget.analysis.paths import with_tau
 from ethik_widget.analysis.ranking import leading
@@ -33,6 +34,7 @@ from ethik_widget.charts.views.shifts import shifts_chart
 from ethik_widget.charts.views.sources import Sources
 from ethik_widget.charts.views.surface import surface_chart
 from ethik_widget.charts.views.weights import rests_on, weights_chart, weights_table
+from ethik_widget.charts.wording import CANNOT_BE_TOLD
 from ethik_widget.indicators.keys import ALL
 from ethik_widget.stress import formats
 from ethik_widget.stress.wording import describe
@@ -69,7 +71,9 @@ def draw_view(study: Study, view: str, sources: Sources, **options: Any) -> Figu
         lines.append(holding)
     if scenario.spec and "indicator" in taken and "sources" in taken:
         keys = {part: taken.get(part, ALL if view == "influence" else None) for part in KEYS}
-        lines.insert(1, _result(study, sources.values(scenario, taken["indicator"], **keys)))
+        values = sources.values(scenario, taken["indicator"], **keys)
+        moves = sources.changes(scenario, taken["indicator"], taken.get("band"), **keys)
+        lines.insert(1, _result(study, values, moves))
     group = taken.get("group")
     if scenario.spec and group is not None and group is not ALL:
         rows, ess = rests_on(study, scenario, group)
@@ -82,12 +86,19 @@ def draw_view(study: Study, view: str, sources: Sources, **options: Any) -> Figu
     return Figure(replace(figure.chart, caption=[*lines, last]), data)
 
 
-def _result(study: Study, values: pd.DataFrame) -> str:
+def _result(study: Study, values: pd.DataFrame, moves: Sequence[Difference]) -> str:
     """The indicator before and under the stress, for its first few series."""
     terms, series = Terms(study), series_of(values)
     names, parts = series_names(series)[0], []
-    for one, row in zip(series, values.head(MOST_RESULTS).itertuples(), strict=False):
-        moved = formats.change(row.baseline, row.value, terms.indicator_unit(row.indicator))
+    rows: Any = values.head(MOST_RESULTS).itertuples()
+    for at, (one, row) in enumerate(zip(series, rows, strict=False)):
+        unit = terms.indicator_unit(row.indicator)
+        moved = formats.change(row.baseline, row.value, unit)
+        if isinstance(between := getattr(row, "between", None), str):
+            moved += f" ({between})"
+        if moves:
+            moved += f", a change of {change_words(moves[at], unit)}"
+            moved += f", which {CANNOT_BE_TOLD}" * moves[at].may_be_zero
         title = ", ".join(filter(None, [terms.indicator_title(row.indicator), names[one]]))
         parts.append(f"{title}: {moved}")
     more = len(values) - len(parts)

@@ -88,14 +88,14 @@ class Table:
     def features_of(self, column: object) -> list[Feature]:
         return list(self._features_of[self.column_name(column)])
 
-    def values(self, feature_name: object) -> Floats:
-        """A feature on every row. Only a number can be NaN: a level is 0 where it is missing."""
+    def values(self, feature_name: object, rows: Ints | slice = slice(None)) -> Floats:
+        """A feature on the `rows`. Only a number can be NaN: a level is 0 where it is missing."""
         feature = self.feature(feature_name)
         column = self.columns[feature.column]
         if isinstance(column, CategoricalColumn):
             code = -1 if feature.level is None else column.levels.index(feature.level)
-            return (column.codes == code).astype(np.float64)
-        values = column.values()
+            return (column.codes[rows] == code).astype(np.float64)
+        values = column.values()[rows]
         return values if feature.kind == "number" else np.isnan(values).astype(np.float64)
 
     def level_code(self, column: object, level: object) -> int:

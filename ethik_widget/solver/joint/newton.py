@@ -203,7 +203,7 @@ class _Pull:
         if not len(self._slopes):
             return -np.inf, 0.0
         shares, log_pull = normalised_tilt(length * self._slopes + self._logs)
-        return log_pull, shares @ self._slopes
+        return log_pull, float(shares @ self._slopes)
 
 
 class Waypoint(NamedTuple):

@@ -85,6 +85,21 @@ class Projector:
         self.design, self._units = _in_safe_units(Design.of(columns, n_rows))
         self._weigh(sample_weight)
 
+    @property
+    def prior(self) -> Floats | None:
+        """The sample weights on every row, the largest being 1; None if they are equal."""
+        if self._kept is None:
+            return self._support.prior
+        return np.bincount(self._kept, self._support.prior, self.design.n).astype(float)
+
+    def means(self, shares: Floats) -> Floats:
+        """The mean of Φ under any shares of the rows, as a target."""
+        return self.design.moments(shares, np.zeros(self.design.k)).first * self._units
+
+    def follows(self, slopes: Floats) -> Floats:
+        """Slopes on the design's columns, as slopes on the targets."""
+        return slopes / self._units
+
     def reweighted(self, sample_weight: Floats | None) -> "Projector":
         """The same Φ under other sample weights."""
         other = copy(self)
@@ -190,7 +205,9 @@ class Projector:
 
     def _on_all_rows(self, weights: Floats, scale: float) -> Floats:
         weights *= scale
-        return weights if self._kept is None else np.bincount(self._kept, weights, self.design.n)
+        if self._kept is None:
+            return weights
+        return np.asarray(np.bincount(self._kept, weights, self.design.n), float)
 
     def _solve_some(self, goal: Goal, active: Mask) -> tilting.Optimum:
         # A target that is not in force still centres its column, so it must not be far off.

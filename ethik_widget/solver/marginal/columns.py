@@ -9,9 +9,11 @@ from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.marginal.bins import Grid, grid_for
 from ethik_widget.solver.marginal.statistics import Statistics
 from ethik_widget.solver.marginal.summaries import Summary, by_value
+from ethik_widget.solver.strain import upper_tail
 
 MovedRows = tuple[Floats, Statistics]
 SUSPECTS = 256
+_HEAVIEST = 8
 
 
 class Extent(NamedTuple):
@@ -32,6 +34,20 @@ class Suspects(NamedTuple):
     weights: Floats | None
     others_range: Floats
     others_heaviest: float
+
+
+class EndRows(NamedTuple):
+    """The few rows that may dominate a tilt, with their channels (rows, channels)."""
+
+    values: Floats
+    channels: Floats
+
+
+class TailRow(NamedTuple):
+    """The mean excess of a tail, 0 if there is none, and the channels of its average row."""
+
+    excess: float
+    channels: Floats
 
 
 class Column:
@@ -55,6 +71,13 @@ class Column:
         self._faces: dict[int, Floats] = {}
         self._finer: dict[Grid, Summary] = {}
         self._suspects: Suspects | None = None
+        self._end_rows: EndRows | None = None
+        self._tails: dict[int, TailRow] = {}
+
+    @property
+    def has_two_values(self) -> bool:
+        summary = self.summary
+        return bool(summary and not summary.grid and not summary.masses[0, 1:-1].any())
 
     def face(self, end: int) -> Floats:
         """The channels' sums over the rows at the minimum (0) or the maximum (1)."""
@@ -97,6 +120,29 @@ class Column:
                 1.0 if weights is None else float(weights[picked[2, -1]]),
             )
         return self._suspects
+
+    def end_rows(self) -> EndRows:
+        """The smallest and the largest row; with weights, a few of each and the heaviest too."""
+        if self._end_rows is None:
+            values, stats = self.rows()
+            picked = np.array([values.argmin(), values.argmax()])
+            if stats.weights is not None:
+                last = min(_HEAVIEST, len(values)) - 1
+                orders = values, -values, -stats.weights
+                picked = np.ravel([np.argpartition(order, last)[: last + 1] for order in orders])
+                picked = np.resize(picked, len(orders) * _HEAVIEST)
+            self._end_rows = EndRows(values[picked], stats.take(picked).dense().T)
+        return self._end_rows
+
+    def tail(self, end: int) -> TailRow:
+        """The tail at the minimum (0) or the maximum (1), found once."""
+        if end not in self._tails:
+            values, stats = self.rows()
+            found = TailRow(0.0, np.ones(len(stats.channels)))
+            if tail := upper_tail(values if end else -values):
+                found = TailRow(tail.excess, stats.take(tail.rows).totals / len(tail.rows))
+            self._tails[end] = found
+        return self._tails[end]
 
     def on_grid(self, grid: Grid) -> Summary:
         """Another summary of the same rows, made once."""

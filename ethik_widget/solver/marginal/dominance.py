@@ -1,4 +1,4 @@
-"""Whether one row dominates a tilt, found out with as few rows read as possible.
+"""The strain of one-column tilts, from their summaries and a few rows kept for each column.
 
 A row's leverage is its share of the weight times 1 + (d − gap)² / variance, where d is its distance
 from the end that the tilt leans toward. For a given sample weight, that peaks at the nearest
@@ -9,11 +9,90 @@ from typing import Any
 
 import numpy as np
 
-from ethik_widget.solver.arrays import Floats
+from ethik_widget.solver import strain
+from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.solver.marginal.tilts import Tilts
+from ethik_widget.solver.strain import Strain
 
-# The one question asked of a leverage is whether it exceeds this.
+# A leverage under this is only bounded.
 LIMIT = 0.2
+
+
+def strains(
+    tilts: Tilts, leverages: Floats, scale: Floats, squares: Floats
+) -> tuple[Floats, Floats]:
+    """Each tilt's `Strain` on a last axis, and the effects of its dominant and unseen rows.
+
+    `scale` turns a tilt's factors into weights, and `squares` is the sum of those weights' squares.
+    The effects, (columns, points, 2, means), are on the means over the rows that move.
+    """
+    stats, shape = tilts.stats, tilts.targets.shape
+    found = np.zeros((*shape, len(Strain._fields)))
+    effects = np.zeros((*shape, 2, len(stats.mean_channels)))
+    dominance, level_rows, tail_leverage, tail_index = np.moveaxis(found, -1, 0)
+    minimum, _, mean, _, maximum, sd = np.array([c.extent for c in tilts.columns]).T[..., None]
+    deviations = np.where(tilts.ends, maximum - mean, mean - minimum) / sd
+    leaning = stats.heaviest * _at(tilts, ..., 0.0) > strain.SEEN_LEVERAGE
+    leaning &= strain.stands_out(deviations, stats.n_rows)
+    heavy = strain.THIN_LEVEL * (stats.heaviest * scale) ** 2 > squares / 2
+    suspect = (leaning | heavy | (leverages > LIMIT)) & ~tilts.still
+    is_level = np.zeros((shape[0], 1), bool)
+    for column in np.flatnonzero(suspect.any(axis=1)).tolist():
+        is_level[column] = tilts.columns[column].has_two_values
+    numeric = suspect & ~is_level & np.isfinite(tilts.rates)
+
+    if (at := heavy & suspect & is_level).any():
+        faces = np.array([tilts.columns[c].face(end) for c, end in _sides(tilts, at)])
+        own = faces[:, stats.squares[0]]
+        rows = faces[:, 0] ** 2 / own
+        carries = own * scale[at] ** 2 > squares[at] / 2
+        level_rows[at] = np.where(carries & strain.is_thin(rows, scale[at]), rows, 0.0)
+    at = numeric & (leverages > LIMIT)
+    at[at] = stats.heaviest * _peak(tilts, at, 0.0, 1.0) > strain.DOMINANT_LEVERAGE
+    if at.any():
+        dominance[at], effects[at, 0] = _dominant_rows(tilts, at)
+    if (at := numeric & leaning).any():
+        lengths = np.broadcast_to(tilts.widths / sd, shape)[at]
+        tail_leverage[at], tail_index[at], effects[at, 1] = _unseen_rows(tilts, at, lengths)
+    return found, effects
+
+
+def _sides(tilts: Tilts, at: Mask) -> list[tuple[int, int]]:
+    return list(zip(np.nonzero(at)[0].tolist(), tilts.ends[at].tolist(), strict=True))
+
+
+def _dominant_rows(tilts: Tilts, at: Mask) -> tuple[Floats, Floats]:
+    """The largest leverage among a column's end rows, if it dominates, and that row's effects."""
+    columns, points = np.nonzero(at)
+    ends = [tilts.columns[column].end_rows() for column in columns.tolist()]
+    places = zip(columns.tolist(), points.tolist(), ends, strict=True)
+    distances = np.array([tilts.distances(c, point, rows.values) for c, point, rows in places])
+    channels = np.array([rows.channels for rows in ends])
+    each = channels[..., 0] * _at(tilts, (columns[:, None], points[:, None]), distances)
+    worst = np.arange(len(each)), each.argmax(axis=1)
+    leverages = np.minimum(each[worst], 1.0) * (each[worst] > strain.DOMINANT_LEVERAGE)
+    inflation = np.where(leverages > strain.FULL_LEVERAGE, np.nan, 1 / (1 - leverages))
+    return leverages, inflation[:, None] * _pulls(tilts, at, distances[worst], channels[worst])
+
+
+def _unseen_rows(tilts: Tilts, at: Mask, lengths: Floats) -> tuple[Floats, Floats, Floats]:
+    """Where the tail is long: the unseen row's leverage, Pareto's k, and the row's effects."""
+    tails = [tilts.columns[column].tail(end) for column, end in _sides(tilts, at)]
+    excess = np.array([tail.excess for tail in tails]) / tilts.widths[np.nonzero(at)[0], 0]
+    channels = np.array([tail.channels for tail in tails])
+    leverages = channels[:, 0] * _at(tilts, at, -excess)
+    long = strain.is_long(leverages, tilts.rates[at] * excess, excess * lengths)
+    effects = _pulls(tilts, at, -excess, channels) / (1 + leverages[:, None])
+    return np.where(long, leverages, 0.0), np.where(long, tilts.rates[at] * excess, 0.0), effects
+
+
+def _pulls(tilts: Tilts, at: Mask, distances: Floats, channels: Floats) -> Floats:
+    """p·r: a row's share of the weight times its residuals, for a row at each of these tilts."""
+    total, kept = tilts.sums[at][:, :1], tilts.stats.mean_channels
+    offsets = (distances - tilts.gaps[at]) / tilts.variances[at]
+    fitted = (tilts.sums[at][:, kept] + offsets[:, None] * tilts.crosses[at][:, kept]) / total
+    factors = np.exp(-tilts.rates[at] * distances)[:, None] / total
+    return np.asarray(factors * (channels[:, kept] - channels[:, :1] * fitted))
 
 
 def largest_leverages(tilts: Tilts) -> Floats:

@@ -1,4 +1,4 @@
-"""What a sweep reports of each tilt: its means, its cost, and how much one row weighs in it."""
+"""What a sweep reports of each tilt: its means, its cost, and how far it leans on few rows."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,9 +7,10 @@ import numpy as np
 
 from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.solver.marginal.columns import Column
-from ethik_widget.solver.marginal.dominance import largest_leverages
+from ethik_widget.solver.marginal.dominance import largest_leverages, strains
 from ethik_widget.solver.marginal.statistics import Statistics
 from ethik_widget.solver.marginal.tilts import Tilts
+from ethik_widget.solver.strain import Strain
 
 COST_STEPS = 60
 
@@ -18,7 +19,9 @@ class Swept(NamedTuple):
     """Arrays of shape (features, points); `means` and `support_ess` have one more axis.
 
     `leverage` is on the same side of the limit as the largest leverage among the rows that move,
-    and is 0 where none does.
+    and is 0 where none does. `strain` has the fields of a `Strain` on its last axis, and `effects`
+    (features, points, 2, columns) what its dominant and its unseen row add to the means.
+    `jump` is the most by which the tilt changes a row's weight, as a share of that weight.
     """
 
     targets: Floats
@@ -29,13 +32,20 @@ class Swept(NamedTuple):
     feasible: Mask
     means: Floats
     support_ess: Floats
+    strain: Floats
+    effects: Floats
+    jump: Floats
 
     @classmethod
     def blank(cls, features: int, points: int, columns: int, supports: int) -> "Swept":
         shape = (features, points)
-        targets, xi, ess, kl, leverage = np.full((5, *shape), np.nan)
+        targets, xi, ess, kl, leverage, jump = np.full((6, *shape), np.nan)
         means, support_ess = (np.full((*shape, count), np.nan) for count in (columns, supports))
-        return cls(targets, xi, ess, kl, leverage, np.zeros(shape, bool), means, support_ess)
+        strain, effects = np.zeros((*shape, len(Strain._fields))), np.zeros((*shape, 2, columns))
+        feasible = np.zeros(shape, bool)
+        return cls(
+            targets, xi, ess, kl, leverage, feasible, means, support_ess, strain, effects, jump
+        )
 
 
 def sweep(columns: Sequence[Column], stats: Statistics, targets: Floats) -> Swept:
@@ -55,9 +65,15 @@ def sweep(columns: Sequence[Column], stats: Statistics, targets: Floats) -> Swep
         kl = np.maximum(np.log(scale) - drop, 0.0) * (moved / totals[0])
         xi = np.where(tilts.ends, tilts.rates, -tilts.rates) / tilts.widths
         largest = largest_leverages(tilts)
-    xi[still] = kl[still] = largest[still] = 0.0
+        strain, effects = strains(tilts, largest, scale, squares[..., 0])
+        effects *= (moved / totals[0])[..., None, None]
+        jump = np.maximum(scale - 1, 1 - scale * np.exp(-tilts.rates))
+    xi[still] = kl[still] = largest[still] = jump[still] = 0.0
     means = stats.means(sums)
-    return Swept(targets, xi, ess[..., 0], kl, largest, tilts.feasible, means, ess[..., 1:])
+    whole, supports = ess[..., 0], ess[..., 1:]
+    return Swept(
+        targets, xi, whole, kl, largest, tilts.feasible, means, supports, strain, effects, jump
+    )
 
 
 def sweep_to_cost(columns: Sequence[Column], stats: Statistics, budget: float) -> Swept:

@@ -17,7 +17,10 @@ def image_catalog(images: ImageStudy, custom: Sequence[Any]) -> dict[str, Any]:
     summary += [f"channel {images.channel}"] * (images.channel is not None)
     offered = {one.name: one for one in map(study.indicator, [*study.indicators, *custom])}
     return {
-        **{name: common[name] for name in ("notes", "classes", "models", "groups", "statusWords")},
+        **{
+            name: common[name]
+            for name in ("notes", "cautions", "classes", "models", "groups", "statusWords")
+        },
         "summary": " · ".join(summary),
         "cell": images.cell_noun,
         "indicators": [

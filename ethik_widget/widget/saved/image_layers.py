@@ -1,5 +1,6 @@
 """A page's maps as whole numbers, with the empty charts and the colours that it fills them into."""
 
+import base64
 import math
 from dataclasses import replace
 from typing import Any
@@ -22,7 +23,7 @@ from ethik_widget.charts.description import (
 from ethik_widget.charts.palette import series_color
 from ethik_widget.charts.screen.privacy import FEWEST_ROWS, too_few
 from ethik_widget.charts.terms import Terms, class_name
-from ethik_widget.charts.views.maps import PLACEMENTS, SCALE_TAUS, UNDEFINED, Maps, map_limit
+from ethik_widget.charts.views.maps import FADE, PLACEMENTS, SCALE_TAUS, UNDEFINED, Maps, map_limit
 from ethik_widget.charts.views.pictures import hatching, reduced
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.inputs.names import text_of
@@ -84,7 +85,7 @@ class Layers:
             scaled = (side * tau for side in (-1, 1) for tau in SCALE_TAUS if quick)
             taus = sorted({*shown, *scaled})
             keys, changes = self._images.changes(part, taus, **self._state.selectors)
-            layers = list(map(_with_swing, changes, (np.subtract, np.minimum, np.minimum)))
+            layers = list(map(_with_swing, changes, (np.subtract, np.minimum, np.minimum, np.add)))
             for one in part:
                 own = [key.indicator == one.name for key in keys]
                 mapped = Changes(*(array[:, own] for array in layers))
@@ -180,7 +181,8 @@ def _layer(maps: Changes, step: float) -> dict[str, Any]:
     whole = np.nan_to_num(maps.value / step).round().astype(int).astype(object)
     whole[np.isnan(maps.value)] = None
     doubts = [to_wire(hatching(cells)) if cells.any() else None for cells in maps.doubtful]
-    return {"values": whole.ravel().tolist(), "doubts": doubts}
+    faded = base64.b64encode(np.packbits(maps.by_chance, bitorder="little").tobytes()).decode()
+    return {"values": whole.ravel().tolist(), "doubts": doubts, "faded": faded, "fade": FADE}
 
 
 def _with_swing(by_tau: Any, combine: Any) -> np.ndarray:

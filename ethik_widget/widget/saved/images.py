@@ -63,6 +63,7 @@ def image_answers(snapshot: ImageSnapshot, catalog: dict[str, Any]) -> dict[str,
         | {
             "summary": " · ".join([catalog["summary"], *shown]),
             "notes": notes,
+            "cautions": [],
             "indicators": [one for one in catalog["indicators"] if one["name"] in names],
             "classes": catalog["classes"] if every_class else [],
             "models": [],

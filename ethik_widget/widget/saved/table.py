@@ -5,6 +5,7 @@ from itertools import product
 from typing import Any
 
 from ethik_widget.analysis.progress import progress
+from ethik_widget.analysis.scenario import check_lines
 from ethik_widget.charts.screen.panel import SidePanel
 from ethik_widget.charts.screen.privacy import WORDS, check_enough_rows
 from ethik_widget.charts.screen.snapshot import Scene, Snapshot
@@ -71,6 +72,7 @@ def _catalog(scope: Scope) -> dict[str, Any]:
     return whole | {
         "summary": " · ".join([whole["summary"], *shown]),
         "notes": scope.notes,
+        "cautions": [],
         "columns": [column for column in columns if column[1]],
         "classes": [text_of(label) for label in scope.labels[1:]],
         "models": [],
@@ -91,4 +93,5 @@ def _opening(scope: Scope, snapshot: Snapshot) -> dict[str, Any] | None:
     return {
         "set": [[name, one["tau"]] for name, one in pairs if one["set"]],
         "chips": preview["chips"],
+        "checks": check_lines(scope.opening),
     }

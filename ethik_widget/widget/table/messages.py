@@ -13,9 +13,10 @@ from ethik_widget.charts.screen.state import SWITCHES, State, position_of
 from ethik_widget.charts.views.rows import row_cells
 from ethik_widget.charts.views.sources import Cached
 from ethik_widget.charts.views.tables import VIEWS
-from ethik_widget.charts.wording import show_mean, show_value
+from ethik_widget.charts.wording import show_between, show_mean, show_value
 from ethik_widget.indicators.status import STATUS_WORDS, STATUSES
 from ethik_widget.inputs.names import text_of
+from ethik_widget.inputs.notes import Caution
 from ethik_widget.stress.specs import asks_of, is_position
 from ethik_widget.stress.wording import describe
 from ethik_widget.widget.table.moves import BUNDLE, LET_MOVE
@@ -34,6 +35,7 @@ def catalog(state: State) -> dict[str, Any]:
         "summary": headline(state.study),
         "rows": sample.table.n_rows,
         "notes": list(sample.notes),
+        "cautions": [note for note in sample.notes if isinstance(note, Caution)],
         "columns": [[column, offered(sample.table, column)] for column in sample.table.columns],
         "classes": [text_of(c) for c in outcomes.classes] if outcomes.task == "multiclass" else [],
         "models": [model for model in outcomes.models if model is not None],
@@ -95,6 +97,7 @@ def preview_message(snapshot: Snapshot) -> dict[str, Any]:
     measures, read = scene.sweeper.measures, preview.readings
     quick = {
         key: show_value(measures, at, float(read.value[at]), STATUSES[read.status[at]])
+        | show_between(measures, at, read.between[at])
         for at, key in enumerate(measures.keys)
         if key in scene.panel.keys
     }
@@ -140,7 +143,8 @@ def view_message(
 ) -> dict[str, Any]:
     """The view's chart, with as many of its curves as `seconds` allow."""
     state, scene = snapshot.state, snapshot.scene
-    message = {"version": snapshot.version, "scene": scene.serial, "more": False, "chart": None}
+    message: dict[str, Any] = {"version": snapshot.version, "scene": scene.serial}
+    message |= {"more": False, "chart": None}
     if state.view == "influence" and not state.features:
         return message
     if state.view == "surface" and not state.axes:
@@ -172,7 +176,7 @@ def _troubled_cards(snapshot: Snapshot, drawn: Any) -> dict[str, list[str]]:
         )
     moving = set(drawn["feature"][(drawn["status"] != "infeasible") & (drawn["tau"] != 0)])
     return {
-        "dominated": list(set(alone["feature"][alone["status"] == "outlier"])),
+        "dominated": list(set(alone["feature"][alone["status"].isin(["outlier", "long tail"])])),
         "blocked": [feature for feature in state.features if feature not in moving],
     }
 

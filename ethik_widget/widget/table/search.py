@@ -3,11 +3,11 @@
 from typing import Any
 
 from ethik_widget.analysis.progress import Checkpoint
-from ethik_widget.analysis.scenario import Scenario, indicator_table, shift_table
+from ethik_widget.analysis.scenario import Scenario, shift_table
+from ethik_widget.analysis.search.searches import Found, breaking_point, worst_shift
 from ethik_widget.charts.screen.state import State
 from ethik_widget.charts.views.weights import rests_on
 from ethik_widget.charts.wording import show_mean
-from ethik_widget.indicators.status import STATUS_WORDS
 from ethik_widget.inputs.names import text_of
 from ethik_widget.stress import formats
 from ethik_widget.widget.table.moves import is_fraction, read_typed
@@ -17,10 +17,8 @@ SHIFTS_LISTED = 4
 
 def search(
     state: State, args: dict[str, Any], checkpoint: Checkpoint
-) -> tuple[Scenario, dict[str, Any]]:
+) -> tuple[Found, dict[str, Any]]:
     """The scenario found, from the data as they are, and what to say of it."""
-    from ethik_widget.analysis.search.searches import breaking_point, worst_shift
-
     study, indicator = state.study, state.study.indicator(state.indicator)
     group = None if indicator.across_groups else state.group
     measures = study.measures(indicator, model=state.model, label=state.label, group=group)
@@ -38,26 +36,26 @@ def search(
     options = {"features": features, "checkpoint": checkpoint, **chosen}
     if args.get("kind") == "worst":
         budget, direction = args.get("kl", 0.1), args.get("direction")
-        found = worst_shift(study, indicator, kl=budget, direction=direction, **options)
+        result = worst_shift(study, indicator, kl=budget, direction=direction, **options)
     else:
         text = str(args.get("value")).strip()
         value = float(read_typed(text, unit))
         if is_fraction(text, unit):
             value *= 100
             notes.append(f"{text} is read as {100 * value:g}%; for a smaller value, type {text}%.")
-        found = breaking_point(study, indicator, value, **options)
+        result = breaking_point(study, indicator, value, **options)
+    found = result.scenario
 
     of = ", ".join(text_of(part) for part in chosen.values() if part is not None)
     moved = formats.change(float(measures.baseline[0]), found.value(indicator, **chosen), unit)
     _, ess = rests_on(study, found, key.group)
-    (status,) = indicator_table(found, indicator, **chosen)["status"]
     headline = (
         f"{indicator.title[:1].upper()}{indicator.title[1:]}{of and f' ({of})'} {moved}, "
         f"at KL {formats.number(found.kl)}, resting on {ess:,.0f} row{'s' * (round(ess) != 1)}."
     )
     lines = [*notes, *_largest_shifts(state, found), *found.notes]
-    trouble = "" if status == "ok" else STATUS_WORDS[status]
-    return found, {"headline": headline, "trouble": trouble, "lines": lines}
+    trouble = found.caveat(indicator, **chosen)
+    return result, {"headline": headline, "trouble": trouble, "lines": lines}
 
 
 def _largest_shifts(state: State, found: Scenario) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import traitlets
 
 from ethik_widget.analysis.progress import Checkpoint, no_op
-from ethik_widget.analysis.scenario import Scenario
+from ethik_widget.analysis.scenario import Scenario, check_lines
 from ethik_widget.audit import Audit
 from ethik_widget.charts.description import Chart
 from ethik_widget.charts.figure import Figure
@@ -31,7 +31,6 @@ from ethik_widget.widget.table.moves import (
     scale_after,
     stress_after,
 )
-from ethik_widget.widget.table.search import search
 from ethik_widget.widget.wire import explain, plain
 
 # Seconds after a move in which the next is expected.
@@ -58,7 +57,7 @@ class TableWidget(RefusesMisspellings, AuditWidget):
     features = Setting("The features that have a card; None chooses the strongest.")
     indicator = Setting("The indicator drawn: a name or a function.")
     label = Setting("The class shown in a multiclass audit; None for all of them.")
-    stress = Setting("The stress in force: any spec.")
+    stress = Setting("The stress in force: any spec, or a scenario.")
     model = Setting("The model shown; None for all of them.")
     group = Setting("The group shown; None for the whole sample and every group.")
     view = Setting('"influence", "ranking", "surface" or "rows".')
@@ -160,9 +159,8 @@ class TableWidget(RefusesMisspellings, AuditWidget):
         if "scale" in settings:
             settings["scale"] = scale_after(state, changes)
         if "found" in changes:
-            if self._found is None or self._found[0] != changes["found"]:
-                raise ValueError("that result has been replaced by a newer one; search again")
-            state = replace(state, stress=self._found[1].spec)
+            found = self._result_of(changes["found"])
+            state = replace(state, stress=found.spec, origin=found)
             settings["hold_others"] = False  # The search lets the other features drift.
         refusal: dict[str, Any] | None = None
         try:
@@ -184,7 +182,8 @@ class TableWidget(RefusesMisspellings, AuditWidget):
     def _change_from_bundle(self, state: State, stress: Spec, settings: dict[str, Any]) -> None:
         """A bundle pins nearly every mean, so those in a slider's way give way to it."""
         try:
-            self._change(**settings | {"stress": stress})
+            is_whole = state.origin is not None and state.origin.spec == stress
+            self._change(**settings | {"stress": state.origin if is_whole else stress})
         except InfeasibleStress:
             if not state.bundle or (eased := made_room(state, stress)) == stress:
                 raise
@@ -226,8 +225,24 @@ class TableWidget(RefusesMisspellings, AuditWidget):
             self._snapshot.scene.sweeper.prepare(feature)
 
     def _answer_search(self, args: dict[str, Any], checkpoint: Checkpoint) -> dict[str, Any]:
-        scenario, words = search(self._snapshot.state, args, checkpoint)
+        from ethik_widget.widget.table.search import search
+
+        result, words = search(self._snapshot.state, args, checkpoint)
         checkpoint()
         token = self._found[0] + 1 if self._found else 1
-        self._found = token, scenario
+        self._found, self._unchecked = (token, result.scenario), result
         return {"token": token, **words}
+
+    def _answer_check(self, args: dict[str, Any], checkpoint: Checkpoint) -> dict[str, Any]:
+        """The search's result on unseen rows, which takes longer than the result itself."""
+        unchecked = self._result_of(args.get("token"))
+        scenario = self._unchecked.checked(checkpoint)
+        self._result_of(args["token"])
+        self._found = args["token"], scenario
+        line, *notes = check_lines(scenario)
+        return {"line": line, "doubt": " ".join(notes[len(unchecked.notes) :])}
+
+    def _result_of(self, token: Any) -> Scenario:
+        if self._found is None or self._found[0] != token:
+            raise ValueError("that result has been replaced by a newer one; search again")
+        return self._found[1]

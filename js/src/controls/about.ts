@@ -1,7 +1,7 @@
 /** The parts of the top row that both widgets have. */
 import { h, setAttribute, setVisible } from "../dom";
 import { capital, plural } from "../words";
-import { createSelect } from "./fields";
+import { createCross, createSelect } from "./fields";
 import { createPopover } from "./popover";
 
 /** What was read, in a line, and the notes: on how, or on what a saved page leaves out. */
@@ -22,6 +22,16 @@ export function createAbout(summary: string, notes: string[], standalone = false
   );
   about.append(el);
   return about;
+}
+
+/** The notes that change the reading, in plain view until each is dismissed. */
+export function createCautions(cautions: string[]): HTMLElement {
+  const caution = (text: string) => {
+    const dismiss = createCross("Dismiss this note", () => el.remove());
+    const el = h("div", { class: "ew-caution", role: "note" }, h("span", {}, text), dismiss);
+    return el;
+  };
+  return h("div", {}, ...cautions.map(caution));
 }
 
 export function createIndicatorMenu(onChange: (name: string) => void) {

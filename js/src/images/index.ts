@@ -75,7 +75,8 @@ export function mountImages({ root, report }: Shell, link: Link): () => void {
     foot,
   );
   root.classList.add("ew-images");
-  root.append(toolbar.el, h("div", { class: "ew-body" }, main, pixel.el), region.el);
+  root.append(toolbar.el, createCautions(link.get<Catalog>("_catalog").cautions));
+  root.append(h("div", { class: "ew-body" }, main, pixel.el), region.el);
   // A legend or a line of text may come and go as τ moves.
   slider.el.addEventListener("pointerdown", () => [headline, plot].forEach(holdHeight), true);
 

@@ -9,6 +9,7 @@ export type Cell = [row: number, col: number];
 export interface Catalog {
   summary: string;
   notes: string[];
+  cautions: string[];
   cell: "pixel" | "block";
   indicators: { name: string; title: string; description: string; perClass: boolean }[];
   classes: string[];

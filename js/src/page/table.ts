@@ -14,7 +14,7 @@ export interface SavedTable {
   cards: Table.CardInfo[];
   rows: number;
   taus: number[];
-  opening: { set: [feature: string, tau: number][]; chips: Table.Chip[] } | null;
+  opening: { set: [feature: string, tau: number][]; chips: Table.Chip[]; checks: string[] } | null;
   variants: {
     indicator: string;
     label: string | null;
@@ -92,8 +92,9 @@ export function tableAnswers(saved: SavedTable): Answers {
       const { feature, before } = cards[at];
       return { feature, shift, text: `${before} → ${saved.drift[at].mean[stop]}` };
     });
+    const checks = stop === OPENING ? (opening?.checks ?? []) : [];
     const distribution = saved.distributions[variant().distributions][stop];
-    return { version, more: false, values: values(), distribution, shifts };
+    return { version, more: false, values: values(), distribution, shifts, checks };
   }
 
   /** Each curve is that of its feature alone, so only the slider that is set lies on its own. */

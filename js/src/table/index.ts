@@ -4,6 +4,7 @@ import "../styles/cards.css";
 import "../styles/side.css";
 import "../styles/menus.css";
 import { mountLegend, mountSpotlight } from "../chart";
+import { createCautions } from "../controls/about";
 import { h, holdHeight, setAttribute, setVisible, uniqueId } from "../dom";
 import type { Link } from "../link";
 import type { Shell } from "../shell";
@@ -49,7 +50,8 @@ export function mountTable({ root, report }: Shell, link: Link): () => void {
     ),
     h("p", { class: "ew-foot ew-hint" }, caution, updating),
   );
-  root.append(toolbar.el, tabs.el, h("div", { class: "ew-body" }, main, side.el));
+  root.append(toolbar.el, createCautions(store.catalog.cautions), tabs.el);
+  root.append(h("div", { class: "ew-body" }, main, side.el));
   mountSpotlight(main, side.headline);
   cards.el.addEventListener("pointerdown", () => holdHeight(stage.el));
   let keyed: View | null = null;

@@ -6,6 +6,8 @@ export interface Catalog {
   summary: string;
   rows: number;
   notes: string[];
+  /** The notes that change how the numbers should be read. */
+  cautions: string[];
   /** Each column's name, then its features' names. */
   columns: [string, string[]][];
   classes: string[];
@@ -99,6 +101,13 @@ export interface Value {
   /** The 95% band, as its two ends and as "± so much". */
   band?: string;
   margin?: string;
+  /** The change's own band, and a few words if that holds zero. */
+  changeBand?: string;
+  doubt?: string;
+  /** The cause of a status that is not "ok", and its remedy. */
+  cause?: string;
+  /** The groups that decide a gap. */
+  between?: string;
 }
 
 export interface Chip {
@@ -147,6 +156,8 @@ export interface Summary {
   values: Value[];
   distribution: Chart | null;
   shifts: Shift[];
+  /** For a search's result, what unseen rows say of it. */
+  checks: string[];
 }
 
 /** Request `view`, and trait `_sketch`: the cards' curves for the first paint. */
@@ -175,4 +186,10 @@ export interface Found {
   /** Why the result is not to be trusted; empty if it is. */
   trouble: string;
   lines: string[];
+}
+
+/** Request `check`: the search's result on rows that it had not seen. */
+export interface Check {
+  line: string;
+  doubt: string;
 }

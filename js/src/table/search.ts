@@ -3,7 +3,7 @@ import { createButton, createSelect } from "../controls/fields";
 import { createPopover } from "../controls/popover";
 import { h, setAttribute, setText, setVisible } from "../dom";
 import { Superseded } from "../link";
-import type { Found } from "./protocol";
+import type { Check, Found } from "./protocol";
 import type { Snapshot, Store } from "./store";
 
 const choices = (...pairs: [string, string][]) => pairs.map(([value, text]) => ({ value, text }));
@@ -33,10 +33,12 @@ export function createSearch(store: Store) {
   );
   const [worstTitle, breakingTitle] = [0, 1].map(() => h("p", { class: "ew-heading" }));
   const headline = h("p");
+  const heldOut = h("p", { class: "ew-checks" });
   const trouble = h("p", { class: "ew-trouble" });
   const lines = h("ul", { class: "ew-hint" });
   const apply = createButton("Put on the sliders", () => {
     if (found) store.move({ found: found.token });
+    [applied, appliedAt] = [found?.token, version];
     popover.close();
   });
   const stop = createButton("Stop", forget);
@@ -44,6 +46,7 @@ export function createSearch(store: Store) {
     "div",
     { class: "ew-found", role: "status" },
     headline,
+    heldOut,
     trouble,
     lines,
     apply,
@@ -61,12 +64,18 @@ export function createSearch(store: Store) {
     result,
   );
   let found: Found | null = null;
+  /** The result that was put on the sliders, and the state's version just before that. */
+  let applied: number | undefined;
+  let appliedAt = 0;
+  let version = 0;
+  const moved = () => version > appliedAt + 1 || Object.keys(store.link.pending()).length > 0;
   let subject = "";
   let running = false;
 
   function show(answer: Found | null, text = answer?.headline ?? ""): void {
     found = answer;
     setText(headline, text);
+    setVisible(heldOut, answer !== null);
     lines.replaceChildren(...(answer?.lines ?? []).map((line) => h("li", {}, line)));
     setText(trouble, answer?.trouble ?? "");
     setVisible(trouble, Boolean(answer?.trouble));
@@ -81,6 +90,7 @@ export function createSearch(store: Store) {
 
   function forget(): void {
     store.link.stop("search");
+    store.link.stop("check");
     running = false;
     show(null);
   }
@@ -92,14 +102,27 @@ export function createSearch(store: Store) {
     show(null, "Searching…");
     const answer = store.link.request<Found>("search", { ...args, scope: scope.select.value });
     try {
-      show(await answer.finally(() => (running = false)));
+      const result = await answer.finally(() => (running = false));
+      show(result);
+      check(result).catch(store.report);
     } catch (error) {
       show(null, error instanceof Superseded ? "" : (error as Error).message);
     }
     setAttribute(button, "data-busy", false);
   }
 
-  function update({ scene }: Snapshot): void {
+  /** The slower check on unseen rows, which follows the first answer. */
+  async function check(result: Found): Promise<void> {
+    setText(heldOut, "Checking it on rows that the search has not seen…");
+    const { line, doubt } = await store.link.request<Check>("check", { token: result.token });
+    if (applied === result.token && !moved()) store.move({ found: result.token });
+    if (found !== result) return;
+    show({ ...result, trouble: [result.trouble, doubt].filter(Boolean).join(" ") });
+    setText(heldOut, line);
+  }
+
+  function update({ scene, glance }: Snapshot): void {
+    version = glance.version;
     const { indicator, label, model, group } = scene.settings;
     const next = JSON.stringify([indicator, label, model, group]);
     const info = scene.indicators.find(({ name }) => name === indicator);

@@ -32,6 +32,8 @@ export function createSide(store: Store, cards: HTMLElement) {
   const still = h("p", { class: "ew-hint" });
   const shiftList = keyedList<Shift>(shifts, ({ feature }) => feature, createShift);
   const evidence = createEvidence();
+  const checks = h("p", { class: "ew-checks" });
+  evidence.el.append(checks);
   const el = h(
     "div",
     { class: "ew-panel ew-side", role: "group", "aria-label": "Results" },
@@ -67,8 +69,11 @@ export function createSide(store: Store, cards: HTMLElement) {
     now = snapshot;
     const { glance, summary, summaryIsCurrent } = snapshot;
     echo.show(values.update(snapshot));
-    const status = (summaryIsCurrent ? summary : glance)?.values[0]?.status ?? "ok";
-    evidence.show({ ...glance, trouble: status === "ok" ? "" : store.catalog.statusWords[status] });
+    const { status = "ok", cause } = (summaryIsCurrent ? summary : glance)?.values[0] ?? {};
+    const trouble = status === "ok" ? "" : cause || store.catalog.statusWords[status];
+    evidence.show({ ...glance, trouble });
+    setText(checks, (summaryIsCurrent && summary?.checks.join(" ")) || "");
+    setVisible(checks, checks.textContent !== "");
     if (summary && summary !== drawn) {
       if (summary.distribution) chart.update(summary.distribution);
       setVisible(distribution, summary.distribution !== null);

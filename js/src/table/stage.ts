@@ -1,12 +1,14 @@
 /** The views that are one large figure: the overlay, the ranking, the surface and the rows. */
-import { mountChart, type Pick } from "../chart";
+import { type Chart, mountChart, type Pick } from "../chart";
 import { createSelect } from "../controls/fields";
 import { h, setAttribute, setText, setVisible } from "../dom";
 import type { View } from "./protocol";
 import type { Snapshot, Store } from "./store";
 
 const GUIDES: Record<string, string> = {
-  ranking: "Every feature gets a shift of the same size, down and up. Click a bar to add its card.",
+  ranking: 
+    "Every feature gets a shift of the same size, down and up. " +
+    "Click a bar to add its card; ● marks those that have one, and a click there shows its curve.",
   surface: "Click a cell to set both sliders.",
 };
 
@@ -32,8 +34,8 @@ export function createStage(store: Store) {
 
   function pick({ key }: Pick): void {
     const { view, features, pair } = now.settings;
-    if (view === "ranking" && typeof key === "string" && !features.includes(key)) {
-      store.move({ features: [...features, key] });
+    if (view === "ranking" && typeof key === "string") {
+      store.move(features.includes(key) ? { view: "influence" } : { features: [...features, key] });
     } else if (view === "surface" && Array.isArray(key)) {
       store.move({ stress: { [pair[0]]: key[0], [pair[1]]: key[1] } });
     }
@@ -65,7 +67,8 @@ export function createStage(store: Store) {
       if (name === "surface") axis.show(choices, settings.pair[at] ?? "");
     });
     if (view && view !== drawn) {
-      if (view.chart) mounted.chart.update(view.chart);
+      const chart = name === "ranking" && view.chart && marked(view.chart, scene.settings.features);
+      if (view.chart) mounted.chart.update(chart || view.chart);
       table.replaceChildren(...(view.table ? rowsTable(view.table) : []));
       drawn = view;
     }
@@ -93,6 +96,20 @@ export function createStage(store: Store) {
   }
 
   return { el, update, destroy: () => mount("") };
+}
+
+/** The ranking, with a dot before each row whose feature has a card. */
+function marked(chart: Chart, cards: string[]): Chart {
+  const panels = chart.panels.map((panel) => {
+    const rows = panel.marks.flatMap((mark) =>
+      mark.kind === "bar"
+        ? mark.keys.map((key, at) => cards.includes(key as string) && Math.round(mark.y0[at] ?? 0))
+        : [],
+    );
+    const labels = panel.y.labels.map((label, row) => (rows.includes(row) ? `● ${label}` : label));
+    return { ...panel, y: { ...panel.y, labels } };
+  });
+  return { ...chart, panels };
 }
 
 function rowsTable({ header, rows, note }: NonNullable<View["table"]>): HTMLElement[] {

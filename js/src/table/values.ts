@@ -20,6 +20,8 @@ interface Entry {
 /** The headline lists as many series as have colours of their own, and the rest on request. */
 const MOST_SERIES = 12;
 
+const NO_BANDS = { band: undefined, changeBand: undefined, doubt: undefined };
+
 const keyOf = ({ line }: Entry) => `${line.indicator}\n${line.of}`;
 
 export function createValues(store: Store) {
@@ -51,7 +53,7 @@ export function createValues(store: Store) {
       const quick = glance.values[at];
       const full = summary?.values[at] ?? null;
       const stale = !summaryIsCurrent && !quick;
-      const value = summaryIsCurrent ? full : (quick ?? (full && { ...full, band: undefined }));
+      const value = summaryIsCurrent ? full : (quick ?? (full && { ...full, ...NO_BANDS }));
       const info = infos.get(line.indicator) as IndicatorInfo;
       const leads = scene.lines[at - 1]?.indicator !== line.indicator;
       const color = colors[at] ?? null;
@@ -109,6 +111,8 @@ function createValue({ line }: Entry, store: Store, choose?: (name: string) => v
     "status",
   ].map(part);
   const children = [name, " ", before, " ", after, " ", change, " ", band, " ", status];
+  const detail = part("detail");
+  if (chosen) children.push(" ", detail);
   const attributes = { class: "ew-value", "data-indicator": line.indicator, "data-of": line.of };
   const onclick = () => choose?.(line.indicator);
   const el: HTMLElement = chosen
@@ -118,7 +122,7 @@ function createValue({ line }: Entry, store: Store, choose?: (name: string) => v
   function update({ info, value, stale, stressed, leads, color }: Entry): void {
     const title = [capital(info.title), line.of].filter(Boolean).join(" · ");
     const trouble = value && value.status !== "ok" ? value.status : "";
-    const words = store.catalog.statusWords[trouble];
+    const words = value?.cause || store.catalog.statusWords[trouble];
     const range = value?.band ? `95% band ${value.band}` : "";
     setText(name, line.of || (chosen ? "" : title));
     setAttribute(el, "data-title", (!chosen && line.of && leads && capital(info.title)) || null);
@@ -129,7 +133,12 @@ function createValue({ line }: Entry, store: Store, choose?: (name: string) => v
     const ends = stressed || line.of ? value?.band && `(${value.band})` : range;
     setText(band, (chosen ? ends : trouble ? "" : value?.margin) ?? "");
     setText(status, trouble && (chosen ? trouble : "!"));
-    setAttribute(el, "title", [title, info.description, range, words].filter(Boolean).join("\n"));
+    const moved = value?.changeBand && `change ${value.changeBand}`;
+    const single = !line.of && [moved, value?.doubt].filter(Boolean).join(": ");
+    setText(detail, [value?.between, single || value?.doubt].filter(Boolean).join(" · "));
+    setAttribute(el, "data-doubt", Boolean(value?.doubt));
+    const hints = [title, info.description, value?.between, range, moved, words];
+    setAttribute(el, "title", hints.filter(Boolean).join("\n"));
     setAttribute(el, "data-trouble", trouble !== "");
     setAttribute(el, "data-series", color);
     setAttribute(name, "style", color && `--ew-color:${colorOf(color)}`);

@@ -1,0 +1,113 @@
+"""One value minus another on the same rows, with a paired band."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ethik_widget.analysis.progress import Checkpoint, no_op
+from ethik_widget.analysis.readings import read_solution
+from ethik_widget.indicators.bands import Estimate, bootstrap, bootstrap_limits, difference_limits
+from ethik_widget.indicators.measures import Measures
+from ethik_widget.indicators.status import STATUSES
+from ethik_widget.stress import formats
+from ethik_widget.stress.solution import Solution
+
+
+class Difference(NamedTuple):
+    """A change with its confidence band, and the worse of its two sides' statuses.
+
+    >>> X, y_pred, y_true = ew.datasets.adult()
+    >>> change = ew.Audit(X, y_pred, y_true=y_true).stress({"age": 0.5}).difference("accuracy")
+    >>> change.low < change.value < change.high < 0
+    True
+    """
+
+    value: float
+    low: float
+    high: float
+    status: str
+
+    @property
+    def may_be_zero(self) -> bool:
+        """Whether the band holds zero, or there is no band.
+
+        >>> ew.Difference(0.01, -0.02, 0.04, "ok").may_be_zero
+        True
+        """
+        return not (self.low > 0 or self.high < 0)
+
+
+def change_words(change: Difference, unit: str) -> str:
+    """As in "+4.73 pts (+4.10 to +5.36)"."""
+    value = formats.difference(change.value, unit)
+    return value + f" ({band})" if (band := band_words(change, unit)) else value
+
+
+def band_words(change: Difference, unit: str) -> str:
+    ends = [formats.difference(end, unit).removesuffix(" pts") for end in change[1:3]]
+    return "" if np.isnan(change[1:3]).any() else " to ".join(ends)
+
+
+def changes(
+    measures: Measures,
+    stressed: Solution,
+    unstressed: Solution,
+    level: float | None,
+    checkpoint: Checkpoint = no_op,
+) -> list[Difference]:
+    """For each key, its value under the stress minus that with none."""
+    return [
+        found
+        for piece in measures.pieces()
+        for pairs in [[(k, k) for k in range(len(piece.keys))]]
+        for found in differences(piece, pairs, (stressed, unstressed), level, checkpoint)
+    ]
+
+
+def differences(
+    measures: Measures,
+    pairs: list[tuple[int, int]],
+    solutions: tuple[Solution, Solution],
+    level: float | None,
+    checkpoint: Checkpoint = no_op,
+) -> list[Difference]:
+    """For each pair of keys, the first under one solution minus the second under the other.
+
+    The other solution is the same one, or that of no stress.
+    """
+    first, second = (read_solution(measures, solution) for solution in solutions)
+    sums = [(measures.means(s.weights), measures.support_ess(s.weights)) for s in solutions]
+    draws, found = None, []
+    for a, b in pairs:
+        checkpoint()
+        value, limits = float(first.value[a] - second.value[b]), (math.nan, math.nan)
+        if level is None or math.isnan(value):
+            pass
+        elif a == b and not solutions[0].constraints:
+            limits = 0.0, 0.0
+        elif measures.indicators[a].needs_bootstrap:
+            draws = _resampled(measures, solutions, checkpoint) if draws is None else draws
+            limits = bootstrap_limits(value, draws[:, 0, a] - draws[:, 1, b], level)
+        else:
+            estimates = (
+                Estimate.of(measures, a, solutions[0], *sums[0]),
+                Estimate.of(measures, b, solutions[1], *sums[1]),
+            )
+            limits = difference_limits(measures, (a, b), estimates, level)
+        reach = measures.highest[a] - measures.lowest[a]
+        low, high = np.clip(limits, -reach, reach).tolist()
+        found.append(Difference(value, low, high, STATUSES[min(first.status[a], second.status[b])]))
+    return found
+
+
+def _resampled(
+    measures: Measures, solutions: tuple[Solution, Solution], checkpoint: Checkpoint
+) -> np.ndarray:
+    """Both sides' values on each resample: (resamples, 2, keys)."""
+    return np.array(
+        [
+            (values, values if solutions[1] is solutions[0] else measures.evaluate(w / w.mean()))
+            for values, w in bootstrap(measures, solutions[0], checkpoint)
+        ]
+    )

@@ -1,0 +1,74 @@
+"""A search's change on rows that it has not seen, by cross-fitting.
+
+The search is run again on four folds in five, at the cost that it spent, and the tilt that it finds
+weighs the fold left out. Those weights are pooled, so every row is judged by a search blind to it.
+"""
+
+import math
+
+import numpy as np
+
+from ethik_widget.analysis.differences import Difference
+from ethik_widget.analysis.progress import Checkpoint
+from ethik_widget.analysis.search.climbing import Climber
+from ethik_widget.analysis.search.objective import Objective
+from ethik_widget.analysis.search.shift_family import ShiftFamily
+from ethik_widget.indicators.intervals import Noise, margins
+from ethik_widget.indicators.measures import Measures, Tilted
+from ethik_widget.indicators.status import STATUSES
+from ethik_widget.solver.arrays import Floats
+from ethik_widget.solver.strain import Strain
+
+FOLDS = 5
+LEVEL = 0.95
+# Each fold helps to choose the others' tilts. With nothing to find, that doubles the variance.
+_INFLATION = math.sqrt(2)
+_RESAMPLES = 40
+
+
+def held_out(
+    family: ShiftFamily,
+    objective: Objective,
+    sign: int,
+    kl: float,
+    *,
+    scan: bool,
+    checkpoint: Checkpoint,
+) -> Difference:
+    base = family.origin.shares
+    folds = np.random.default_rng(0).permutation(len(base)) % FOLDS
+    pooled = base.copy()
+    for fold in range(FOLDS if kl > 0 else 0):
+        out = folds == fold
+        blind = objective.on(~out, family.origin, checkpoint)
+        if math.isfinite(blind.baseline):
+            climber = Climber(family, blind, sign)
+            found = (climber.explore if scan else climber.climb)(climber.origin, kl)
+            if (shares := found.shift.shares[out]).any():
+                pooled[out] = shares * (base[out].sum() / shares.sum())
+    return _change(objective.measures, base, pooled, checkpoint)
+
+
+def _change(measures: Measures, base: Floats, pooled: Floats, checkpoint: Checkpoint) -> Difference:
+    n, squares = len(base), pooled**2
+    after = measures.evaluate(pooled * n)
+    value = float(after[0] - measures.baseline[0])
+    if measures.indicators[0].needs_bootstrap:
+        generator, draws = np.random.default_rng(0), []
+        for _ in range(_RESAMPLES):
+            checkpoint()
+            counts = np.bincount(generator.integers(n, size=n), minlength=n)
+            sides = (measures.evaluate(w / w.mean())[0] for w in (counts * pooled, counts * base))
+            draws.append(next(sides) - next(sides))
+        noise = Noise(float(np.std(draws, ddof=1)), 0.0, 0.0, _RESAMPLES - 1)
+    else:
+        with np.errstate(all="ignore"):
+            influence = measures.influence(0, pooled)
+            effects = pooled * (influence - pooled @ influence)
+            effects -= base * measures.unstressed_influence(0)
+        noise = Noise.of(effects, squares.sum() ** 2 / (squares @ squares))
+    below, above = margins(noise._replace(error=_INFLATION * noise.error), LEVEL)
+    tilt = Tilted(1 / squares.sum(), 0.0, Strain(), lambda: np.empty(0))
+    sums = measures.means(pooled), measures.support_ess(pooled)
+    status = STATUSES[measures.status_codes(after, *sums, tilt)[0]]
+    return Difference(value, value - below, value + above, status)

@@ -1,0 +1,123 @@
+"""A confidence interval from what each row adds to an estimate (its influence, times its share)."""
+
+import math
+from collections.abc import Callable, Sequence
+from numbers import Real
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ethik_widget.solver.arrays import Floats
+
+_FEWEST_DEGREES = 1.5
+_ANGLES = np.linspace(0, 2 * np.pi, 1440, endpoint=False)
+
+
+class Margins(NamedTuple):
+    """How far an interval reaches below and above its estimate."""
+
+    below: float
+    above: float
+
+    def at_least(self, other: "Margins") -> "Margins":
+        return Margins(*map(float, np.fmax(self, other)))
+
+    def extended(self, effects: Any) -> "Margins":
+        """Further on each side by the largest of the `effects` that way."""
+        lowest, highest = np.min(effects, initial=0.0), np.max(effects, initial=0.0)
+        return Margins(self.below - lowest, self.above + highest)
+
+
+class Noise(NamedTuple):
+    """The sampling error of an estimate, which is the sum of its rows' effects uᵢ."""
+
+    error: float  # √Σu²
+    third: float  # Σu³, and
+    fourth: float  # Σu⁴, in units of the error
+    degrees: float  # of freedom that the weights alone would leave
+    unseen: Any = 0.0  # the possible effects of one more row beyond the last
+
+    @classmethod
+    def of(cls, effects: Floats, degrees: float, unseen: Any = 0.0) -> "Noise":
+        scale = float(np.abs(effects).max(initial=0))
+        if not scale > 0:
+            return cls(scale, 0.0, 0.0, degrees, unseen)
+        scaled = effects / scale
+        squares = scaled * scaled
+        sums = float(squares.sum()), float(squares @ scaled), float(squares @ squares)
+        return cls.of_sums(*sums, degrees, scale)._replace(unseen=unseen)
+
+    @classmethod
+    def of_sums(
+        cls, second: float, third: float, fourth: float, degrees: float, unit: float = 1.0
+    ) -> "Noise":
+        if not second > 0:
+            return cls(float(second), 0.0, 0.0, degrees)
+        return cls(unit * math.sqrt(second), third / second**1.5, fourth / second**2, degrees)
+
+
+def check_level(band: Any) -> float | None:
+    if band is None:
+        return None
+    if isinstance(band, bool) or not isinstance(band, Real) or not 0 < float(band) < 1:
+        raise ValueError(
+            f"band is a confidence level between 0 and 1, not {band!r}; "
+            "pass band=0.95, or None for no band"
+        )
+    return float(band)
+
+
+def margins(noise: Noise, level: float, *, two_valued: bool = False) -> Margins:
+    """The score interval of an estimate, less the unseen row's effect.
+
+    The variance V = Σu² is taken to grow by κ = Σu³ / V per unit of the true value, so the limits
+    δ solve δ² = t²·V + z²·κ·δ. Student's t has 1 / df = Σu⁴ / V² + 1 / `degrees`: few when a few
+    rows make up V, or make up the weights. For a `two_valued` outcome, whose variance follows from
+    its mean, the part of Σu⁴ that κ explains is left out.
+    """
+    if not noise.error > 0:
+        return Margins(noise.error, noise.error)
+    doubt = max(noise.fourth - two_valued * noise.third**2, 0.0)
+    t = student_quantile(level, 1 / max(doubt + 1 / noise.degrees, 1e-12))
+    shift = normal_quantile(level) ** 2 * noise.third / 2
+    reach = math.hypot(shift, t)
+    return Margins(noise.error * (reach - shift), noise.error * (reach + shift))
+
+
+def rate_margins(rate: float, variance: float, trials: float, level: float) -> Margins:
+    """Wilson's score interval, around an estimated `variance`. It has a width even at 0 and 1."""
+    pull = normal_quantile(level) ** 2 / trials
+    shift = pull * (0.5 - rate)
+    reach = math.sqrt(shift**2 + (1 + pull) * normal_quantile(level) ** 2 * variance)
+    return Margins((reach - shift) / (1 + pull), (reach + shift) / (1 + pull))
+
+
+def combined_limits(
+    function: Callable[[Any, Any], Any],
+    values: tuple[float, float],
+    reaches: Sequence[Margins],
+    correlation: float,
+) -> tuple[float, float]:
+    """The range of a function of two estimates, over the ellipse that their margins span.
+
+    For a difference this is Newcombe's interval, and for a ratio Donner and Zou's (MOVER).
+    """
+    turns = np.cos([_ANGLES, _ANGLES - math.acos(min(max(correlation, -1.0), 1.0))])
+    first, second = (
+        value + turn * np.where(turn > 0, reach.above, reach.below)
+        for value, turn, reach in zip(values, turns, reaches, strict=True)
+    )
+    with np.errstate(all="ignore"):
+        found = function(first, second)
+    return float(np.fmin.reduce(found)), float(np.fmax.reduce(found))
+
+
+def normal_quantile(level: float) -> float:
+    return -NormalDist().inv_cdf((1 - level) / 2)
+
+
+def student_quantile(level: float, degrees: float) -> float:
+    from scipy.special import stdtrit
+
+    return -float(stdtrit(max(degrees, _FEWEST_DEGREES), (1 - level) / 2))
