@@ -9,7 +9,7 @@ the indicator, so its quantile is that of a sum of m = n·χ² / max d² of the 
 from collections.abc import Iterable
 from functools import cached_property
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -59,7 +59,7 @@ class Chance:
         self.measures, self._checkpoint = measures, checkpoint
         weights, n = measures.sample.weights, measures.sample.table.n_rows
         self._weights = np.ones(n) if weights is None else weights
-        self._ess = n**2 / (self._weights @ self._weights)
+        self._ess = n**2 / float(self._weights @ self._weights)
         drawn = np.random.default_rng(0).choice(n, min(n, _SAMPLED_ROWS), replace=False)
         self.sampled_rows: Ints = np.sort(drawn)
         self._noises, rests_on = [], []
@@ -75,8 +75,7 @@ class Chance:
         assert found.lone is not None
         z = -NormalDist().inv_cdf(RISK / (2 * max(tests, 1) * len(self._noises)))
         with np.errstate(all="ignore"):
-            # Unequal sample weights can hide χ² from the ESS, but it is never under e^KL − 1.
-            whole = np.fmax(self._ess / found.lone.ess - 1, np.expm1(found.lone.kl))
+            whole = chi_squared(self._ess, found.lone.ess, found.lone.kl)
             # A tilt can thin out the rows behind a value more than it does the table.
             own = np.fmax(whole[..., None], self._rests_on / np.maximum(found.rests_on, 1) - 1)
             draws = np.fmax(len(self._weights) * whole / found.lone.jump**2, 1)
@@ -113,7 +112,8 @@ class Chance:
         shares = self._weights / len(self._weights)
         effects = shares * measures.unstressed_influence(k)
         variance = float(effects @ effects)
-        if not 0 < variance < np.inf:
+        # The effects on a constant are its rounding, alike on every row.
+        if not (0 < variance < np.inf and np.ptp(effects / np.sqrt(variance)) > 0.1 / len(effects)):
             return _Noise(variance, _tails(_ASSUMED_SHAPE), flat)
         squares = effects[self.sampled_rows] ** 2
         tails = _tails(effects * np.sqrt(len(effects) / variance))
@@ -129,6 +129,11 @@ class Chance:
             changes.append(self.measures.evaluate(weights / weights.mean()))
         moves = (np.array(changes) - self.measures.baseline) * _PROBE_MARGIN / _NUDGE
         return np.mean(np.square(moves), axis=0)
+
+
+def chi_squared(unstressed_ess: float, ess: Any, kl: Any) -> Floats:
+    """The mean of d². Unequal sample weights can hide it from the ESS, but it is ≥ e^KL − 1."""
+    return np.asarray(np.fmax(unstressed_ess / ess - 1, np.expm1(kl)))
 
 
 def _tails(values: Floats) -> list[_Tail]:

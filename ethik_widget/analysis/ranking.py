@@ -70,23 +70,26 @@ def ranking(
     )
 
 
-def leading(study: Study, ranked: pd.DataFrame, beside: Sequence[str], count: int) -> list[str]:
+def leading(
+    study: Study, ranked: pd.DataFrame, beside: Sequence[str], count: int, least: int = 1
+) -> list[str]:
     """The features that fill `beside` up to `count`: each the strongest of another column.
 
-    Columns within chance are passed over unless all are, and so are twins of a feature chosen.
+    Twins of a feature chosen are passed over. So are columns within chance, unless all are, or
+    fewer than `least` features would be left.
     """
     features, chosen = study.table.features, list(beside)
-    beyond = ranked[ranked["importance"] > ranked["chance"]]
-    if beyond.empty:
-        # Among many rare levels, one always has a large effect.
-        order = np.argsort(-(ranked["importance"] / ranked["chance"]).to_numpy(), kind="stable")
-        beyond = ranked.iloc[order]
-    for name in beyond.drop_duplicates("column")["feature"]:
-        if len(chosen) >= count:
-            break
-        column = features[name].column
-        if not any(features[c].column == column or _are_twins(study, name, c) for c in chosen):
-            chosen.append(name)
+    is_beyond = (ranked["importance"] > ranked["chance"]).to_numpy()
+    # Among many rare levels, one always has a large effect, so the rest go by their own noise.
+    rest = ranked[~is_beyond]
+    rest = rest.iloc[np.argsort(-(rest["importance"] / rest["chance"]).to_numpy(), kind="stable")]
+    for rows, most in ((ranked[is_beyond], count), (rest, least if is_beyond.any() else count)):
+        for name in rows.drop_duplicates("column")["feature"]:
+            if len(chosen) >= most:
+                break
+            taken = (features[one].column == features[name].column for one in chosen)
+            if not (any(taken) or any(_are_twins(study, name, one) for one in chosen)):
+                chosen.append(name)
     return chosen[len(beside) :]
 
 

@@ -131,13 +131,12 @@ class Study:
 
     def rescaled(self, scale: Any) -> "Study":
         """The same study with τ acting on other scales."""
-        return Study(
-            self.sample,
-            alpha=self.alpha,
-            scale=scale,
-            n_jobs=self.n_jobs,
-            tail_rule=self._tail_rule,
-        )
+        return Study(**self.__getstate__() | {"scale": scale})
+
+    def of_sample(self, sample: Sample) -> "Study":
+        """The same settings on another sample."""
+        options: dict[str, Any] = {**self.__getstate__(), "sample": sample}
+        return Study(**options)
 
     def __getstate__(self) -> dict[str, Any]:
         options = {"alpha": self.alpha, "scale": self.scale, "tail_rule": self._tail_rule}

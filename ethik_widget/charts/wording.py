@@ -47,11 +47,13 @@ def show_value(
         shown["band"] = " to ".join(formats.quantity(end, unit) for end in band)
         half = (band[1] - band[0]) / 2
         shown["margin"] = f"±{formats.number(100 * half if unit == 'share' else half, 2)}"
-    if change and (ends := band_words(change, unit)):
-        shown["changeBand"] = ends
-        if change.may_be_zero:
-            shown["doubt"] = CANNOT_BE_TOLD
-    return shown
+    return shown | (show_change(change, unit) if change else {})
+
+
+def show_change(change: Difference, unit: str) -> dict[str, str]:
+    if not (ends := band_words(change, unit)):
+        return {}
+    return {"changeBand": ends} | ({"doubt": CANNOT_BE_TOLD} if change.may_be_zero else {})
 
 
 def show_between(measures: Measures, at: int, code: int) -> dict[str, str]:

@@ -16,7 +16,7 @@ from ethik_widget.indicators.intervals import (
     student_quantile,
 )
 from ethik_widget.indicators.measures import Measures, Operand
-from ethik_widget.indicators.status import FEWEST_ROWS
+from ethik_widget.indicators.status import FEWEST_EVENTS
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.stress.solution import Solution
@@ -226,7 +226,7 @@ def _margins(measures: Measures, k: int, operand: Operand, noise: Noise, level: 
 def _is_scarce(measures: Measures, k: int, operand: Operand) -> bool:
     """Whether a share of rows has so few of the rarer outcome that Wilson's interval is needed."""
     events = operand.rows * min(operand.value, 1 - operand.value)
-    return measures.indicators[k].counts_rows and operand.rows > 0 and events < FEWEST_ROWS
+    return measures.indicators[k].counts_rows and operand.rows > 0 and events < FEWEST_EVENTS
 
 
 def _correlation(effects: Sequence[Effects]) -> float:

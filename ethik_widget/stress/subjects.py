@@ -184,6 +184,8 @@ class Subjects:
             known = values.dropna()
             if known.empty or (known == known.iloc[0]).all():
                 raise ValueError(f"the {key} is the same on every row, so it cannot be stressed")
+            if isinstance(key, OutcomeKey) and not classes and self._sample.outcomes.classes:
+                values = values.astype("boolean")
             table = read_table(values.to_frame(str(key)), max_levels=None)
             self._tables[key, classes] = table, self._sliders_for(table)
         table, sliders = self._tables[key, classes]

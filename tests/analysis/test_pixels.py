@@ -144,11 +144,15 @@ def test_a_cell_is_flagged_when_either_end_rests_on_few_images(scored, indicator
     def is_thin(values):
         ends = [weights_at(values.astype(float), tau) for tau in (0, 0.8)]
         sizes = [w[side].sum() ** 2 / (w[side] ** 2).sum() for w in ends for side in sides]
-        return min(sizes) < 30 and not np.allclose(*ends)
+        found = [np.average(scores.argmax(axis=1) == 2, weights=w * positive) for w in ends]
+        events = np.multiply(sizes[:2], np.minimum(found, 1 - np.array(found)))
+        return (min(sizes) < 30 or (indicator == "tpr" and min(events) < 10)) and not np.allclose(
+            *ends
+        )
 
     expected = [is_thin(values) for values in grey.reshape(N, -1).T]
     table = ew.ImageAudit(grey, scores, y_true=truth).figure(indicator=indicator, tau=0.8).data
-    assert 0 < sum(expected) < len(expected) - 2
+    assert 0 < sum(expected) < len(expected)
     assert (table.query("label == 2")["status"] == "few rows").tolist() == expected
 
 

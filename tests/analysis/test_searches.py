@@ -72,7 +72,7 @@ def test_an_unspent_budget_is_reported():
     audit = ew.Audit(X, (X["sex"] == "M").astype(float), task="regression")
     worst = audit.worst_shift("variance", kl=0.5, direction="max", features="sex")
     assert worst.value("variance") == pytest.approx(0.25)
-    assert worst.notes == ["the worst shift found costs less than kl=0.5"]
+    assert worst.notes[0] == "the worst shift found costs less than kl=0.5"
 
 
 def test_a_budget_past_the_boundary_ends_on_it():

@@ -67,7 +67,7 @@ class Case:
                 self.check_point(values, target, [field[row, point] for field in swept])
 
     def check_point(self, values, target, found):
-        _, xi, ess, kl, leverage, feasible, means, support_ess = found
+        _, xi, ess, kl, leverage, feasible, means, support_ess = found[:8]
         assert feasible
         moved = ~np.isnan(values) & (self.weights > 0)
         width = np.ptp(values[moved])

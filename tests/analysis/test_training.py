@@ -52,7 +52,7 @@ def test_a_linear_model_follows_weighted_least_squares():
 def test_the_table_is_that_of_curves_and_can_be_drawn():
     table = curves(LinearRegression(), Y, features=None, taus=5)
     twin = ew.Audit(TRAIN, Y[:600]).curves(taus=5)
-    pd.testing.assert_frame_equal(table.drop(columns="value"), twin.drop(columns="value"))
+    pd.testing.assert_frame_equal(*(one.drop(columns=["value", "status"]) for one in (table, twin)))
     assert [panel.key for panel in ew.plot_curves(table).chart.panels] == ["a", "b"]
 
 

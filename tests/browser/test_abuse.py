@@ -237,6 +237,7 @@ def test_a_hundred_classes_can_be_seen_one_by_one_and_together(notebook, show):
     menu.select_option(label="kind 99")
     expect(chosen(widget)).to_have_text(f"{shares[99]:.2%}")
     menu.select_option(label="All classes")
+    widget.get_by_role("button", name="Show 88 more").click()
     expect(chosen(widget)).to_have_count(100)
     settle(widget)
     painted = [float(text.rstrip("%")) / 100 for text in chosen(widget).all_inner_texts()]

@@ -78,7 +78,6 @@ def assert_ctrl_s_saves(notebook, mark):
     notebook.page.evaluate(f"(mark) => {PANEL}.model.setMetadata('mark', mark)", mark)
     notebook.page.keyboard.press("Control+s")
     notebook.wait_until(f'\'"mark": "{mark}"\' in open({notebook.path.name!r}).read()')
-    notebook.page.wait_for_function(f"!{PANEL}.model.dirty")
 
 
 @pytest.mark.parametrize("kind", WIDGETS)

@@ -48,9 +48,10 @@ def test_every_view_of_images_is_native_and_leaves_nothing_open(images, view):
 
 
 def test_a_ranking_is_bars(audit):
-    bars = audit.figure("ranking").to_bqplot().marks[0]
-    assert isinstance(bars, bqplot.Bars)
-    np.testing.assert_allclose(bars.y, audit.ranking()["importance"])
+    marks, table = audit.figure("ranking").to_bqplot().marks, audit.ranking()
+    boxes = [one for one in marks if getattr(one, "close_path", False)]
+    for side, drawn in zip(("down", "up"), boxes[1:], strict=True):
+        np.testing.assert_allclose(drawn.x.sum(axis=1) / 2, table[side] - table["baseline"])
 
 
 def test_marks_change_in_place_until_the_plot_is_closed(audit):

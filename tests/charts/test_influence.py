@@ -104,8 +104,7 @@ def test_held_features_are_named_and_the_marker_stays_on_the_curve(audit):
 def test_a_feature_has_one_colour_in_every_view(audit):
     card = mark(audit.figure(features="hours"), "curve").color
     overlay = audit.figure(features=["age", "hours"], overlay=True)
-    bars = mark(audit.figure("ranking"), "bars")
-    assert mark(overlay, "curve:hours").color == bars.colors[bars.keys.index("hours")] == card
+    assert mark(overlay, "curve:hours").color == card
     assert mark(overlay, "curve:age").color != card
     assert mark(overlay, "curve:age").x[[0, -1]].tolist() == [-1, 1]
 

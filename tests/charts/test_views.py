@@ -30,22 +30,24 @@ def test_with_no_features_the_stressed_ones_come_first_then_the_strongest(audit)
     assert keys[:2] == ["town=west", audit.ranking()["feature"][0]]
 
 
-def test_ranking_bars_are_the_importances_and_carry_their_feature(audit):
+def test_ranking_bars_are_the_two_ends_over_chance_and_carry_their_feature(audit):
     table, figure = audit.ranking("accuracy"), audit.figure("ranking", indicator="accuracy", top=3)
-    assert mark(figure, "bars").keys == table["feature"][:3].tolist()
-    np.testing.assert_allclose(mark(figure, "bars").x1, table["importance"][:3])
+    for side in ("down", "up"):
+        assert mark(figure, side).keys == table["feature"][:3].tolist()
+        np.testing.assert_allclose(mark(figure, side).x1, (table[side] - table["baseline"])[:3])
+    np.testing.assert_allclose(mark(figure, "chance").x1, table["chance"][:3])
     assert "percentage points" in figure.chart.panels[0].x.title
     assert len(figure.data) == len(table)
 
 
 def test_ranking_puts_models_side_by_side():
     figure = ew.Audit(X, {"half": SCORE / 2, "whole": SCORE}).figure("ranking")
-    assert legend(figure) == ["half", "whole"]
-    np.testing.assert_allclose(2 * mark(figure, "bars:0").x1, mark(figure, "bars:1").x1)
+    assert legend(figure)[:2] == ["half", "whole"]
+    np.testing.assert_allclose(2 * mark(figure, "up:0").x1, mark(figure, "up:1").x1)
 
 
 def test_a_constant_model_has_no_bars():
-    assert not mark(ew.Audit(X, np.full(len(X), 0.3)).figure("ranking"), "bars").x1.any()
+    assert not mark(ew.Audit(X, np.full(len(X), 0.3)).figure("ranking"), "up").x1.any()
 
 
 @pytest.mark.parametrize(
@@ -178,7 +180,7 @@ def test_a_regions_colour_bar_is_in_the_images_own_unit():
 
 def test_the_cells_that_rest_on_few_images_are_the_ones_hatched():
     pixels, scores, _ = bright_corner()
-    figure = ew.ImageAudit(pixels[:70], scores[:70]).figure(label=0, tau=0.6)
+    figure = ew.ImageAudit(pixels[:60], scores[:60]).figure(label=0, tau=0.6)
     strokes = mark(figure, "doubt")
     crossed = {
         (bottom - 1 - step, left + step)
@@ -188,7 +190,7 @@ def test_the_cells_that_rest_on_few_images_are_the_ones_hatched():
     weak = figure.data.query("status != 'ok'")
     assert 0 < len(weak) < len(figure.data)
     assert crossed == set(zip(weak["row"], weak["col"], strict=True))
-    assert legend(figure) == ["too few images, or one dominates"]
+    assert legend(figure)[-1] == "too few images, or one dominates"
 
 
 def test_a_pixels_curve_spans_its_value_on_the_map(images):

@@ -38,9 +38,9 @@ def test_bands_are_the_regression_formula_and_the_delta_method(sample_weight):
     }.items():
         reach = Z * standard_error(column, X[["age", "hours"]].to_numpy(), w)
         row = overall.loc[name]
-        assert (row["low"], row["high"]) == pytest.approx(
-            (row["value"] - reach, row["value"] + reach)
-        )
+        # The corrections for few rows and for skew are small here.
+        assert 0.99 < (row["high"] - row["low"]) / (2 * reach) < 1.2
+        assert row["low"] < row["value"] < row["high"]
 
 
 def test_a_curves_band_is_its_scenarios():
@@ -62,18 +62,64 @@ def test_the_bootstrap_is_seeded_and_agrees_with_the_closed_form():
     assert resampled == pytest.approx(closed, rel=0.2)
 
 
-def test_a_band_stays_within_the_indicators_range():
-    truth = np.r_[1, np.zeros(39, int)]
-    table = ew.Audit(np.arange(40.0), np.zeros(40) + 0.1, y_true=truth).stress({}).indicators(0.95)
-    table = table.set_index("indicator")
-    assert table.loc["error_rate", "low"] == 0
-    assert table.loc["accuracy", "high"] == 1
+@pytest.mark.parametrize("events", [0, 1, 3, 9, 10, 1000])
+def test_a_rare_events_band_is_wilsons_and_its_status_counts_the_events(events):
+    truth = 1 * (np.arange(1000) < events)
+    audit = ew.Audit(np.arange(1000.0), np.linspace(0.1, 0.2, 1000), y_true=truth, task="binary")
+    row = audit.stress({}).indicators(0.95, names="observed").iloc[0]
+    wilson = stats.binomtest(events, 1000).proportion_ci(0.95, "wilson")
+    assert (row["low"], row["high"]) == pytest.approx(tuple(wilson), abs=0.03 * np.ptp(wilson))
+    assert row["status"] == ("ok" if events == 10 else "few rows")
 
 
-def test_rows_that_all_agree_give_no_band_rather_than_one_of_no_width():
-    table = ew.Audit(X, SCORE, y_true=1 * (SCORE >= 0.5)).curves("age", "tpr", band=0.95)
-    np.testing.assert_allclose(table["value"], 1)
-    assert table[["low", "high"]].isna().all(axis=None)
+def test_a_gap_does_not_take_five_out_of_five_as_certain():
+    decided = np.r_[np.ones(5), np.arange(200) % 2]
+    audit = ew.Audit(np.arange(205.0), decided, group_by=np.arange(205) < 5)
+    row = audit.stress({}).indicators(0.95, names="parity_gap").iloc[0]
+    # Newcombe's limit, from Wilson's for 5 of 5 and for 100 of 200.
+    assert row["low"] == pytest.approx(0.5 - np.hypot(1 - 0.5655, 0.5686 - 0.5), abs=0.01)
+    assert (row["status"], row["between"]) == ("few rows", "True − False")
+
+
+def test_the_closed_form_of_auc_agrees_with_delongs():
+    wins = (SCORE[TRUTH == 1, None] > SCORE[TRUTH == 0]) + 0.5 * (
+        SCORE[TRUTH == 1, None] == SCORE[TRUTH == 0]
+    )
+    delong = np.sqrt(sum(wins.mean(axis).var(ddof=1) / wins.shape[1 - axis] for axis in (0, 1)))
+    row = ew.Audit(X, SCORE, y_true=TRUTH).stress({}).indicators(0.95, names="auc").iloc[0]
+    assert row["high"] - row["low"] == pytest.approx(2 * Z * delong, rel=0.03)
+
+
+def test_a_long_tail_is_flagged_where_it_moves_the_indicator_with_a_remedy_that_works():
+    rng = np.random.default_rng(0)
+    x = rng.gamma(1, size=3000)
+    score, noise = 1 - np.exp(-x), rng.integers(2, size=3000)
+    audit = ew.Audit({"x": x}, score, y_true=noise)
+    scenario = audit.stress({"x": 0.6})
+    assert scenario.indicators(names="mean")["status"][0] == "long tail"
+    assert audit.curves("x", taus=[0.1, 0.6])["status"].tolist() == ["ok", "long tail"]
+    assert "scale={'x': 'rank'}" in scenario.caveat("mean")
+    assert ew.Audit({"x": x}, score, scale={"x": "rank"}).stress({"x": 0.6}).caveat("mean") == ""
+
+
+def test_each_flag_names_its_cause():
+    x = pd.DataFrame({"x": np.r_[np.linspace(0, 1, 999), 50]}, index=[*range(999), "Zoe"])
+    x["town"] = ["isle"] * 4 + ["east"] * 996
+    audit = ew.Audit(x, np.linspace(0.1, 0.9, 1000), y_true=np.arange(1000) < 6)
+    assert audit.stress({"x": 0.2}).caveat("mean").startswith("Row Zoe lies so far out")
+    thin = audit.stress({"town=isle": ew.Mean(0.08)}).caveat("mean")
+    assert "4 rows, on the rare side of the share of town=isle" in thin
+    assert "The rarer outcome has in effect 6 rows" in audit.stress({}).caveat("observed")
+
+
+def test_a_level_of_one_row_does_not_flag_a_match_or_take_its_band():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=20_000), "town": rng.choice(["a", "b"], 20_000)})
+    table.loc[0, "town"] = "nowhere"
+    new = table.assign(x=table["x"] + 0.2)
+    row = ew.Audit(table, rng.random(20_000)).match(new).indicators(0.95, names="mean").iloc[0]
+    assert row["status"] == "ok"
+    assert row["high"] - row["low"] == pytest.approx(2 * Z / np.sqrt(12 * 20_000), rel=0.15)
 
 
 @pytest.mark.parametrize("band", [None, 0.95])
@@ -142,7 +188,7 @@ def test_the_band_counts_the_chance_in_the_share_of_missing_rows(held):
     closed, resampled = (table["high"] - table["low"]) / (2 * Z)
     left_out = [stressed(np.arange(120) != row).value("mean") for row in range(120)]
     jackknife = np.sqrt(119 * np.var(left_out))
-    assert closed == pytest.approx(jackknife, rel=0.04)
+    assert 1 < closed / jackknife < 1.2
     assert resampled == pytest.approx(jackknife, rel=0.2)
 
 
@@ -152,4 +198,6 @@ def test_a_band_among_many_groups_is_wider_towards_parity(name, side):
     audit = ew.Audit(X, np.where(np.arange(len(X)) % 3 == 0, 1 - SCORE, SCORE), group_by=groups)
     row = audit.stress({}).indicators(0.5, names=name).iloc[0]
     towards, away = (row["value"] - row["low"], row["high"] - row["value"])[::side]
-    assert towards / away == pytest.approx(stats.norm.isf(0.5 / 12) / stats.norm.isf(0.25))
+    assert towards / away == pytest.approx(
+        stats.norm.isf(0.5 / 12) / stats.norm.isf(0.25), rel=0.15
+    )

@@ -135,7 +135,7 @@ def test_each_model_is_binned_and_cut_on_its_own_scale():
     figure = audit.figure("distribution")
     grades = figure.data[figure.data["model"] == "grade"]
     assert grades["baseline"].tolist() == pytest.approx(np.bincount(GRADE)[1:] / N)
-    cuts = [m.at for panel in figure.chart.panels for m in panel.marks if m.id == "threshold"]
+    cuts = [m.value for panel in figure.chart.panels for m in panel.marks if m.id == "threshold"]
     assert cuts == [620, 6.5, 0.5]
     assert ["%" in panel.x.labels[0] for panel in figure.chart.panels] == [False, False, True]
 

@@ -140,16 +140,17 @@ def test_leverages_and_standard_errors_equal_weighted_least_squares(phi, target)
     weighted_residuals = roots * ((outcomes * roots) @ (np.eye(500) - hat))
     errors = np.linalg.norm(weighted_residuals / (1 - hat.diagonal()), axis=1) / 500
     np.testing.assert_allclose(fit.leverages, hat.diagonal(), atol=1e-8)
-    assert fit.largest_leverage == pytest.approx(hat.diagonal().max())
     assert fit.leverage_bound >= hat.diagonal().max()
-    np.testing.assert_allclose(fit.standard_errors(outcomes), errors, rtol=1e-6)
+    np.testing.assert_allclose(
+        [np.linalg.norm(fit.effects(y)) for y in outcomes], errors, rtol=1e-6
+    )
 
 
-def test_a_level_of_one_row_has_no_standard_error():
-    projector = Projector([np.arange(10) == 0])
-    fit = Fit(projector, projector.solve([0.3]))
-    assert fit.largest_leverage == pytest.approx(1)
-    assert np.isnan(fit.standard_errors(np.arange(10.0)[None])).all()
+def test_a_row_that_carries_a_stress_alone_leaves_no_effects():
+    projector = Projector([np.r_[1e9, np.arange(9.0)]])
+    fit = Fit(projector, projector.solve([3e8]))
+    assert fit.leverages[0] == pytest.approx(1)
+    assert np.isnan(fit.effects(np.arange(10.0))).all()
 
 
 def test_the_range_of_a_level_that_the_others_have_made_weightless_is_right():

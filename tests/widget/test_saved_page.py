@@ -124,15 +124,46 @@ def test_a_stress_that_names_a_rare_level_is_withheld(save):
     assert "Alice" not in page.text
 
 
-def test_the_value_of_a_group_of_one_is_withheld(save):
+def test_a_group_of_one_is_not_named_and_is_not_the_total_less_the_others(save):
     X, score, _ = table()
-    score[0] = 0.654321
-    groups = np.where(np.arange(len(X)) == 0, "alone", "many")
-    page = save(ew.explore(X[["age"]], score, group_by=groups, stress={"age": 0.2}))
-    line = [line["of"] for line in page.variant("mean")["lines"]].index("alone")
-    values = page.answers["values"][page.variant("mean")["lines"][line]["key"]]
-    assert {(v["before"], v["after"], v["status"]) for v in values} == {("–", "–", "withheld")}
-    assert "0.654321" not in page.text
+    groups = np.where(np.arange(len(X)) < 40, "fewer", "many").astype(object)
+    groups[0] = "Alice"
+    w = ew.explore(X[["age"]], score, group_by=groups, stress={"age": 0.2})
+    page = save(w)
+    assert [line["of"] for line in page.variant("mean")["lines"]][:2] == ["all rows", "many"]
+    assert "Alice" not in page.text
+    assert "fewer" not in {line["of"] for line in page.variant("mean")["lines"]}
+    w.group = "Alice"
+    with pytest.raises(ValueError, match="choose another group"):
+        save(w)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_two_stored_means_differ_by_a_few_rows_and_no_total_less_its_parts(save, seed):
+    rng, n = np.random.default_rng(seed), 150
+    X = pd.DataFrame({"town": rng.choice(list("abcde"), n, p=[0.5, 0.3, 0.14, 0.04, 0.02])})
+    X["most"], X["twin"] = np.arange(n) > 2, (X["town"] == "a") ^ (np.arange(n) < 2)
+    X["gain"] = np.where(np.arange(n) < 3, 100.0, 0.0)
+    groups = rng.choice(list("FMX"), n, p=[0.6, 0.37, 0.03])
+    w = ew.explore(X, rng.random(n), group_by=groups, features=["town=a"], alpha=0.01)
+    page = save(w)
+    rows = {}
+    for at, line in enumerate(page.variant("mean")["lines"]):
+        members = np.ones(n, bool) if line["of"] == "all rows" else groups == line["of"]
+        for feature in page.features if line["indicator"] == "mean" else ():
+            for tau in (-1.0, 0.0, 1.0):
+                stored = page.value(page.stop(feature, tau), "mean", line=at)
+                if stored and stored["after"] != "–":
+                    kept = w.audit.stress({feature: tau}).weights.to_numpy() > 0
+                    rows[line["of"], feature, tau] = members & kept
+    assert len(rows) > 12
+    for (of, *_), own in rows.items():
+        for (other, *_), theirs in rows.items():
+            assert of != other or not 0 < (own ^ theirs).sum() < 5
+    for of in {key[0] for key in rows}:
+        whole = next(own for key, own in rows.items() if key[0] == of and key[2] == 0)
+        parts = [own for (g, f, tau), own in rows.items() if (g, f[:5], tau) == (of, "town=", -1)]
+        assert not 0 < whole.sum() - sum((whole & ~part).sum() for part in parts) < 5
 
 
 def test_each_class_has_its_own_numbers_also_on_ranks_and_with_sample_weights(save):

@@ -290,7 +290,7 @@ def test_a_breaking_point_on_a_few_rows_is_flagged():
     page = Page(ew.explore({"x": np.arange(200)}, np.arange(200.0) + 5))
     found = page.result("search", kind="breaking", value="203", scope="cards")
     assert "resting on 3 rows" in found["headline"]
-    assert "fewer than 30 rows" in found["trouble"]
+    assert "rests on 2 rows, and 30 are needed" in found["trouble"]
 
 
 def with_a_copy_of_age(columns=0):
@@ -344,7 +344,7 @@ def test_with_a_group_chosen_the_evidence_and_the_rows_are_the_groups(tmp_path):
         pd.Series(np.asarray(score), X.index)[heaviest].to_dict()
     )
     assert saved["truth"].tolist() == pd.Series(np.asarray(truth), X.index)[heaviest].tolist()
-    assert set(saved["stress"]) == {"hours: τ=+0.5"}
+    assert set(saved["stress"]) == {"hours: slider at τ=+0.5"}
 
 
 def test_the_rows_view_says_when_weights_tie():

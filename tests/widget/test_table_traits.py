@@ -198,15 +198,15 @@ def test_a_closed_widget_frees_its_data():
     assert [reference() for reference in references] == [None, None]
 
 
-def test_a_rare_level_gets_no_first_card_while_common_features_are_left():
+def test_the_first_cards_pass_over_noise_and_twins():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(2000, 6)), columns=list("abcdef"))
-    prediction = X @ [6, 5, 4, 3, 2, 1] + 500 * (X.index < 7)
-    X["plane"] = np.where(X.index < 7, "odd", np.where(X.index % 2, "left", "right"))
+    prediction = 3 * X["a"] + 2 * X["b"] + rng.normal(size=2000)
+    X["a in feet"], X["town"] = 3.28 * X["a"], rng.choice(list("uvwxyz"), 2000)
     audit = ew.Audit(X, prediction)
-    assert audit.ranking()["feature"][0] == "plane=odd"
-    assert set(ew.explore(audit).features) == set(audit.figure().data["feature"]) == set("abcdef")
-    assert ew.explore(X[["plane", "a"]], prediction).features == ["a", "plane=odd"]
+    assert ew.explore(audit).features == list(audit.figure().data["feature"].unique()) == ["a", "b"]
+    assert len(ew.explore(X[list("cdef")], prediction).features) == 4
+    assert ew.Audit(X[["a", "c"]], prediction).figure("surface").data["feature2"][0] == "c"
 
 
 def test_explore_takes_traits_beside_the_audits_options():

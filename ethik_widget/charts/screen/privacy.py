@@ -1,14 +1,22 @@
-"""What a page withholds: an average over very few rows is as good as those rows."""
+"""What a page withholds: an average over very few rows is as good as those rows.
+
+So are two averages that differ by very few rows, or a total less the parts that are shown.
+"""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ethik_widget.analysis.scenario import Scenario
+from ethik_widget.analysis.chance import chi_squared
+from ethik_widget.analysis.moments import feature_means
+from ethik_widget.analysis.scenario import Scenario, row_weights
 from ethik_widget.analysis.study import Study
+from ethik_widget.indicators.measures import Measures
 from ethik_widget.inputs.names import text_of
-from ethik_widget.solver.arrays import Mask
+from ethik_widget.solver.arrays import Floats, Mask
+from ethik_widget.solver.sums import blocks, reduce
 from ethik_widget.stress.specs import Spec, asks_of
 
 FEWEST_ROWS = 5
@@ -17,6 +25,7 @@ LARGEST_LEVERAGE = 0.45
 
 WITHHELD = "withheld"
 NOT_SAVED = "not saved"
+_BLOCK = 1 << 14
 WORDS = {
     WITHHELD: "Withheld from this page: it rests on so few rows that it would reveal them.",
     NOT_SAVED: "Not in this page: this indicator was only saved for the first cards.",
@@ -26,17 +35,143 @@ WORDS = {
 def too_few(rows: Any) -> Mask:
     """Of counts, or effective counts. None at all reveals nothing."""
     rows = np.asarray(rows)
-    return np.asarray((rows > 0) & (rows < FEWEST_ROWS * (1 - 1e-9)))
+    return np.asarray((rows > 1e-6) & (rows < FEWEST_ROWS * (1 - 1e-9)))
 
 
-def reveals_rows(ess: Any, leverage: Any) -> Mask:
-    return too_few(ess) | (np.asarray(leverage) > LARGEST_LEVERAGE)
+def reveals_rows(study: Study, ess: Any, kl: Any, leverage: Any, jump: Any) -> Mask:
+    """Whether a stress rests on few rows, or differs from no stress by leaving out a few.
+
+    `jump` is the largest change of a row's weight, as a share of that weight.
+    """
+    weights = study.base_weights
+    with np.errstate(all="ignore"):
+        spread = chi_squared(len(weights) ** 2 / float(weights @ weights), ess, kl)
+        left_out = len(weights) * spread / (1 + spread) / np.square(jump)
+    return too_few(ess) | (leverage > LARGEST_LEVERAGE) | (too_few(left_out) & (jump < -1e-9))
 
 
-def scenario_reveals_rows(scenario: Scenario) -> bool:
-    fit = scenario._solution.fit
-    leans = fit.is_stressed and fit.leverage_bound > LARGEST_LEVERAGE
-    return bool(reveals_rows(scenario.ess, fit.leverages.max() if leans else 0.0))
+def scenario_reveals_rows(scenario: Scenario, *, by_leverage: bool = True) -> bool:
+    study, fit = scenario._study, scenario._solution.fit
+    leans = by_leverage and fit.is_stressed and fit.leverage_bound > LARGEST_LEVERAGE
+    counted = study.base_weights > 0
+    changes = row_weights(scenario)[counted] / study.base_weights[counted] - 1
+    leverage, jump = fit.leverages.max() if leans else 0.0, changes[np.abs(changes).argmax()]
+    return bool(reveals_rows(study, scenario.ess, scenario.kl, leverage, jump))
+
+
+def with_remainder(counts: Any, hidden: Mask, total: float) -> Mask:
+    """`hidden`, and the smallest other parts too while a total less those shown is a few rows."""
+    hidden = hidden.copy()
+    while too_few(total - counts[~hidden].sum()) and (shown := ~hidden & (counts > 0)).any():
+        hidden[np.where(shown, counts, np.inf).argmin()] = True
+    return hidden
+
+
+def without_small_groups(study: Study) -> Study:
+    """The study in which the rows of groups that must not be shown are in no group."""
+    groups, counted = study.sample.groups, study.base_weights > 0
+    if groups is None:
+        return study
+    counts = np.bincount(groups.codes[counted] + 1, minlength=len(groups.levels) + 1)[1:] * 1.0
+    kept = np.flatnonzero(~with_remainder(counts, too_few(counts), counted.sum()))
+    if len(kept) == len(counts):
+        return study
+    codes = np.full(len(counts) + 1, -1, groups.codes.dtype)
+    codes[kept] = np.arange(len(kept))
+    levels = [groups.levels[at] for at in kept]
+    shown = replace(groups, codes=codes[groups.codes], levels=levels) if levels else None
+    return study.of_sample(replace(study.sample, groups=shown))
+
+
+def shown_features(study: Study) -> list[str]:
+    """All but the levels that set a few rows apart, and those that would then give them away."""
+    table, counted = study.table, study.base_weights > 0
+    sizes = dict(zip(table.features, feature_means(table, counted.astype(float)), strict=True))
+    shown, total = [], counted.sum()
+    for column in table.columns:
+        features = table.features_of(column)
+        counts = np.array([sizes[f.name] * total * (f.unit == "share") for f in features]).round()
+        hidden = too_few(counts) | too_few(total - counts)
+        if len(features) > 1:
+            hidden = with_remainder(counts, hidden, total)
+        shown += [feature.name for feature, out in zip(features, hidden, strict=True) if not out]
+    return shown
+
+
+def without_near_twins(study: Study, names: Sequence[str]) -> list[str]:
+    """`names`, less each level whose rows are, but for a few, a group's or an earlier level's."""
+    levels = [name for name in names if study.table.features[name].unit == "share"]
+    groups = study.sample.groups
+    codes = np.arange(len(groups.levels) if groups else 0)[:, None]
+
+    def members(rows: slice) -> Floats:
+        own = _members(study, levels, rows)
+        in_group = (groups.codes[rows] == codes) * own[0] if groups else own[:0]
+        return np.vstack([own[:1], in_group, own[1:]])
+
+    shared = reduce(m @ m.T for m in map(members, blocks(study.table.n_rows, _BLOCK)))
+    apart = shared.diagonal() + shared.diagonal()[:, None] - 2 * shared
+    near, kept = too_few(apart) | too_few(shared[0, 0] - apart), np.ones(len(shared), bool)
+    for at in range(1 + len(codes), len(shared)):
+        kept[at] = not (near[at, :at] & kept[:at]).any()
+    dropped = {
+        name for name, stays in zip(levels, kept[1 + len(codes) :], strict=True) if not stays
+    }
+    return [name for name in names if name not in dropped]
+
+
+def thin_cells(study: Study, measures: Measures, names: Sequence[str]) -> tuple[Mask, Mask]:
+    """The keys to withhold altogether, and those to withhold along each feature: (features, keys).
+
+    A level's slider tells apart a key's rows in the level and those outside it.
+    """
+    levels = [name for name in names if study.table.features[name].unit == "share"]
+    pieces = [_cell_counts(study, piece, levels) for piece in measures.pieces()]
+    inside, hidden = (np.hstack(part) for part in zip(*pieces, strict=True))
+    by_group: dict[Any, list[int]] = {}
+    for k, key in enumerate(measures.keys):
+        by_group.setdefault(key._replace(group=None), []).append(k)
+    by_column: dict[str, list[int]] = {}
+    for row, name in enumerate(levels, start=1):
+        by_column.setdefault(study.table.features[name].column, []).append(row)
+    count = -1
+    while count < (count := hidden.sum()):
+        for whole, *parts in by_group.values():
+            for row in range(len(inside)) if parts and not measures.keys[whole].group else ():
+                counts, total = inside[row, parts], inside[row, whole]
+                hidden[row, parts] = with_remainder(counts, hidden[row, parts], total)
+        for rows in by_column.values():
+            left = inside[0] - (inside[rows] * ~hidden[rows]).sum(axis=0)
+            for k in np.flatnonzero(too_few(left)).tolist():
+                hidden[rows, k] = with_remainder(inside[rows, k], hidden[rows, k], inside[0, k])
+    cells = np.zeros((len(names), len(measures.keys)), bool)
+    cells[[names.index(name) for name in levels]] = hidden[1:]
+    return hidden[0], cells
+
+
+def _members(study: Study, levels: Sequence[str], rows: slice) -> Floats:
+    """1 on the rows that count: all of them, then each level's."""
+    counted = study.base_weights[rows] > 0
+    marks = [counted & (study.table.values(name, rows) == 1) for name in levels]
+    return np.array([counted, *marks], float)
+
+
+def _cell_counts(study: Study, measures: Measures, levels: Sequence[str]) -> tuple[Floats, Mask]:
+    """Each key's rows, in all and in each level; and whether a few are inside or outside it."""
+
+    def counts(rows: slice) -> Floats:
+        members = _members(study, levels, rows)
+        return np.column_stack([members @ measures.supports[:, rows].T, members.sum(axis=1)])
+
+    whole = reduce(map(counts, blocks(study.table.n_rows, _BLOCK)))
+    inside, thin = [], []
+    for k in range(len(measures.keys)):
+        within, without = (
+            measures.part_sizes(k, c[:, :-1], c[:, -1]) for c in (whole, whole[0] - whole)
+        )
+        inside.append(within[:, 0])
+        thin.append((too_few(within) | too_few(without)).any(axis=1))
+    return np.transpose(inside), np.transpose(thin)
 
 
 def check_enough_rows(study: Study) -> None:
@@ -46,14 +181,6 @@ def check_enough_rows(study: Study) -> None:
             f"a page holds only averages over at least {FEWEST_ROWS} rows, and this audit has the "
             "equivalent of fewer; save a figure instead, as .svg or .png"
         )
-
-
-def is_rare(study: Study, feature: str) -> bool:
-    """A level of a few rows, whose very name may say who they are."""
-    if study.table.features[feature].unit != "share":
-        return False
-    members = (study.table.values(feature) == 1) & (study.base_weights > 0)
-    return bool(too_few(members.sum()))
 
 
 def names_any(spec: Spec, features: Collection[str]) -> bool:

@@ -135,7 +135,7 @@ def _bars(
         top = np.where(shared & (side == 1), middle, middle - half)
         bottom = np.where(shared & (side == 0), middle, middle + half)
         opacity = 0.45 if fills[0] == fills[1] and side == 0 else 1.0
-        box = np.minimum(ends[:, side], 0), np.maximum(ends[:, side], 0), top, bottom
+        box = 0 * chance, ends[:, side], top, bottom
         yield Bars(f"{name}:{lane}", *box, [fill] * len(own), opacity, hover=hover, keys=keys)
 
 
@@ -177,7 +177,7 @@ def _in_order(series: Iterable[Series], study: Study) -> list[Series]:
 
 def _ends(marks: list[Mark]) -> list[float]:
     """Where the axis must end for each bar and its label to fit, with about 48 letters across."""
-    least = min((mark.x0.min() for mark in marks if isinstance(mark, Bars)), default=0.0)
+    least = min((min(*mark.x0, *mark.x1) for mark in marks if isinstance(mark, Bars)), default=0.0)
     labelled = [zip(m.x, m.texts, strict=True) for m in marks if isinstance(m, Text)]
     rights = ((x - least) / max(1 - len(text) / 48, 0.3) for one in labelled for x, text in one)
     return [least, least + max(rights, default=0.0)]

@@ -232,7 +232,7 @@ def _surface(
 ) -> Figure:
     study.indicator(indicator)  # A list of them is refused.
     keys = {"model": model, "label": label, "group": group}
-    names = _features(study, sources, features, stress, indicator, keys, 2)[:2]
+    names = _features(study, sources, features, stress, indicator, keys, 2, 2)[:2]
     if len(names) < 2:
         raise ValueError('a surface needs two features; pass features=["a", "b"]')
     # The grid takes the place of the two sliders, so it stays the same wherever they are.
@@ -272,6 +272,7 @@ def _features(
     indicator: Any,
     keys: dict[str, Any],
     count: int,
+    least: int = 1,
 ) -> list[str]:
     """Those asked for; or else those that are stressed, then the strongest of other columns."""
     if asked is not None:
@@ -280,7 +281,7 @@ def _features(
     names = [name for name in scenario.spec if name in features][:count]
     first = indicator[0] if isinstance(indicator, list | tuple) and indicator else indicator
     strongest = sources.ranking(study, first, **keys | {"group": None})
-    return [*names, *leading(study, strongest, names, count)]
+    return [*names, *leading(study, strongest, names, count, least)]
 
 
 def _checked_top(top: Any) -> int | None:

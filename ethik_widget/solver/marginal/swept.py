@@ -21,7 +21,7 @@ class Swept(NamedTuple):
     `leverage` is on the same side of the limit as the largest leverage among the rows that move,
     and is 0 where none does. `strain` has the fields of a `Strain` on its last axis, and `effects`
     (features, points, 2, columns) what its dominant and its unseen row add to the means.
-    `jump` is the most by which the tilt changes a row's weight, as a share of that weight.
+    `jump` is the largest change of a row's weight, up or down, as a share of that weight.
     """
 
     targets: Floats
@@ -67,13 +67,17 @@ def sweep(columns: Sequence[Column], stats: Statistics, targets: Floats) -> Swep
         largest = largest_leverages(tilts)
         strain, effects = strains(tilts, largest, scale, squares[..., 0])
         effects *= (moved / totals[0])[..., None, None]
-        jump = np.maximum(scale - 1, 1 - scale * np.exp(-tilts.rates))
+        jump = _larger(scale - 1, scale * np.exp(-tilts.rates) - 1)
     xi[still] = kl[still] = largest[still] = jump[still] = 0.0
     means = stats.means(sums)
     whole, supports = ess[..., 0], ess[..., 1:]
     return Swept(
         targets, xi, whole, kl, largest, tilts.feasible, means, supports, strain, effects, jump
     )
+
+
+def _larger(rise: Floats, fall: Floats) -> Floats:
+    return np.where(rise > -fall, rise, fall)
 
 
 def sweep_to_cost(columns: Sequence[Column], stats: Statistics, budget: float) -> Swept:

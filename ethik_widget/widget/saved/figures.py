@@ -2,20 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ethik_widget.analysis.progress import no_op
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
 from ethik_widget.charts.description import to_wire
+from ethik_widget.charts.screen.privacy import WITHHELD
 from ethik_widget.charts.screen.state import State
 from ethik_widget.charts.terms import KEYS, series_of
 from ethik_widget.charts.views.curve import INFEASIBLE
 from ethik_widget.charts.views.sources import Sources
 from ethik_widget.charts.views.tables import draw_view
-from ethik_widget.widget.saved.paths import Paths, opening_paths, thin_values
+from ethik_widget.widget.saved.paths import TAUS, Paths, opening_paths
 from ethik_widget.widget.saved.scope import Scope
 
 _GAP = replace(INFEASIBLE, label="out of reach, undefined or not in this page")
@@ -25,7 +28,6 @@ class Figures(Sources):
     def __init__(self, scope: Scope, paths: Paths, rest: Scenario) -> None:
         self._scope, self._paths, self._rest = scope, paths, rest
         self._given = opening_paths(scope, paths) if scope.opening else paths
-        self._thin = thin_values(paths.measures, scope.state.study.base_weights)
 
     def draw(self, state: State) -> dict[str, Any]:
         """The first cards have a chart of their own, so that the rest do not flatten them."""
@@ -62,15 +64,27 @@ class Figures(Sources):
 
     def values(self, scenario: Scenario, indicator: Any, **keys: Any) -> pd.DataFrame:
         values = super().values(scenario, indicator, **keys)
-        values.loc[
-            self._thin[self._places(scenario._study, indicator, keys)], ["baseline", "value"]
-        ] = float("nan")
+        places = self._places(scenario._study, indicator, keys)
+        values.loc[self._paths.hidden[places], "baseline"] = np.nan
+        values.loc[self._paths.hidden_under(scenario)[places], "value"] = np.nan
         return values
 
+    def changes(self, scenario: Scenario, indicator: Any, band: Any, **keys: Any) -> Any:
+        places = self._places(scenario._study, indicator, keys)
+        hidden = self._paths.hidden_under(scenario)[places].any()
+        return [] if hidden else super().changes(scenario, indicator, band, **keys)
+
     def ranking(self, study: Study, indicator: Any, **options: Any) -> Any:
+        """Less the rows whose curves are withheld as soon as their slider moves."""
         table = super().ranking(study, indicator, **options | {"by": "feature"}, checkpoint=no_op)
-        keys = self._paths.measures.keys
-        thin = {keys[at][:3] for at in self._places(study, indicator, options) if self._thin[at]}
-        sound = [series not in thin for series in series_of(table)]
-        table = table[table["feature"].isin(self._scope.features).to_numpy() & sound]
+        paths, middle = self._paths, len(TAUS) // 2
+        is_open = (paths.columns["status"][:, [middle - 1, middle + 1]] != WITHHELD).all(axis=1)
+        shown = {
+            (name, paths.measures.keys[k][:3])
+            for k in self._places(study, indicator, options)
+            for name in compress(paths.features, is_open[:, k])
+        }
+        table = table[
+            [row in shown for row in zip(table["feature"], series_of(table), strict=True)]
+        ]
         return table.drop_duplicates(["column", *KEYS])

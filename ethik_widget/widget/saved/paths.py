@@ -10,6 +10,7 @@ import pandas as pd
 from ethik_widget.analysis.curves import curves
 from ethik_widget.analysis.grids import tau_grid
 from ethik_widget.analysis.progress import no_op
+from ethik_widget.analysis.scenario import Scenario, row_weights
 from ethik_widget.analysis.sweep import Sweeper
 from ethik_widget.analysis.tables import key_columns, stress_columns
 from ethik_widget.charts.screen.privacy import (
@@ -17,6 +18,7 @@ from ethik_widget.charts.screen.privacy import (
     WITHHELD,
     WORDS,
     reveals_rows,
+    thin_cells,
     too_few,
 )
 from ethik_widget.indicators.measures import Measures
@@ -34,6 +36,15 @@ class Paths:
     features: list[str]
     measures: Measures
     columns: dict[str, Any]
+    # The keys that are withheld altogether, and along each feature.
+    hidden: Any = None
+    hidden_along: Any = None
+
+    def hidden_under(self, scenario: Scenario) -> Mask:
+        """The keys that are withheld under a stress."""
+        along = [at for at, name in enumerate(self.features) if name in scenario.spec]
+        thin = thin_values(self.measures, row_weights(scenario))
+        return np.asarray(self.hidden | self.hidden_along[along].any(axis=0) | thin)
 
     @classmethod
     def blank(cls, features: Sequence[str], measures: Measures) -> "Paths":
@@ -82,7 +93,15 @@ def lone_paths(scope: Scope, measures: Measures) -> Paths:
     if scope.state.band:
         paths.fill(scope, scope.state.features, smooth=True, band=scope.state.band)
     paths.fill(scope, scope.solved, smooth=False)
-    paths.withhold(*_revealing(scope, measures))
+    study = scope.state.study
+    hidden, paths.hidden_along = thin_cells(study, measures, scope.features)
+    paths.hidden = hidden | thin_values(measures, study.base_weights)
+    sweep = Sweeper(study, measures).along(study.table.select(scope.features), TAUS)
+    lone = sweep.lone
+    assert lone is not None
+    stops = reveals_rows(study, lone.ess, lone.kl, lone.leverage, lone.jump)
+    along = paths.hidden_along[:, None] & (TAUS != 0)[:, None]
+    paths.withhold(stops, too_few(sweep.rests_on) | paths.hidden | along)
     return paths
 
 
@@ -94,7 +113,9 @@ def opening_paths(scope: Scope, lone: Paths) -> Paths:
     paths.fill(scope, state.features, smooth=True, band=state.band, **options)
     paths.fill(scope, state.features, smooth=False, **options)
     alone = lone.columns["status"][[lone.features.index(name) for name in state.features]]
-    paths.withhold(too_few(np.fmax.reduce(paths.columns["ess"], axis=-1)), alone == WITHHELD)
+    assert scope.opening is not None
+    hidden = (alone == WITHHELD) | lone.hidden_under(scope.opening)
+    paths.withhold(too_few(np.fmax.reduce(paths.columns["ess"], axis=-1)), hidden)
     return paths
 
 
@@ -103,12 +124,3 @@ def thin_values(measures: Measures, weights: Floats) -> Mask:
     ess = weights.sum() ** 2 / (weights @ weights)
     sizes = [p.rests_on(p.means(weights), p.support_ess(weights), ess) for p in measures.pieces()]
     return too_few(np.concatenate(sizes))
-
-
-def _revealing(scope: Scope, measures: Measures) -> tuple[Mask, Mask]:
-    study = scope.state.study
-    sweep = Sweeper(study, measures).along(study.table.select(scope.features), TAUS)
-    assert sweep.lone is not None
-    stops = reveals_rows(sweep.lone.ess, np.where(TAUS == 0, 0.0, sweep.lone.leverage))
-    thin = too_few(sweep.rests_on) | thin_values(measures, study.base_weights)
-    return stops, thin

@@ -6,11 +6,12 @@ from typing import Any
 from ethik_widget.analysis.scenario import Scenario, stress
 from ethik_widget.charts.screen.privacy import (
     FEWEST_ROWS,
-    is_rare,
     names_any,
     scenario_reveals_rows,
-    too_few,
+    shown_features,
+    without_near_twins,
     without_notes,
+    without_small_groups,
 )
 from ethik_widget.charts.screen.snapshot import MOST_CLASSES_TOGETHER, Snapshot, strongest_first
 from ethik_widget.charts.screen.state import State
@@ -45,12 +46,38 @@ class Scope:
         return self.state.selectors | {"label": self.labels[0]}
 
 
-def choose_scope(snapshot: Snapshot) -> Scope:
+def for_readers(snapshot: Snapshot) -> tuple[Snapshot, int]:
+    """The snapshot without the groups that a page must not name, and how many those are."""
+    state, groups = snapshot.state, snapshot.state.study.sample.groups
+    study = without_small_groups(state.study)
+    if groups is None or study is state.study:
+        return snapshot, 0
+    shown = study.sample.groups.levels if study.sample.groups else []
+    compares = snapshot.scene.panel.indicator.comparison
+    needed = {state.group, compares and compares.reference} - {None}
+    if not needed <= set(shown) or (compares and len(shown) < 2):
+        raise ValueError(
+            f"a page gives away no set of fewer than {FEWEST_ROWS} rows, and the groups on screen "
+            "would; choose another group or indicator, or save a figure as .svg or .png"
+        )
+    blank = replace(state, study=study, origin=None)
+    return Snapshot.of(blank, features=state.features, label=state.label), len(groups.levels) - len(
+        shown
+    )
+
+
+def choose_scope(snapshot: Snapshot, hidden_groups: int) -> Scope:
     state, study = snapshot.state, snapshot.state.study
     notes = without_notes(study.sample.notes)
-    allowed = [name for name in study.table.features if not is_rare(study, name)]
-    if rare := len(study.table.features) - len(allowed):
-        notes.append(f"Levels with fewer than {FEWEST_ROWS} rows are left out: {rare:,} of them.")
+    if hidden_groups:
+        notes.append(
+            f"Groups that would single out fewer than {FEWEST_ROWS} rows are left out, of the gaps "
+            f"too: {hidden_groups:,} of them."
+        )
+    allowed = shown_features(study)
+    first = [name for name in state.features if name in allowed]
+    twins = set(first) - set(without_near_twins(study, first))
+    allowed = [name for name in allowed if name not in twins]
     if not allowed:
         raise ValueError("every feature is a level of a few rows, which a page would reveal")
 
@@ -79,7 +106,14 @@ def choose_scope(snapshot: Snapshot) -> Scope:
         notes.append("There are too many classes or groups to hold the other indicators.")
 
     features = _strongest(snapshot, cards, allowed, min(MOST_CURVES // per_feature, MOST_FEATURES))
-    if len(features) < len(allowed):
+    is_cut = len(features) < len(allowed)
+    distinct = set(without_near_twins(study, list(dict.fromkeys([*cards, *features]))))
+    rare = len(study.table.features) - len(allowed) + len(features) - len(distinct)
+    features = [name for name in features if name in distinct]
+    if rare:
+        few = f"fewer than {FEWEST_ROWS} rows"
+        notes.append(f"Levels that would single out {few} are left out: {rare:,} of them.")
+    if is_cut:
         notes.append(
             f"The page holds the cards and the strongest features: {len(features)} of "
             f"{len(allowed):,}. The ranking and what else moved are among those."
@@ -94,9 +128,11 @@ def choose_scope(snapshot: Snapshot) -> Scope:
 def _reveals_rows(state: State, scenario: Scenario) -> bool:
     # Among the many constraints of a match or a hold, some row always stands alone; that moves
     # nothing, so only sliders are judged by leverage.
-    if not all(map(is_position, state.stress.values())) or len(state.stress) > MOST_FEATURES / 10:
-        return bool(too_few(scenario.ess))
-    return bool(too_few(scenario.ess)) or scenario_reveals_rows(stress(state.study, state.stress))
+    is_wide = len(state.stress) > MOST_FEATURES / 10
+    if scenario_reveals_rows(scenario, by_leverage=False):
+        return True
+    are_sliders = all(map(is_position, state.stress.values())) and not is_wide
+    return are_sliders and scenario_reveals_rows(stress(state.study, state.stress))
 
 
 def _strongest(

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ethik_widget.analysis.differences import Difference, changes
 from ethik_widget.analysis.readings import read_solution
 from ethik_widget.analysis.scenario import Scenario, mean_of, row_weights, stress
 from ethik_widget.analysis.sweep import Sweeper, sweep_columns
@@ -25,12 +26,13 @@ from ethik_widget.charts.views.distribution import (
     distribution_table,
 )
 from ethik_widget.charts.views.weights import rests_on
-from ethik_widget.charts.wording import show_mean, show_value
+from ethik_widget.charts.wording import show_change, show_mean, show_value
+from ethik_widget.indicators.keys import Key
 from ethik_widget.indicators.status import STATUSES
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress import formats
 from ethik_widget.stress.sliders import Slider
-from ethik_widget.widget.saved.paths import TAUS, Paths, thin_values
+from ethik_widget.widget.saved.paths import TAUS, Paths
 from ethik_widget.widget.saved.scope import Scope
 from ethik_widget.widget.wire import plain
 
@@ -103,9 +105,14 @@ class Stops:
             for panels in distribution_panels(table, study, True, batch)
         ]
         charts.insert(len(swept), rest)
+        # A histogram holds the rows of the mean prediction, and is withheld with it.
+        keys = self._paths.measures.keys
+        own = next((at for at, key in enumerate(keys) if key.group == chosen["group"]), 0)
+        hidden = self._paths.columns["status"][..., own].ravel() == WITHHELD
+        hidden = np.r_[hidden, [self._paths.hidden_under(s)[own] for s in self._scenarios]]
         return [
             to_wire(replace(chart, caption=())) if is_open else None
-            for chart, is_open in zip(charts, self._open, strict=True)
+            for chart, is_open in zip(charts, self._open & ~hidden, strict=True)
         ]
 
     def _swept(self, columns: Iterable[Any]) -> Floats:
@@ -125,14 +132,26 @@ class Stops:
         columns = [self._paths.columns[name].reshape(-1, len(measures.keys)) for name in names]
         for scenario in self._scenarios:
             columns = [np.vstack(pair) for pair in zip(columns, self._read(scenario), strict=True)]
-        unseen = thin_values(measures, self._study.base_weights)
+        unseen, moves = self._paths.hidden, self._opening_changes()
         for at in range(len(measures.keys)):
             before = {"before": formats.UNDEFINED} if unseen[at] else {}
             rows = zip(self._open, *(column[:, at].tolist() for column in columns), strict=True)
-            yield [
+            shown = [
                 show_value(measures, at, value, status, (low, high)) | before if is_open else None
                 for is_open, value, low, high, status in rows
             ]
+            if shown[-1] and shown[-1]["status"] != WITHHELD and measures.keys[at] in moves:
+                shown[-1] |= show_change(moves[measures.keys[at]], measures.indicators[at].unit)
+            yield shown
+
+    def _opening_changes(self) -> dict[Key, Difference]:
+        scope, study = self._scope, self._study
+        smooth = [one for one in scope.indicators if not one.needs_bootstrap]
+        if not (scope.opening and scope.state.band and smooth):
+            return {}
+        measures = study.measures(smooth, **scope.selectors)
+        found = changes(measures, scope.opening._solution, study.unstressed, scope.state.band)
+        return dict(zip(measures.keys, found, strict=True))
 
     def _read(self, scenario: Scenario) -> list[Any]:
         measures, state = self._paths.measures, self._scope.state
@@ -144,8 +163,7 @@ class Stops:
             banded = read_solution(quick, scenario._solution, state.band)
             where = [not one.needs_bootstrap for one in measures.indicators]
             low[where], high[where] = banded.low, banded.high
-        thin = thin_values(measures, row_weights(scenario))
-        thin |= thin_values(measures, self._study.base_weights)
+        thin = self._paths.hidden_under(scenario)
         numbers = [np.where(thin, np.nan, column) for column in (read.value, low, high)]
         return [*numbers, np.where(thin, WITHHELD, STATUSES[read.status])]
 

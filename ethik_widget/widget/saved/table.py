@@ -12,14 +12,15 @@ from ethik_widget.charts.screen.snapshot import Scene, Snapshot
 from ethik_widget.inputs.names import text_of
 from ethik_widget.widget.saved.figures import Figures
 from ethik_widget.widget.saved.paths import TAUS, lone_paths
-from ethik_widget.widget.saved.scope import SAVED_TABS, Scope, choose_scope
+from ethik_widget.widget.saved.scope import SAVED_TABS, Scope, choose_scope, for_readers
 from ethik_widget.widget.saved.stops import Stops
 from ethik_widget.widget.table.messages import catalog, preview_message, scene_message
 
 
 def table_answers(snapshot: Snapshot) -> dict[str, Any]:
     check_enough_rows(snapshot.state.study)
-    scope = choose_scope(snapshot)
+    snapshot, hidden_groups = for_readers(snapshot)
+    scope = choose_scope(snapshot, hidden_groups)
     state = scope.state
     paths = lone_paths(scope, state.study.measures(scope.indicators, **scope.selectors))
     stops = Stops(scope, paths)

@@ -1,6 +1,7 @@
 /** The image widget: its parts, laid out, and each given every new snapshot. */
 import "./images.css";
 import { mountChart, type Pick, readChart } from "../chart";
+import { createCautions } from "../controls/about";
 import { h, holdHeight, setAttribute, setText } from "../dom";
 import type { Link } from "../link";
 import type { Shell } from "../shell";

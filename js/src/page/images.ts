@@ -10,6 +10,9 @@ interface Layer {
   values: (number | null)[];
   /** For each map, the strokes across the cells not to be relied on. */
   doubts: (Mark | null)[];
+  /** A bit for each value that chance could explain, and the strength left to its colour. */
+  faded: string;
+  fade: number;
 }
 
 /** What depends on the class chosen. It has a scale for each layer, which ends at `limit`. */
@@ -82,9 +85,12 @@ export function imageAnswers(saved: SavedImages): Answers {
     const gap = palette.length / 4 - 1;
     const rgba = new Uint8Array(4 * cells);
     const values = new Float32Array(cells);
+    const faded = atob(layer.faded);
     for (let cell = 0; cell < cells; cell++) {
-      const value = (layer.values[map * cells + cell] ?? Number.NaN) * step;
-      const along = (Math.max(-1, Math.min(value / limit, 1)) + 1) / 2;
+      const at = map * cells + cell;
+      const value = (layer.values[at] ?? Number.NaN) * step;
+      const strength = (faded.charCodeAt(at >> 3) >> (at & 7)) & 1 ? layer.fade : 1;
+      const along = (Math.max(-1, Math.min((strength * value) / limit, 1)) + 1) / 2;
       const color = Number.isNaN(value) ? gap : Math.round(along * (gap - 1));
       for (let part = 0; part < 4; part++) rgba[4 * cell + part] = palette[4 * color + part];
       values[cell] = value * shown.factor;

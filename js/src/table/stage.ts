@@ -6,7 +6,7 @@ import type { View } from "./protocol";
 import type { Snapshot, Store } from "./store";
 
 const GUIDES: Record<string, string> = {
-  ranking: 
+  ranking:
     "Every feature gets a shift of the same size, down and up. " +
     "Click a bar to add its card; ● marks those that have one, and a click there shows its curve.",
   surface: "Click a cell to set both sliders.",

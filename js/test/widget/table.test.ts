@@ -9,6 +9,7 @@ const FEATURES = [HOSTILE, "constructor"];
 const catalog: Catalog = {
   summary: "100 rows · regression",
   rows: 100,
+  cautions: [],
   notes: [`<img src=x> was left out`],
   columns: FEATURES.map((name) => [name, [name]]),
   classes: [],
