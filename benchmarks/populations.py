@@ -35,7 +35,7 @@ class Population:
     def grid(self) -> tuple[Any, Any]:
         """Values of x, so fine that they pass for continuous, and their probabilities."""
         if hasattr(self.law, "pmf"):
-            values = np.arange(400.0)
+            values = np.arange(min(self.law.support()[1], 399) + 1.0)
             masses = self.law.pmf(values)
         else:
             edges = np.linspace(self.law.ppf(1e-14), min(self.law.isf(1e-40), self.cap), 100_001)
@@ -54,8 +54,9 @@ class Population:
         """The population's own target at τ, which is the same for every test set."""
         (values, masses), (mean, _) = self.grid, self.moments
         end = values[np.searchsorted(masses.cumsum(), 0.95 if tau > 0 else 0.05)]
-        # Where 5% of the rows lie on the minimum, stop short of it.
-        return float(mean + abs(tau) * (end - mean) * (0.8 if end == values[0] else 1))
+        # Where 5% of the rows lie on an extreme, stop short of it.
+        short = 0.8 if end in (values[0], values[-1]) else 1
+        return float(mean + abs(tau) * (end - mean) * short)
 
     def tilted(self, tau: float) -> Any:
         """The probabilities of the grid's values under the stress."""

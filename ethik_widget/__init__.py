@@ -14,8 +14,11 @@ if TYPE_CHECKING:
     from ethik_widget import datasets
     from ethik_widget.analysis.differences import Difference
     from ethik_widget.analysis.scenario import Scenario
+    from ethik_widget.analysis.suites.suite import Suite
     from ethik_widget.audit import Audit
+    from ethik_widget.charts.change import Change
     from ethik_widget.charts.figure import Figure
+    from ethik_widget.charts.views.changes import plot_periods
     from ethik_widget.charts.views.tables import plot_curves
     from ethik_widget.compat.explainers import ClassificationExplainer, RegressionExplainer
     from ethik_widget.compat.images import ImageClassificationExplainer
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
     from ethik_widget.indicators.custom import Indicator
     from ethik_widget.indicators.gaps import Gap
     from ethik_widget.indicators.tails import Shortfall, VaR
+    from ethik_widget.report.report import Report
     from ethik_widget.solver.errors import InfeasibleStress
     from ethik_widget.solver.joint.projection import Projection, project
     from ethik_widget.stress.specs import (
@@ -43,6 +47,7 @@ __all__ = [
     "OUTCOME",
     "PREDICTION",
     "Audit",
+    "Change",
     "ClassificationExplainer",
     "Correlation",
     "Difference",
@@ -57,15 +62,18 @@ __all__ = [
     "Projection",
     "Quantile",
     "RegressionExplainer",
+    "Report",
     "Scenario",
     "Sd",
     "Shares",
     "Shortfall",
+    "Suite",
     "Times",
     "VaR",
     "datasets",
     "explore",
     "plot_curves",
+    "plot_periods",
     "project",
     "training_curves",
 ]
@@ -74,7 +82,11 @@ __all__ = [
 _MODULES = {
     "analysis.differences": ("Difference",),
     "analysis.scenario": ("Scenario",),
+    "analysis.suites.suite": ("Suite",),
     "audit": ("Audit",),
+    "charts.change": ("Change",),
+    "charts.views.changes": ("plot_periods",),
+    "report.report": ("Report",),
     "charts.figure": ("Figure",),
     "charts.views.tables": ("plot_curves",),
     "compat.explainers": ("ClassificationExplainer", "RegressionExplainer"),

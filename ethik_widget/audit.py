@@ -13,11 +13,16 @@ from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.surface import surface
 from ethik_widget.analysis.tables import in_user_units
 from ethik_widget.indicators.indicator import Recipe
+from ethik_widget.indicators.intervals import check_level
 from ethik_widget.inputs.sample import read_sample
 from ethik_widget.solver.threads import thread_count
 
 if TYPE_CHECKING:
+    from ethik_widget.analysis.matching.later import Later
+    from ethik_widget.analysis.suites.suite import Suite
+    from ethik_widget.charts.change import Change
     from ethik_widget.charts.figure import Figure
+    from ethik_widget.report.report import Report
 
 IndicatorLike = str | Callable[..., Any] | Recipe
 
@@ -203,19 +208,118 @@ class Audit:
         """
         return stress(self._study, spec)
 
-    def match(self, X_new: Any, *, features: Any = None) -> Scenario:
-        """The scenario whose columns are distributed like those of an unscored table.
+    def match(
+        self, X_new: Any, *, y_pred: Any = None, sample_weight: Any = None, features: Any = None
+    ) -> Scenario:
+        """The scenario whose columns are distributed like those of a new table.
 
-        Its `notes` say what could not be matched.
+        With the new rows' `y_pred`, the scores are matched too. The scenario's `notes` and its
+        `balance()` say what could not be matched.
 
         >>> X, y_pred, _ = ew.datasets.adult()
         >>> scenario = ew.Audit(X, y_pred).match(X[X["sex"] == "Female"], features="sex")
         >>> round(scenario.ess)
         10771
         """
+        from ethik_widget.analysis.matching.later import read_later
         from ethik_widget.analysis.matching.match import match
 
-        return match(self._study, X_new, features=features)
+        later = read_later(self._study.sample, X_new, y_pred, sample_weight=sample_weight)
+        return match(self._study, later, features=features)
+
+    def explain_change(
+        self,
+        later: "Audit",
+        indicator: IndicatorLike,
+        *,
+        features: Any = None,
+        model: str | None = None,
+        label: Any = None,
+        group: Any = None,
+        band: float | None = 0.95,
+    ) -> "Change":
+        """Why an indicator differs in a later audit: each column's part, and what is left.
+
+        >>> X, y_pred, y_true = ew.datasets.adult()
+        >>> late = X["hours-per-week"] >= 40
+        >>> later = ew.Audit(X[late], y_pred[late], y_true=y_true[late])
+        >>> audit = ew.Audit(X, y_pred, y_true=y_true)
+        >>> audit.explain_change(later, "mean", features=["hours-per-week"]).table["column"].tolist()
+        ['hours-per-week', '(combinations)', '(unexplained)']
+        """
+        from ethik_widget.analysis.matching.change import account, can_measure
+        from ethik_widget.charts.change import Change
+
+        if not isinstance(later, Audit):
+            raise TypeError(
+                f"later is an Audit, not {type(later).__name__}; for a table with no predictions, "
+                "see match(X_new).contributions(…)"
+            )
+        study, read = self._study, later_for(self._study, later)
+        measures = study.single(indicator, model=model, label=label, group=group)
+        if not can_measure(study, read, measures.indicators[0]):
+            raise ValueError(
+                f"{measures.keys[0].indicator!r} needs the later audit's y_true; until it is known, "
+                "match(X_new, y_pred=…) gives the value to expect"
+            )
+        return Change(study, account(study, read, measures, check_level(band), features=features))
+
+    def monitor(
+        self,
+        X_new: Any,
+        *,
+        by: Any,
+        y_pred: Any = None,
+        y_true: Any = None,
+        indicators: IndicatorLike | Sequence[IndicatorLike] | None = None,
+        freq: str | None = None,
+        band: float | None = 0.95,
+        features: Any = None,
+        sample_weight: Any = None,
+        exposure: Any = None,
+        group_by: Any = None,
+    ) -> pd.DataFrame:
+        """For each period of a new table, the `value` that a match expects, and that `observed`.
+
+        `by` is a column's name or an array; `freq`, such as "M" or "W", groups dates. The audit's
+        `exposure` and `group_by` carry over if they named columns.
+
+        >>> X, y_pred, y_true = ew.datasets.adult()
+        >>> audit = ew.Audit(X[["age"]], y_pred, y_true=y_true)
+        >>> audit.monitor(X, by="sex", indicators="mean")["rows"].tolist()
+        [10771, 21790]
+        """
+        from ethik_widget.analysis.matching.monitor import monitor
+
+        given = {"y_pred": y_pred, "y_true": y_true, "sample_weight": sample_weight}
+        given |= {"exposure": exposure, "group_by": group_by, "features": features}
+        return monitor(
+            self._study, X_new, by=by, indicators=indicators, freq=freq, band=band, **given
+        )
+
+    def report(
+        self,
+        suite: "Suite",
+        *,
+        title: str | None = None,
+        band: float = 0.95,
+        reverse: bool = True,
+        later: Any = None,
+    ) -> "Report":
+        """A suite's scenarios held against its limits, to show, test or save as HTML, PDF or CSV.
+
+        `reverse=False` leaves out the search for the smallest shift that breaks each limit.
+        `later`, an `Audit` or a table, adds an account of what has changed since.
+
+        >>> X, y_pred, y_true = ew.datasets.adult()
+        >>> suite = ew.Suite({"older": {"age": ew.Plus(5)}}, limits={"accuracy": (0.8, None)})
+        >>> ew.Audit(X, y_pred, y_true=y_true).report(suite).verdict
+        'pass'
+        """
+        from ethik_widget.report.report import Report
+
+        read = None if later is None else later_for(self._study, later)
+        return Report(self._study, suite, title=title, band=band, reverse=reverse, later=read)
 
     def worst_shift(
         self,
@@ -277,9 +381,9 @@ class Audit:
         stress: Mapping[Any, Any] | Scenario | None = None,
         **options: Any,
     ) -> "Figure":
-        """A figure of "influence", "ranking", "distribution", "shifts", "surface" or "weights".
+        """A figure of a view, such as "influence", "ranking", "surface", "calibration" or "roc".
 
-        The manual's page on export lists each view's `options`.
+        The manual's page on export lists every view, and its `options`.
 
         >>> audit = ew.Audit(*ew.datasets.adult()[:2])
         >>> _ = audit.figure(features="age", stress={"age": 0.5}).save("age.svg")
@@ -297,3 +401,12 @@ class Audit:
             "multiclass": f"{len(classes)} classes",
         }[self.task]
         return f"<Audit: {table.n_rows:,} rows, {len(table.features):,} features, {task}>"
+
+
+def later_for(study: Study, later: Any) -> "Later":
+    """Another audit, or a table with no predictions, as this study reads it."""
+    from ethik_widget.analysis.matching.later import later_of, read_later
+
+    if isinstance(later, Audit):
+        return later_of(study.sample, later._study.sample)
+    return read_later(study.sample, later)

@@ -14,12 +14,13 @@ import pytest
 ROOT = Path(__file__).parent.parent
 PACKAGE = ROOT / "ethik_widget"
 LAYERS = [
-    {"solver"},
+    {"solver", "files"},
     {"inputs"},
     {"stress"},
     {"indicators"},
     {"analysis"},
     {"charts"},
+    {"report"},
     {"audit", "image_audit", "training"},
     {"widget"},
     {"compat"},

@@ -72,10 +72,7 @@ def differences(
     level: float | None,
     checkpoint: Checkpoint = no_op,
 ) -> list[Difference]:
-    """For each pair of keys, the first under one solution minus the second under the other.
-
-    The other solution is the same one, or that of no stress.
-    """
+    """For each pair of keys, the first under one solution minus the second under the other."""
     first, second = (read_solution(measures, solution) for solution in solutions)
     sums = [(measures.means(s.weights), measures.support_ess(s.weights)) for s in solutions]
     draws, found = None, []
@@ -105,9 +102,11 @@ def _resampled(
     measures: Measures, solutions: tuple[Solution, Solution], checkpoint: Checkpoint
 ) -> np.ndarray:
     """Both sides' values on each resample: (resamples, 2, keys)."""
-    return np.array(
-        [
-            (values, values if solutions[1] is solutions[0] else measures.evaluate(w / w.mean()))
-            for values, w in bootstrap(measures, solutions[0], checkpoint)
-        ]
-    )
+    first, second = solutions
+    draws = list(bootstrap(measures, first, checkpoint))
+    if second is first:
+        return np.array([(values, values) for values, _ in draws])
+    if not second.constraints:
+        return np.array([(values, measures.evaluate(w / w.mean())) for values, w in draws])
+    pairs = zip(draws, bootstrap(measures, second, checkpoint), strict=True)
+    return np.array([(ours, theirs) for (ours, _), (theirs, _) in pairs])

@@ -3,16 +3,29 @@
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 Item = TypeVar("Item")
 # Called between steps; it raises to stop the work.
 Checkpoint = Callable[[], None]
 PATIENCE_SECONDS = 1.5
+_around: ContextVar[Checkpoint | None] = ContextVar("checkpoint", default=None)
 
 
 def no_op() -> None:
     """The checkpoint of work that gives way to nothing."""
+
+
+@contextmanager
+def giving_way(checkpoint: Checkpoint) -> Iterator[None]:
+    """Within this, all long work calls `checkpoint` between its steps, and shows no bar."""
+    token = _around.set(checkpoint)
+    try:
+        yield
+    finally:
+        _around.reset(token)
 
 
 def progress(
@@ -22,7 +35,7 @@ def progress(
 
     A caller with a checkpoint shows its progress in its own way.
     """
-    if checkpoint:
+    if checkpoint := checkpoint or _around.get():
         for item in iterable:
             checkpoint()
             yield item

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ethik_widget.analysis import rows
 from ethik_widget.analysis.caveats import caveat
+from ethik_widget.analysis.contributions import contributions
 from ethik_widget.analysis.differences import Difference, changes, differences
 from ethik_widget.analysis.moments import feature_means
 from ethik_widget.analysis.progress import Checkpoint, no_op
@@ -44,6 +45,7 @@ class Scenario:
         self._study, self._plan, self._solution, self._notes = study, plan, solution, tuple(notes)
         self._held_out: Difference | None = None
         self._held_out_line = ""
+        self._balance: pd.DataFrame | None = None
 
     @property
     def spec(self) -> Spec:
@@ -156,6 +158,36 @@ class Scenario:
             raise ValueError(f"models names {models[0]!r} twice; name two different models")
         both = Measures(study.sample, [(side.keys[0], found) for side in sides])
         return differences(both, [(0, 1)], (solution, solution), level)[0]
+
+    def contributions(
+        self,
+        indicator: Any,
+        *,
+        model: str | None = None,
+        label: Any = None,
+        group: Any = None,
+        band: float | None = 0.95,
+    ) -> pd.DataFrame:
+        """Each constrained column's part in the change, largest first. They sum to the change.
+
+        >>> audit = ew.Audit(*ew.datasets.adult()[:2])
+        >>> audit.stress({"age": 0.2, "hours-per-week": -0.1}).contributions("mean")["column"][0]
+        'age'
+        """
+        measures = self._study.single(indicator, model=model, label=label, group=group)
+        return contributions(self._study, self._solution, measures, check_level(band))
+
+    def balance(self) -> pd.DataFrame:
+        """For a match, each mean and its `gap` from the new table's, in standard deviations.
+
+        >>> X, y_pred, _ = ew.datasets.adult()
+        >>> ew.Audit(X, y_pred).match(X[X["age"] > 50], features="age").balance().columns.tolist()
+        ['feature', 'baseline', 'value', 'target', 'gap']
+        """
+        if self._balance is None:
+            raise ValueError("only a match has a balance; for any other scenario, see shifts()")
+        columns = ["baseline", "value", "target"]
+        return in_user_units(self._balance.drop(columns="sd"), self._study.table, columns)
 
     def caveat(
         self, indicator: Any = None, *, model: Any = None, label: Any = None, group: Any = None

@@ -1,6 +1,7 @@
 """A sample with its settings: what every analysis starts from."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -59,6 +60,7 @@ class Study:
         self.subjects = Subjects(sample, self.sliders, sliders_for)
         self._measures = Memo(_KEPT_MEASURES)
         self._named: dict[str, Indicator] = {}
+        self._asked: dict[str, Any] = {}
 
     @cached_property
     def indicators(self) -> list[str]:
@@ -92,7 +94,13 @@ class Study:
     def indicator(self, asked: Any) -> Indicator:
         found = find_indicator(self.sample, asked)
         self._named[found.name] = found
+        if not isinstance(asked, Indicator):
+            self._asked[found.name] = asked
         return found
+
+    def asked_as(self, indicator: Indicator) -> Any:
+        """The name, function or recipe that gave an indicator, to ask another study for it."""
+        return getattr(indicator.scorer, "asked", None) or self._asked[indicator.name]
 
     def indicator_named(self, name: str) -> Indicator:
         """The indicator behind a name in one of this study's tables, which may be a user's own."""
@@ -132,6 +140,16 @@ class Study:
     def rescaled(self, scale: Any) -> "Study":
         """The same study with τ acting on other scales."""
         return Study(**self.__getstate__() | {"scale": scale})
+
+    def with_threshold(self, threshold: Any) -> "Study":
+        """The same study at another cut-off. It shares all that does not depend on one."""
+        outcomes = self.sample.outcomes.with_threshold(threshold)
+        other = self.of_sample(replace(self.sample, outcomes=outcomes))
+        other.sliders = self.sliders
+        shared = ("base_weights", "moments", "unstressed")
+        vars(other).update({name: getattr(self, name) for name in shared})
+        other.subjects = self.subjects.of_sample(other.sample)
+        return other
 
     def of_sample(self, sample: Sample) -> "Study":
         """The same settings on another sample."""

@@ -116,10 +116,13 @@ class Sweeper:
             status = STATUSES[status_codes(found.lone.ess, found.lone.kl, strain_of(found.lone))]
             readings = Readings(*(array[0, 0] for array in found.readings))
             return Preview(checked, readings, means, str(status[0, 0]), None)
-        self._last = scenario = stress(study, checked, start=self._last)
+        return self.under(stress(study, checked, start=self._last))
+
+    def under(self, scenario: Scenario) -> Preview:
+        self._last = scenario
         readings = read_solution(self.measures, scenario._solution)
         means = {name: mean_of(scenario, name) for name in self._watched}
-        return Preview(checked, readings, means, scenario.status, scenario)
+        return Preview(scenario.spec, readings, means, scenario.status, scenario)
 
     @property
     def keeps_pace(self) -> bool:

@@ -16,7 +16,8 @@ from typing import Any
 import pandas as pd
 
 from ethik_widget.charts.description import Chart
-from ethik_widget.charts.files import to_csv, write_whole
+from ethik_widget.charts.files import to_csv
+from ethik_widget.files import write_whole
 
 FORMATS = ("svg", "png", "pdf", "csv")
 LONGEST_TITLE = 200
@@ -59,14 +60,8 @@ class Figure:
         """
         if title is None:
             return self
-        if not isinstance(title, str):
-            raise TypeError(f"title is some text, not {type(title).__name__}")
-        if len(title) > LONGEST_TITLE:
-            raise ValueError(
-                f"a title has at most {LONGEST_TITLE} characters, not {len(title):,}; shorten it"
-            )
         titled, follow = copy.copy(self), self._follow
-        titled.chart = replace(self.chart, title=" ".join(title.split()))
+        titled.chart = replace(self.chart, title=checked_title(title))
         if follow is not None:
             titled._follow = lambda show: follow(lambda newer: show(newer.with_title(title)))
         return titled
@@ -175,6 +170,17 @@ class Figure:
         width, height = struct.unpack(">II", png[16:24])
         bundle = {"image/png": base64.b64encode(png).decode("ascii"), "text/plain": repr(self)}
         return bundle, {"image/png": {"width": width // 2, "height": height // 2}}
+
+
+def checked_title(title: Any) -> str:
+    """On one line; empty for None."""
+    if not isinstance(title, str | None):
+        raise TypeError(f"title is some text, not {type(title).__name__}")
+    if title and len(title) > LONGEST_TITLE:
+        raise ValueError(
+            f"a title has at most {LONGEST_TITLE} characters, not {len(title):,}; shorten it"
+        )
+    return " ".join((title or "").split())
 
 
 def _is_positive(value: Any) -> bool:

@@ -19,6 +19,7 @@ CATEGORIES = (
 )
 ACCENT = CATEGORIES[0]
 WARNING = "#d9480f"
+DOWN, UP = "#3b82c4", "#e07b2a"
 # ColorBrewer's RdBu, from low to high.
 DIVERGING = (
     *("#2166ac", "#4393c3", "#92c5de", "#d1e5f0", "#f7f7f7"),

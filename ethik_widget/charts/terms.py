@@ -195,6 +195,9 @@ def caption(scenario: Scenario | None, *notes: str) -> list[str]:
     lines = []
     if scenario is not None and scenario.spec:
         asked = [formats.shorten(line, 160) for line in lines_of(scenario)]
+        if scenario._balance is not None:
+            asked = [f"a match to a later table, on {', '.join(map(str, list(scenario.spec)[:8]))}"]
+            asked[0] += " and more" * (len(scenario.spec) > 8)
         if len(asked) > MOST_LINES:
             asked[MOST_LINES - 1 :] = [f"and {len(asked) - MOST_LINES + 1} more"]
         lines += [f"Stress: {'; '.join(asked)}.", f"{cost(scenario)}."]

@@ -15,7 +15,7 @@ from ethik_widget.charts import palette
 from ethik_widget.charts.axes import value_axis
 from ethik_widget.charts.description import Axis, Chart
 from ethik_widget.charts.figure import Figure
-from ethik_widget.charts.files import write_whole
+from ethik_widget.files import write_whole
 from ethik_widget.inputs.names import unknown
 
 # CSS pixels to the inch.

@@ -22,8 +22,8 @@ from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.stress.solution import Solution
 
 RESAMPLES = 100
-# With more failures than this, the resamples that are left are a biased selection.
-_FEWEST_RESAMPLES = 90
+# If fewer of the resamples succeed, those that do are a biased selection.
+_FEWEST_KEPT = 0.9
 _ROUNDING = 1e-13
 Limits = tuple[float, float]
 _NO_BAND = (math.nan, math.nan)
@@ -179,7 +179,7 @@ def bootstrap(
     """Seeded resamples of the rows: the values under the same stress, and the weights before it."""
     weights, n = measures.sample.weights, len(solution.weights)
     counted = np.arange(n) if weights is None else np.flatnonzero(weights)
-    generator = np.random.default_rng(0)
+    generator, of_targets = np.random.default_rng(0), np.random.default_rng(1)
     for _ in range(RESAMPLES):
         checkpoint()
         picks = counted[generator.integers(len(counted), size=len(counted))]
@@ -187,7 +187,7 @@ def bootstrap(
         values, target = np.full(len(measures.keys), np.nan), None
         if solution.target_rows < math.inf:
             # The table that a match read its targets from is drawn again too.
-            counts = generator.multinomial(round(solution.target_rows), solution.fit.shares)
+            counts = of_targets.multinomial(round(solution.target_rows), solution.fit.shares)
             target = solution.projector.means(counts / counts.sum())
         try:
             scores = measures.score(solution.weights_from(drawn, target))
@@ -198,8 +198,8 @@ def bootstrap(
 
 
 def bootstrap_limits(value: float, draws: Floats, level: float) -> Limits:
-    draws = draws[np.isfinite(draws)]
-    error = float(np.std(draws, ddof=1)) if len(draws) >= _FEWEST_RESAMPLES else math.nan
+    is_sound, draws = np.isfinite(draws).mean() >= _FEWEST_KEPT, draws[np.isfinite(draws)]
+    error = float(np.std(draws, ddof=1)) if is_sound else math.nan
     if not error > _ROUNDING * abs(value):
         return _NO_BAND
     reach = student_quantile(level, len(draws) - 1) * error

@@ -39,24 +39,26 @@ def find_indicator(sample: Sample, asked: Any) -> Indicator:
         return asked
     if callable(asked):
         asked = custom.from_function(asked, sample.outcomes)
-    if isinstance(asked, Recipe):
-        found = asked._define(sample)
-    elif not isinstance(asked, str):
-        raise TypeError(
-            "an indicator is a name or a function f(y_true, y_pred, sample_weight=…), "
-            f"not {asked!r}; the names are {', '.join(available_indicators(sample))}"
-        )
-    elif asked in CATALOG:
-        found = CATALOG[asked]
-    else:
-        # One letter can make another indicator, so only a slip in a long name gets a suggestion.
-        near = difflib.get_close_matches(asked.casefold(), CATALOG, n=1, cutoff=0.92)
-        hint = f"did you mean {near[0]!r}? The" if near else "the"
-        choices = ", ".join(available_indicators(sample))
-        raise UnknownName(f"no indicator {asked!r}; {hint} choices are {choices}")
+    found = asked._define(sample) if isinstance(asked, Recipe) else built_in(asked, sample)
     if obstacle := _obstacle(sample, found):
         raise ValueError(f"the indicator {found.name!r} {obstacle}")
     return found.adapted(sample.outcomes)
+
+
+def built_in(name: Any, sample: Sample | None = None) -> Indicator:
+    """The catalog's entry. The error lists those that apply to the `sample`, or all."""
+    if isinstance(name, str) and name in CATALOG:
+        return CATALOG[name]
+    choices = ", ".join(available_indicators(sample) if sample else CATALOG)
+    if not isinstance(name, str):
+        raise TypeError(
+            "an indicator is a name or a function f(y_true, y_pred, sample_weight=…), "
+            f"not {name!r}; the names are {choices}"
+        )
+    # One letter can make another indicator, so only a slip in a long name gets a suggestion.
+    near = difflib.get_close_matches(name.casefold(), CATALOG, n=1, cutoff=0.92)
+    hint = f"did you mean {near[0]!r}? The" if near else "the"
+    raise UnknownName(f"no indicator {name!r}; {hint} choices are {choices}")
 
 
 def _obstacle(sample: Sample, indicator: Indicator) -> str | None:

@@ -238,7 +238,9 @@ class Measures:
             error = self._spreads / np.sqrt(np.asarray(tilts.ess))[..., None]
             of_row, of_tail = (self._changes(means, e) for e in np.moveaxis(tilts.effects(), -2, 0))
             # Under heavy weights, a missing tail holds more than the one row that stands for it.
-            slight = np.where(strain.tail_index > HEAVY_INDEX, error / 8, error)
+            # With no bounds, it may hold anything.
+            least = np.where(np.isinf(self.highest - self.lowest), -1.0, error / 8)
+            slight = np.where(strain.tail_index > HEAVY_INDEX, least, error)
             moved = ~(np.abs(of_row) <= error), ~(np.abs(of_tail) <= slight)
         rests_on = np.where(np.isnan(values), 0.0, rests_on)
         kl = np.asarray(tilts.kl)[..., None]

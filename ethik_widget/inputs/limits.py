@@ -10,6 +10,10 @@ MAX_FEATURES = 200_000
 MAX_CLASSES = 1_000
 MAX_GROUPS = 1_000
 MAX_TAUS = 10_001
+MAX_PERIODS = 1_000
+MAX_SCENARIOS = 200
+MAX_SUITE_INDICATORS = 200
+MAX_SUITE_BYTES = 50_000_000
 MAX_CONSTRAINTS = 2_000
 MAX_CONSTRAINT_CELLS = 500_000_000
 MAX_INDICATOR_CELLS = 500_000_000
@@ -61,6 +65,22 @@ def check_groups(count: int) -> None:
 def check_taus(count: int) -> None:
     """Refuse too many τ on one curve."""
     _check(count, MAX_TAUS, "the number of τ", "pass fewer taus: 21 draw a smooth curve")
+
+
+def check_periods(count: int) -> None:
+    """Refuse too many periods to monitor."""
+    _check(count, MAX_PERIODS, "the number of periods", 'group the dates, as with freq="M"')
+
+
+def check_suite(scenarios: int, indicators: int) -> None:
+    """Refuse a suite that no one could read the report of."""
+    _check(scenarios, MAX_SCENARIOS, "the number of scenarios", "split the suite")
+    _check(indicators, MAX_SUITE_INDICATORS, "the number of indicators", "split the suite")
+
+
+def check_suite_file(size: int) -> None:
+    """Refuse a file that is too large to be a suite."""
+    _check(size, MAX_SUITE_BYTES, "the file's size in bytes", "check that it is a suite's")
 
 
 def check_constraints(k: int, n: int) -> None:

@@ -1,7 +1,7 @@
 """A scored test set, read and checked as a whole: the one way in for every audit."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,8 @@ class Sample:
     total_weight: float
     # Money lent or years insured, as given.
     exposure: Floats | None = None
+    # The columns that `group_by` and `exposure` named, for a later table that has them too.
+    named: dict[str, list[str]] = field(default_factory=dict)
 
 
 def read_sample(X: Any, y_pred: Any, *, n_jobs: int = 1, **options: Any) -> Sample:
@@ -109,7 +111,8 @@ def sample_of(
     if group_by is not None:
         columns = source.select(group_names) if group_names else parts["group_by"]
         groups = read_groups(columns, max_levels, notes)
-    return Sample(table, outcomes, weights, groups, notes, total_weight, exposures)
+    named = {"group_by": group_names, "exposure": named_columns(exposure, "exposure", source) or []}
+    return Sample(table, outcomes, weights, groups, notes, total_weight, exposures, named)
 
 
 def _models(y_pred: Any) -> dict[str | None, tuple[str, Any]]:

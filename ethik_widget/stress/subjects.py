@@ -157,6 +157,10 @@ class Subjects:
         self._sliders_for = sliders_for
         self._tables: dict[tuple[Key, bool], tuple[Table, Sliders]] = {}
 
+    def of_sample(self, sample: Sample) -> "Subjects":
+        """For the same table, with other outcomes."""
+        return Subjects(sample, self._sliders, self._sliders_for)
+
     def feature(self, key: Any) -> Subject:
         if isinstance(key, Key):
             return self._of_key(key, classes=False)

@@ -64,7 +64,7 @@ class _Writer:
             line = f"    {name}={self._source(value)},"
         except _Unnamed:
             if widget := self._name_of(self._widget):
-                return [f"    {name}={widget}.{name},  # a function that has no name of its own"]
+                return [f"    {name}={widget}.{name},  # it has no name of its own"]
             blank = self._unused(f"YOUR_{name.upper()}")
             return [f"    {name}={blank},  # fill in: the {name}= that you gave this widget"]
         if len(line) <= _LONGEST_LINE or not isinstance(value, list | Mapping):
@@ -74,7 +74,11 @@ class _Writer:
         return [f"    {name}={opening}", *items, f"    {closing},"]
 
     def _source(self, value: Any) -> str:
-        if callable(value):
+        if (
+            callable(value)
+            or hasattr(value, "_study")
+            or (hasattr(value, "columns") and not is_dataclass(value))
+        ):
             return self._function(value)
         if is_dataclass(value):
             return f"{self.package}.{self._constructed(value)}"
@@ -114,7 +118,7 @@ class _Writer:
             given = getattr(value, field.name)
             if field.default is MISSING and not field.kw_only:
                 arguments.append(self._source(given))
-            elif given != field.default:
+            elif given != field.default and given not in ([], {}):
                 arguments.append(f"{field.name}={self._source(given)}")
         return f"{type(value).__name__}({', '.join(arguments)})"
 

@@ -18,14 +18,16 @@ def explore(
     indicator: Any = "mean",
     stress: Any = None,
     predict: Callable[[Any], Any] | None = None,
+    later: Any = None,
     **options: Any,
 ) -> Any:
     """A widget whose sliders reweight a scored test set. It shows itself in a cell.
 
     `X` is a table, images (three or four dimensions), or an `Audit` or `ImageAudit` on its own.
     `features` are the first cards, by default the strongest columns. `predict`, the model's
-    function, adds partial dependence. The other options are those of `Audit` or `ImageAudit`, such
-    as `positive` and `group_by`, and the widget's traits, such as `bands` and `hold_others`.
+    function, adds partial dependence. `later`, an `Audit` or a table, adds what has changed since.
+    The other options are those of `Audit` or `ImageAudit`, such as `positive` and `group_by`, and
+    the widget's traits, such as `suite` and `hold_others`.
     The widget needs no browser to be built, set and saved.
 
     >>> X, y_pred, y_true = ew.datasets.adult()
@@ -49,12 +51,12 @@ def explore(
             )
         audit, settings = _prepared(Audit, TableWidget, X, y_pred, {"y_true": y_true, **options})
         settings |= {"features": features, "indicator": indicator, "stress": stress}
-        return TableWidget(audit, predict=predict, **settings)
+        return TableWidget(audit, predict=predict, later=later, **settings)
 
     from ethik_widget.image_audit import ImageAudit
     from ethik_widget.widget.images.widget import ImageWidget
 
-    for name, value in {"features": features, "predict": predict}.items():
+    for name, value in {"features": features, "predict": predict, "later": later}.items():
         if value is not None:
             raise TypeError(f"{name} applies to tables, not to images; leave it out")
     audit, settings = _prepared(ImageAudit, ImageWidget, X, y_pred, {"y_true": y_true, **options})
@@ -77,7 +79,7 @@ def _prepared(
             advice = f"did you mean {near!r}?" if near else f"choose from {', '.join(valid)}"
             raise TypeError(f"explore has no option {name!r}; {advice}")
     is_ready = isinstance(X, kind)
-    # Both know `scale`: a new audit is built on it, and one that exists is rescaled by the widget.
+    # Both know `scale` and `threshold`: a new audit is built on them, and the widget changes an old.
     settings = {
         name: value
         for name, value in given.items()

@@ -12,6 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.chromium import PATIENCE
+from tests.browser.controls import choose_indicator
 from tests.browser.lab import ERRORS, KERNEL, KernelError
 from tests.browser.test_table import button, card, chosen, settle, slider
 
@@ -183,7 +184,7 @@ def test_with_subshells_a_drag_is_answered_while_the_cell_runs(notebook, show, g
     assert painted == f"{assert_age_is_at(notebook, widget, tau):.1%}"
 
 
-def test_nan_and_infinities_are_shown_as_such_and_left_out_of_every_view(notebook, show):
+def test_nan_and_infinities_are_shown_as_undefined_and_left_out_of_every_view(notebook, show):
     widget = show("""
         def wild(y_true, y_pred, sample_weight, age=X["age"].to_numpy()):
             mean = np.average(age, weights=sample_weight)
@@ -191,7 +192,7 @@ def test_nan_and_infinities_are_shown_as_such_and_left_out_of_every_view(noteboo
         w = ew.explore(X, score, y_true=truth, indicator=wild)
         w.bands = False
     """)
-    for typed, painted in (("25", "−∞"), ("55", "∞"), ("65", "–")):
+    for typed, painted in (("25", "–"), ("45", "45.0"), ("55", "–"), ("65", "–")):
         widget.get_by_label("Stressed mean of age").fill(typed)
         widget.get_by_label("Stressed mean of age").press("Enter")
         settle(widget)
@@ -356,7 +357,7 @@ def test_slow_maps_fade_under_a_progress_bar(notebook, show, gate):
     bar = widget.get_by_role("progressbar")
     expect(bar).to_be_hidden()
     gate.close()
-    widget.get_by_label("Indicator", exact=True).select_option("auc")
+    choose_indicator(widget, "auc")
     expect(bar).to_be_visible()
     expect(widget.locator(".ew-images-maps[data-stale]")).to_be_visible()
     gate.open()

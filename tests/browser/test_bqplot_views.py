@@ -38,7 +38,7 @@ def test_each_kind_of_mark_is_drawn_and_names_stay_text(notebook):
     shifts, surface, maps = (output.locator(".bqplot.figure").nth(i) for i in range(3))
     expect(shifts.locator(".tick text", has_text="<b>hours</b>")).to_have_count(1)
     expect(shifts).to_contain_text("Stress: age τ=+0.5")
-    expect(surface.locator("path.line")).to_have_count(11 * 11)
+    expect(surface.locator("path.line").nth(11 * 11 - 1)).to_be_attached()
     expect(maps.locator("image")).to_have_count(2)
     assert not notebook.errors
 

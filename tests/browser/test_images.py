@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.accessibility import serious_findings
+from tests.browser.controls import choose_indicator
 from tests.widget.saved_page import agrees
 
 SETUP = """
@@ -191,7 +192,7 @@ def test_the_keyboard_picks_a_pixel_and_brushes_a_region(digits):
 def test_the_menus_choose_a_class_and_an_indicator(digits):
     digits.root.get_by_label("Class", exact=True).select_option(label="7")
     expect(digits.root.locator(".ew-images-maps .ew-chart-title")).to_have_text(["class 7"])
-    digits.root.get_by_label("Indicator", exact=True).select_option("error_rate")
+    choose_indicator(digits.root, "error_rate")
     expect(digits.root.locator(".ew-chart-colorbar-title").first).to_contain_text("Error rate")
     assert digits.notebook.eval("w.label, w.indicator") == [7, "error_rate"]
     expect(digits.root.get_by_label("Class", exact=True)).to_be_disabled()

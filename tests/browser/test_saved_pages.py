@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 import ethik_widget as ew
 from tests.browser.accessibility import serious_findings
+from tests.browser.controls import choose_indicator
 from tests.widget.blobs import blobs, box
 from tests.widget.saved_page import agrees
 
@@ -75,7 +76,7 @@ def test_adult_opens_on_its_joint_stress_then_moves_one_slider_at_a_time(
 def test_adults_selector_indicator_menu_and_ranking_work(saved_adult, open_page):
     audit, path = saved_adult
     page = open_page(path)
-    page.get_by_label("Indicator", exact=True).select_option("fpr")
+    choose_indicator(page, "fpr")
     assert shows(page, audit.stress(JOINT), "fpr")
     page.get_by_role("button", name="Features").click()
     page.keyboard.type("doctor")
@@ -127,7 +128,7 @@ def test_an_image_page_moves_its_maps_and_its_region(tmp_path, open_page):
     page.get_by_role("slider", name="Brightness of the region").press("PageDown")
     assert agrees(accuracy.inner_text(), w.audit.stress(w.region, -0.5).value("accuracy"))
 
-    page.get_by_label("Indicator", exact=True).select_option("positive_rate")
+    choose_indicator(page, "positive_rate")
     page.get_by_label("Class", exact=True).select_option(label="dog")
     page.get_by_role("slider", name="Brightness of each pixel").press("PageDown")
     expect(page.locator(".ew-images-maps .ew-chart-title")).to_have_text(["dog"])

@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.controls import choose_indicator
+
 CELL = """
     import numpy as np, pandas as pd
     import ethik_widget as ew
@@ -144,7 +146,7 @@ def test_sliders_values_and_the_selector_work_from_the_keyboard(notebook, widget
 
 
 def test_the_menu_changes_the_indicator_and_the_overlay_has_every_curve(notebook, widget, adult):
-    widget.get_by_label("Indicator", exact=True).select_option("accuracy")
+    choose_indicator(widget, "accuracy")
     accuracy = ((adult.y_pred >= 0.5) == (adult.y_true == ">50K")).mean()
     expect(chosen(widget)).to_have_text(f"{accuracy:.1%}")
     settle(widget)
@@ -187,7 +189,7 @@ def test_an_ask_that_is_no_tau_is_a_chip_that_can_be_removed(notebook, widget):
 
 def test_the_searches_put_their_result_on_the_sliders(notebook, widget):
     notebook.run("w.indicator = 'accuracy'")
-    expect(widget.get_by_label("Indicator", exact=True)).to_have_value("accuracy")
+    expect(widget.get_by_label("Indicator:")).to_have_text("Accuracy")
     button(widget, "What breaks it?").click()
     button(widget, "Find the worst shift").click()
     button(widget, "Put on the sliders").click()

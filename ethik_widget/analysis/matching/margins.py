@@ -1,53 +1,114 @@
-"""One column of an unscored table, as the shares to ask of the scored one."""
+"""One column of a later table, as the shares and the mean to ask of the scored one."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from ethik_widget.analysis.matching.bins import bin_edges, never_observed
+from ethik_widget.analysis.matching.bins import MOST_BINS, Ordered, bin_edges, never_observed
+from ethik_widget.analysis.matching.later import Later
 from ethik_widget.analysis.study import Study
 from ethik_widget.inputs.names import listing
 from ethik_widget.inputs.table.columns import MISSING, CategoricalColumn, Feature
-from ethik_widget.inputs.table.encoding import UNSEEN, Encoded
+from ethik_widget.inputs.table.encoding import UNSEEN
 from ethik_widget.solver.arrays import Floats, Ints
 from ethik_widget.stress import formats
-from ethik_widget.stress.specs import Mean, Shares
+from ethik_widget.stress.constraints import observed_mean
+from ethik_widget.stress.specs import PREDICTION, Mean, Shares
+
+# A mean this near to the end of what the bins allow would leave one row to stand for each.
+_ROOM = 0.02
+# Among several classes, each score gets fewer bins; past this many classes, only its mean.
+_CLASS_BINS, _MOST_BINNED_CLASSES = 4, 10
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Margin:
-    """The shares of a column's parts in both tables, and the spec that asks for any such shares."""
+    """The shares of a column's parts in both tables, and its mean in both if that is asked too.
+
+    `spec_for` gives the spec that asks for any such shares and mean.
+    """
 
     column: str
     scored: Floats
     new: Floats
-    spec_for: Callable[[Floats], dict[Any, Any]]
+    spec_for: Callable[[Floats, float | None], dict[Any, Any]]
+    means: tuple[float, float] | None = None
+    # How far apart the means are, in standard deviations.
+    shift: float = 0.0
 
     @property
     def distance(self) -> float:
-        return float(np.abs(self.new - self.scored).sum() / 2)
+        return float(np.abs(self.new - self.scored).sum() / 2) + self.shift
+
+    @property
+    def constraints(self) -> int:
+        """Shares that sum to 1 take one fewer than there are."""
+        return int(np.count_nonzero(self.scored)) - 1 + bool(self.means)
 
     def spec(self, shortfall: float = 0.0) -> dict[Any, Any]:
-        """Ask for the new shares, less a part of the way from the scored ones."""
-        return self.spec_for(self.new + shortfall * (self.scored - self.new))
+        """Ask for the new table's, less a part of the way from the scored one's."""
+        mean = self.means and self.means[1] + shortfall * (self.means[0] - self.means[1])
+        return self.spec_for(self.new + shortfall * (self.scored - self.new), mean)
+
+    def without_mean(self) -> "Margin":
+        return replace(self, means=None) if self.means and len(self.new) > 2 else self
 
 
 def margin_of(
-    study: Study, column: str, features: list[Feature], new: Encoded, notes: list[str]
+    study: Study, column: str, features: list[Feature], later: Later, notes: list[str]
 ) -> Margin | None:
     """The margin, or None if nothing of it can be matched. What cannot be goes into `notes`."""
     if isinstance(study.table.columns[column], CategoricalColumn):
-        return _levels(study, column, features, new, notes)
-    return _numbers(study, column, features, new.columns[column], notes)
+        return _levels(study, column, features, later, notes)
+    return _numbers(study, column, features, later, notes)
+
+
+def mean_margin(study: Study, feature: Feature, later: Later) -> Margin | None:
+    """A column's mean alone, for a table that is too wide for bins."""
+    slider, whole = study.sliders[feature.name], np.ones(1)
+    mean = observed_mean(later.values(feature), later.counts)
+    if not slider.minimum < mean < slider.maximum:
+        return None
+
+    def spec_for(_: Floats, mean: float | None) -> dict[Any, Any]:
+        return {feature.name: Mean(study.table.to_user(feature.name, mean))}
+
+    shift = abs(mean - slider.mean) / slider.sd
+    return Margin(feature.column, whole, whole, spec_for, (slider.mean, mean), shift)
+
+
+def score_columns(study: Study, later: Later) -> Iterator[tuple[Any, Floats, Floats]]:
+    """For each score that the later table has: its key in a spec, and its values in both tables."""
+    outcomes = study.sample.outcomes
+    for model, new in later.scores.items():
+        own = outcomes.models[model].scores
+        if own.ndim == 1:
+            label = outcomes.classes[1] if outcomes.classes else None
+            yield PREDICTION.of(model=model, label=label), own, new
+        else:
+            for at, label in enumerate(outcomes.classes):
+                yield PREDICTION.of(model=model, label=label), own[:, at], new[:, at]
+
+
+def score_margins(study: Study, later: Later, notes: list[str]) -> list[Margin]:
+    classes, margins = len(study.sample.outcomes.classes), []
+    most = MOST_BINS if classes <= 2 else _CLASS_BINS if classes <= _MOST_BINNED_CLASSES else 1
+    for key, own, new in score_columns(study, later):
+        sides = Ordered.of(own, study.sample.weights), Ordered.of(new, later.weights)
+        if sides[0].values[0] < sides[0].values[-1]:
+            margins.append(_binned(key, "number", float, *sides, notes, most))
+    return margins
 
 
 def _levels(
-    study: Study, name: str, features: list[Feature], new: Encoded, notes: list[str]
+    study: Study, name: str, features: list[Feature], later: Later, notes: list[str]
 ) -> Margin | None:
+    new = later.encoded
     column, codes = study.table.columns[name], new.columns[name]
     assert isinstance(column, CategoricalColumn)
     parts = [None if MISSING in column.levels else MISSING, *column.levels]
@@ -60,6 +121,9 @@ def _levels(
     unseen |= {
         part or MISSING: c for part, c, s in zip(parts, counts, scored, strict=True) if not s
     }
+    if later.weights is not None:
+        seen = codes != UNSEEN
+        counts = np.bincount(codes[seen].astype(np.intp) + 1, later.weights[seen], len(parts))
     counts[scored == 0] = 0
     if unseen := {part: count for part, count in unseen.items() if count}:
         outcome = "the other levels share their weight" if counts.any() else "it was not matched"
@@ -67,7 +131,7 @@ def _levels(
     if not counts.any():
         return None
 
-    def spec_for(shares: Floats) -> dict[Any, Any]:
+    def spec_for(shares: Floats, _: float | None) -> dict[Any, Any]:
         if len(features) < len(study.table.features_of(name)):
             places = [0 if f.level is None else column.levels.index(f.level) + 1 for f in features]
             return {f.name: Mean(shares[at]) for f, at in zip(features, places, strict=True)}
@@ -77,52 +141,81 @@ def _levels(
 
 
 def _numbers(
-    study: Study, name: str, features: list[Feature], new: Floats, notes: list[str]
+    study: Study, name: str, features: list[Feature], later: Later, notes: list[str]
 ) -> Margin | None:
-    table, weights = study.table, study.base_weights
-    values = table.columns[name].values()[weights > 0]  # type: ignore[union-attr]
-    weights, total = weights[weights > 0], len(new)
+    table, new = study.table, later.encoded.columns[name]
+    values = table.columns[name].values()  # type: ignore[union-attr]
+    scored, arrived = Ordered.of(values, study.sample.weights), Ordered.of(new, later.weights)
     number = next((f for f in features if f.kind == "number"), None)
     gaps = next((f for f in table.features_of(name) if f.kind == "missing"), None)
-    known, arrived = ~np.isnan(values), new[~np.isnan(new)]
-    if len(arrived) < total and known.all():
-        outcome = "the other rows were matched" if len(arrived) else "it was not matched"
-        missing = _count(total - len(arrived), total)
-        notes.append(f"{name}: {missing} are missing, and no row of X is; {outcome}")
-        new = arrived
-    if len(arrived) and not known.any():
+    sides = (values, study.base_weights), (new, later.counts)
+    missing = np.array([np.isnan(cells) @ weights / weights.sum() for cells, weights in sides])
+    if missing[1] and not missing[0]:
+        outcome = "the other rows were matched" if len(arrived.values) else "it was not matched"
+        count = _count(int(np.isnan(new).sum()), len(new))
+        notes.append(f"{name}: {count} are missing, and no row of X is; {outcome}")
+        missing[1] = 0
+    if len(arrived.values) and not len(scored.values):
         notes.append(f"{name} was not matched: it is missing on every row of X that has weight")
-    if not (len(new) and known.any()):
+    if not len(scored.values) or not (len(arrived.values) or missing[0]):
         return None
+    known = Margin(name, np.ones(1), np.ones(1), lambda *_: {})
+    if number and len(arrived.values):
+        known = _binned(
+            number.name, number.unit, partial(table.to_user, name), scored, arrived, notes
+        )
 
-    edges = np.empty(0)
-    if number and len(arrived):
-        edges = bin_edges(values[known], weights[known], arrived)
-        for low, high, count in never_observed(values[known], arrived):
-            notes.append(
-                f"{name}: {_count(count, total)} lie {_range(low, high, number.unit)}, where X has "
-                "none; the rows of their bin stand in for them"
-            )
-        if number.unit in ("date", "duration"):
-            # Halfway to the next value, so that rounding to a timestamp moves no row.
-            distinct = np.unique(values[known])
-            edges = (edges + distinct[np.searchsorted(distinct, edges) + 1]) / 2
-
-    def parts_of(column: Floats) -> Ints:
-        return np.where(np.isnan(column), 0, np.searchsorted(edges, column) + 1)
-
-    def spec_for(shares: Floats) -> dict[Any, Any]:
+    def spec_for(shares: Floats, mean: float | None) -> dict[Any, Any]:
         spec: dict[Any, Any] = {gaps.name: Mean(shares[0])} if gaps else {}
-        if number and len(edges) and shares[1:].any():
-            among = shares[1:] / shares[1:].sum()
-            ends = [-math.inf, *(table.to_user(name, float(edge)) for edge in edges), math.inf]
-            intervals = Shares(dict(zip(pairwise(ends), among, strict=True)))
-            spec[number.name] = Mean(among[1]) if number.unit == "share" else intervals
-        return spec
+        return spec | (
+            known.spec_for(shares[1:] / shares[1:].sum(), mean) if shares[1:].any() else {}
+        )
 
-    size = len(edges) + 2
-    scored, arriving = _shares(parts_of(values), size, weights), _shares(parts_of(new), size, None)
-    return Margin(name, scored, arriving, spec_for)
+    ours, theirs = (
+        np.r_[gap, (1 - gap) * s] for gap, s in zip(missing, (known.scored, known.new), strict=True)
+    )
+    return Margin(name, ours, theirs, spec_for, known.means)
+
+
+def _binned(
+    key: Any,
+    unit: str,
+    to_user: Callable[[float], Any],
+    scored: Ordered,
+    new: Ordered,
+    notes: list[str],
+    most: int = MOST_BINS,
+) -> Margin:
+    """The known values of a column or a score: the shares of their bins, and their mean."""
+    edges = bin_edges(scored, new, most) if most > 1 else np.empty(0)
+    for low, high, count in never_observed(scored.values, new.values):
+        notes.append(
+            f"{key}: {_count(count, len(new.values))} lie {_range(low, high, unit)}, where X has "
+            "none; the rows of their bin stand in for them"
+        )
+    shares, starts = new.shares(edges), scored.rows_up_to(edges)
+    least, greatest = scored.values[np.r_[0, starts]], scored.values[np.r_[starts, 0] - 1]
+    floor, room = shares @ least, shares @ (greatest - least)
+    is_free = _ROOM * room < new.mean - floor < (1 - _ROOM) * room
+    # A long tail leaves far more room than any mean would use, so its low end is no edge.
+    own = scored.mean - scored.shares(edges) @ least
+    is_free |= 0 < own / 4 < new.mean - floor < (1 - _ROOM) * room
+    if unit in ("date", "duration"):
+        # Halfway to the next value, so that rounding to a timestamp moves no row.
+        edges = (edges + scored.values[starts]) / 2
+
+    def spec_for(shares: Floats, mean: float | None) -> dict[Any, Any]:
+        if unit == "share":
+            return {key: Mean(shares[1])} if len(edges) else {}
+        ends = [-math.inf, *(to_user(float(edge)) for edge in edges), math.inf]
+        asks: list[Any] = [Shares(dict(zip(pairwise(ends), shares, strict=True)))] * (
+            len(edges) > 0
+        )
+        asks += [] if mean is None else [Mean(to_user(mean))]
+        return {key: asks if len(asks) > 1 else asks[0]} if asks else {}
+
+    means = (scored.mean, new.mean) if is_free else None
+    return Margin(str(key), scored.shares(edges), shares, spec_for, means)
 
 
 def _shares(parts: Ints, count: int, weights: Floats | None) -> Floats:

@@ -1,43 +1,91 @@
-"""The scenario whose columns are distributed like those of an unscored table."""
+"""The scenario whose columns are distributed like those of a later table."""
 
 from dataclasses import replace
 from typing import Any
 
-from ethik_widget.analysis.matching.margins import Margin, margin_of
-from ethik_widget.analysis.scenario import Scenario, stress
+from ethik_widget.analysis.matching.balance import balance_table, gap_notes
+from ethik_widget.analysis.matching.bins import MOST_BINS
+from ethik_widget.analysis.matching.later import Later
+from ethik_widget.analysis.matching.margins import Margin, margin_of, mean_margin, score_margins
+from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
 from ethik_widget.inputs import limits
 from ethik_widget.inputs.table.table import Feature
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.stress.solution import solve
-from ethik_widget.stress.specs import Shares
 
 # A few new rows with a combination that X lacks put the exact shares just out of reach.
 _SHORTFALLS = (0.0, 0.01, 0.05)
+# Past this many numeric columns, or with fewer rows for each bin, only their means are matched.
+MOST_BINNED_COLUMNS, _ROWS_A_BIN = 50, 3
+_ROWS_A_MEAN = 5
+UNMATCHED = "was not matched"
 
 
-def match(study: Study, X_new: Any, *, features: Any = None) -> Scenario:
-    """Give each column the shares that its levels, or its quantile bins, have in `X_new`."""
+def match(study: Study, later: Later, *, features: Any = None) -> Scenario:
+    """Give each column, and each score, the shares and the mean that it has in `later`."""
+    notes: list[str] = []
+    margins = _margins(study, later, features, notes)
+    scores = score_margins(study, later, notes)
+    if not margins + scores:
+        raise ValueError(f"no column of X_new can be matched ({'; '.join(notes)})")
+    met = _nearest(study, margins + scores, notes)
+    # The targets were read from a sample too, and the bands count that.
+    scenario = Scenario(study, met._plan, replace(met._solution, target_rows=later.ess))
+    scenario._balance = balance_table(scenario, later)
+    scenario._notes = (*notes, *gap_notes(scenario, later))
+    return scenario
+
+
+def _margins(study: Study, later: Later, features: Any, notes: list[str]) -> list[Margin]:
     chosen: dict[str, list[Feature]] = {}
     for feature in study.table.select(features):
         chosen.setdefault(feature.column, []).append(feature)
     if not chosen:
         raise ValueError("there is no column to match; name one, or pass features=None for all")
-    new = study.table.encode(X_new)
+    new, n = later.encoded, study.table.n_rows
+    for column in [column for column in chosen if column not in new.columns]:
+        notes.append(
+            f"{column} {UNMATCHED}: {new.unreadable.get(column, 'X_new has no such column')}"
+        )
+        del chosen[column]
     # Nearly every column takes a constraint or more, so the limit is checked as they add up.
-    limits.check_constraints(len(chosen.keys() & new.columns.keys()), study.table.n_rows)
-    margins, notes, count = [], [], 0
+    limits.check_constraints(len(chosen), 0)
+    numbers = [
+        own[0] for own in chosen.values() if own[0].kind == "number" and own[0].unit != "share"
+    ]
+    room = limits.MAX_CONSTRAINT_CELLS // n
+    bins = len(numbers) * min(MOST_BINS, max(n // 40, 2))
+    margins, count = [], 0
+    if len(numbers) > MOST_BINNED_COLUMNS or bins > max(min(n / _ROWS_A_BIN, room / 2), MOST_BINS):
+        margins = _means_only(study, later, numbers, max(min(n // _ROWS_A_MEAN, room), 1), notes)
+        by_mean = {feature.column for feature in numbers}
+        chosen, count = {c: own for c, own in chosen.items() if c not in by_mean}, len(margins)
     for column, asked in chosen.items():
-        if column not in new.columns:
-            reason = new.unreadable.get(column, "X_new has no such column")
-            notes.append(f"{column} was not matched: {reason}")
-        elif margin := margin_of(study, column, asked, new, notes):
+        if margin := margin_of(study, column, asked, later, notes):
             margins.append(margin)
-            count += _constraint_count(margin)
-            limits.check_constraints(count, study.table.n_rows)
-    if not margins:
-        raise ValueError(f"no column of X_new can be matched ({'; '.join(notes)})")
+            count += margin.constraints
+            limits.check_constraints(count, n)
+    return margins
 
+
+def _means_only(
+    study: Study, later: Later, numbers: list[Feature], most: int, notes: list[str]
+) -> list[Margin]:
+    margins = [one for one in (mean_margin(study, f, later) for f in numbers) if one]
+    kept = {one.column for one in sorted(margins, key=lambda one: -one.distance)[:most]}
+    which = (
+        "their means" if len(kept) == len(numbers) else f"the {len(kept):,} means that moved most"
+    )
+    notes.append(
+        f"{len(numbers):,} numeric columns are too many to match by bins on "
+        f"{study.table.n_rows:,} rows, so only {which} were matched"
+    )
+    return [one for one in margins if one.column in kept]
+
+
+def _nearest(study: Study, margins: list[Margin], notes: list[str]) -> Scenario:
+    """The exact match; or one that goes most of the way, or that leaves out what it must."""
     for shortfall in _SHORTFALLS:
         if met := _attempt(study, margins, shortfall):
             if shortfall:
@@ -45,38 +93,30 @@ def match(study: Study, X_new: Any, *, features: Any = None) -> Scenario:
                     "no weights give exactly the shares of X_new, so every share goes "
                     f"{1 - shortfall:.0%} of the way from that of X"
                 )
-            return _drawn_from(new.n_rows, met, notes)
-
+            return met
+    loose = [margin.without_mean() for margin in margins]
+    if loose != margins and (met := _attempt(study, loose)):
+        notes.append(
+            "no weights give the means of X_new with its shares, so only those were matched"
+        )
+        return met
     by_shift = sorted(margins, key=lambda margin: -margin.distance)
     kept = {margin.column for margin in _most_that_fit(study, [], by_shift)}
     notes += [
-        f"{margin.column} was not matched: no weights on X give its shares together with those of "
+        f"{margin.column} {UNMATCHED}: no weights on X give its shares together with those of "
         "the columns that moved more"
         for margin in margins
         if margin.column not in kept
     ]
-    met = stress(study, _spec([m for m in margins if m.column in kept]))
-    return _drawn_from(new.n_rows, met, notes)
-
-
-def _drawn_from(rows: float, met: Scenario, notes: list[str]) -> Scenario:
-    """The same weights, with bands that count the sampling error of the targets."""
-    return Scenario(met._study, met._plan, replace(met._solution, target_rows=rows), notes)
-
-
-def _constraint_count(margin: Margin) -> int:
-    """Shares that sum to 1 take one constraint fewer than there are."""
-    asks = margin.spec().values()
-    return sum(len(ask.shares) - 1 if isinstance(ask, Shares) else 1 for ask in asks)
-
-
-def _spec(margins: list[Margin], shortfall: float = 0.0) -> dict[Any, Any]:
-    return {key: ask for margin in margins for key, ask in margin.spec(shortfall).items()}
+    met = _attempt(study, [margin for margin in margins if margin.column in kept])
+    assert met is not None
+    return met
 
 
 def _attempt(study: Study, margins: list[Margin], shortfall: float = 0.0) -> Scenario | None:
     """The scenario, or None without the cost of explaining why."""
-    plan = study.plan(study.checked(_spec(margins, shortfall)))
+    spec = {key: ask for margin in margins for key, ask in margin.spec(shortfall).items()}
+    plan = study.plan(study.checked(spec))
     try:
         return Scenario(study, plan, solve(plan.constraints, study.sample, explain=False))
     except InfeasibleStress:

@@ -92,6 +92,7 @@ def breaking_point(
     model: str | None = None,
     label: Any = None,
     group: Any = None,
+    largest_kl: float = math.inf,
     checkpoint: Checkpoint = no_op,
 ) -> Found:
     """The shift of the features' means, cheapest in KL, that brings the indicator to `value`."""
@@ -109,7 +110,7 @@ def breaking_point(
         unstressed = stress(study, {}, notes=[f"{name} has that value with no stress"])
         return Found(unstressed, family, objective, sign)
     climber = Climber(family, objective, sign)
-    best = _any_as_high(climber, gap, family.greatest_kl)
+    best = _any_as_high(climber, gap, min(family.greatest_kl, largest_kl))
     if best.height < gap * (1 - _MARGIN):
         end = objective.baseline + sign * best.height
         raise InfeasibleStress(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ethik_widget.analysis.caveats import caveat
+from ethik_widget.analysis.contributions import contributions
 from ethik_widget.analysis.differences import Difference, changes
 from ethik_widget.analysis.holds import named_columns
 from ethik_widget.analysis.progress import Checkpoint
@@ -20,8 +21,11 @@ from ethik_widget.indicators.status import STATUSES
 from ethik_widget.inputs.names import text_of
 from ethik_widget.inputs.table.table import Table
 from ethik_widget.solver.arrays import Floats
+from ethik_widget.stress import formats
 
 SHIFTS_LISTED = 5
+MOST_PARTS = 8
+WITH_EXPOSURE = ("total", "ae_ratio")
 # With more lines than this for an indicator, a band is for the class or group that is chosen.
 MOST_BANDS = 60
 # In standard deviations.
@@ -34,9 +38,11 @@ class SidePanel:
     def __init__(self, state: State) -> None:
         self._state, study = state, state.study
         self.indicator = study.indicator(state.indicator)
+        has_exposure = study.sample.exposure is not None
+        totals = [name for name in WITH_EXPOSURE if has_exposure and name in study.offered]
         self.others = [
             other
-            for other in map(study.indicator, study.indicators)
+            for other in map(study.indicator, [*study.indicators, *totals])
             if other.name != self.indicator.name
             and not (state.label is None and other.per_class and study.task == "multiclass")
         ]
@@ -73,6 +79,29 @@ class SidePanel:
                     shown["cause"] = caveat(study, solution, status, measures, at)
                 yield shown | show_between(measures, at, read.between[at])
 
+    def parts(
+        self, scenario: Scenario, checkpoint: Checkpoint, *, bootstrap: bool = True
+    ) -> list[dict[str, Any]]:
+        """With a few columns stressed, each one's part in the change of the first line."""
+        state, (model, label, group, _) = self._state, self.keys[0]
+        is_slow = self.indicator.needs_bootstrap and not bootstrap
+        columns = named_columns(state.study.table, state.stress)
+        if is_slow or not 1 < len(columns) <= MOST_PARTS:
+            return []
+        measures = state.study.single(self.indicator, model=model, label=label, group=group)
+        table = contributions(state.study, scenario._solution, measures, None, checkpoint)
+        # Held columns do not move, and so have no part.
+        table = table[table["value"].abs() > 1e-9 * table["value"].abs().sum()]
+        largest = table["value"].abs().max()
+        return [
+            {
+                "column": name,
+                "text": formats.difference(size, self.indicator.unit),
+                "size": size / largest,
+            }
+            for name, size in zip(table["column"], table["value"], strict=True)
+        ]
+
     def _line(self, key: Key, indicator: Indicator) -> dict[str, Any]:
         sample = self._state.study.sample
         several_models = self._state.model is None and len(sample.outcomes.models) > 1
@@ -85,7 +114,9 @@ class SidePanel:
         return {
             "indicator": key.indicator,
             "of": " · ".join(part for part in parts if part is not None),
-            "common": indicator.prominence > several_models,
+            "common": indicator.prominence > several_models
+            or key.indicator in WITH_EXPOSURE
+            or (key.indicator == "positive_rate" and not several_models),
         }
 
 

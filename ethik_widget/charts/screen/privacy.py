@@ -120,6 +120,13 @@ def without_near_twins(study: Study, names: Sequence[str]) -> list[str]:
     return [name for name in names if name not in dropped]
 
 
+def thin_values(measures: Measures, weights: Floats) -> Mask:
+    """The keys whose value under these weights rests on too few rows."""
+    ess = weights.sum() ** 2 / (weights @ weights)
+    sizes = [p.rests_on(p.means(weights), p.support_ess(weights), ess) for p in measures.pieces()]
+    return too_few(np.concatenate(sizes))
+
+
 def thin_cells(study: Study, measures: Measures, names: Sequence[str]) -> tuple[Mask, Mask]:
     """The keys to withhold altogether, and those to withhold along each feature: (features, keys).
 

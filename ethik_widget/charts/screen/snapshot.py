@@ -6,6 +6,7 @@ The live widget, its files, its stored picture and its saved page all read a `Sn
     snapshot.figure("influence"), snapshot.summary(), snapshot.picture()
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -30,6 +31,10 @@ from ethik_widget.charts.views.sources import Cached, Sources
 from ethik_widget.charts.views.tables import STRONGEST, draw_view
 from ethik_widget.charts.views.weights import rests_on
 from ethik_widget.charts.wording import show_mean
+from ethik_widget.indicators.gaps import Gap
+from ethik_widget.indicators.indicator import Indicator
+from ethik_widget.indicators.keys import find_indicator
+from ethik_widget.indicators.tails import Shortfall, VaR
 from ethik_widget.inputs.names import text_of
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.errors import InfeasibleStress
@@ -41,6 +46,7 @@ MOST_CLASSES_TOGETHER = 10
 # With more, the groups' own values wait for a pause.
 MOST_GROUPS_IN_A_DRAG = 6
 LINES_IN_A_PICTURE = 12
+MOST_REFERENCES = 8
 _KEPT_TABLES, _KEPT_SUMMARIES = 600, 8
 
 
@@ -81,7 +87,30 @@ class Scene:
         )
         #: The y range that the cards have needed so far; it only grows, so that axes do not jump.
         self.y_range: tuple[float, float] | None = None
-        self._ranked = {f: self._targets(f) for f in state.features if study.sliders[f].ranked}
+        known = earlier._ranked if earlier and earlier.state.study.sliders is study.sliders else {}
+        ranked = (name for name in state.features if study.sliders[name].ranked)
+        self._ranked: dict[str, Any] = {f: known.get(f) or self._targets(f) for f in ranked}
+
+    @cached_property
+    def menu(self) -> dict[str, tuple[Any, Indicator]]:
+        """By name, each indicator on offer: as it is asked for, and what it is."""
+        sample, chosen = self.state.study.sample, self.state.indicator
+        asked = [*self.state.study.offered, *self.state.suite.indicators]
+        for of in (
+            ("prediction", "outcome", "error") if self.state.study.task == "regression" else ()
+        ):
+            asked += [VaR(0.95, of), VaR(0.99, of), Shortfall(0.95, of)]  # type: ignore[arg-type]
+        if sample.groups:
+            compared = chosen.indicator if isinstance(chosen, Gap) else chosen
+            asked += [Gap(compared), Gap(compared, ratio=True)]
+            asked += [Gap(compared, reference=g) for g in sample.groups.levels[:MOST_REFERENCES]]
+        menu = {}
+        for one in [*asked, *self.custom.values()]:
+            # Whatever does not apply to these data is not offered.
+            with suppress(ValueError):
+                found = find_indicator(sample, one)
+                menu[found.name] = one, found
+        return menu
 
     def tau_at(self, feature: str, mean: Any) -> Any:
         """Where a feature's slider gives it this mean, or each of these."""
@@ -121,7 +150,18 @@ class Snapshot:
         if replace(self.state, stress=state.stress, origin=state.origin) != state:
             scene = Scene(state, version, scene)
         memo = self.memo if state.study is self.state.study else Memo(_KEPT_TABLES)
+        if self._keeps_weights(state):
+            known = self.scenario
+            scenario = Scenario(state.study, known._plan, known._solution)
+            return Snapshot(state, scene, scene.sweeper.under(scenario), version, memo)
         return self._solved(state, scene, version, memo)
+
+    def _keeps_weights(self, state: State) -> bool:
+        """Whether only the cut-off has moved, and the stress does not depend on it."""
+        old = self.state
+        is_cut = state.study is not old.study and state.study.sliders is old.study.sliders
+        on_columns = all(isinstance(key, str) for key in state.stress)
+        return is_cut and on_columns and state.in_force == old.in_force
 
     @classmethod
     def _solved(cls, state: State, scene: Scene, version: int, memo: Memo) -> "Snapshot":
@@ -180,8 +220,10 @@ class Snapshot:
             for at, shift in drift.largest(means, self.state.stress):
                 ends = (show_mean(study.sliders[names[at]], m[at]) for m in (drift.before, means))
                 shifts.append({"feature": names[at], "text": " → ".join(ends), "shift": shift})
-        checks = check_lines(self.scenario)
-        return {"values": values, "distribution": distribution, "shifts": shifts, "checks": checks}
+        checks = check_lines(self.scenario) or [f"{note}." for note in self.scenario.notes[-3:]]
+        parts = self.scene.panel.parts(self.scenario, checkpoint, bootstrap=bootstrap)
+        found = {"values": values, "distribution": distribution, "shifts": shifts}
+        return found | {"checks": checks, "parts": parts}
 
     def picture(self, sources: Sources | None = None) -> Chart:
         """The view, with one more panel for the lines that the side panel lists first."""

@@ -7,15 +7,18 @@ from typing import Any
 import numpy as np
 
 from ethik_widget.analysis.holds import Others, held_spec
+from ethik_widget.analysis.matching.later import Later
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
-from ethik_widget.charts.views.tables import VIEWS
+from ethik_widget.analysis.suites.results import checked_limit
+from ethik_widget.analysis.suites.suite import Suite
+from ethik_widget.charts.views.sources import BAND
+from ethik_widget.charts.views.tables import VIEWS, has_cut_off, usual_decision
 from ethik_widget.indicators.keys import ALL, keys_of
 from ethik_widget.inputs.names import unknown
 from ethik_widget.stress.specs import Mean, Spec, asks_of, is_position
 
 SWITCHES = ("overlay", "bands", "hold_others", "show_observed", "show_dependence")
-BAND = 0.95
 MOST_CARDS = 120
 # A stress on more features than this that have no card is shown as chips.
 MOST_NEW_CARDS = 6
@@ -27,6 +30,7 @@ class State:
 
     study: Study
     predict: Callable[[Any], Any] | None = None
+    later: Later | None = None
     features: tuple[str, ...] = ()
     indicator: Any = "mean"
     label: Any = None
@@ -43,6 +47,19 @@ class State:
     let_move: tuple[str, ...] = ()
     show_observed: bool = False
     show_dependence: bool = True
+    suite: Suite = field(default_factory=lambda: Suite({}))
+
+    @property
+    def threshold(self) -> Any:
+        """The cut-off; a dict by model if they differ."""
+        cuts = {name: model.threshold for name, model in self.study.sample.outcomes.models.items()}
+        return cuts if len(set(cuts.values())) > 1 else next(iter(cuts.values()))
+
+    @property
+    def tabs(self) -> dict[str, str]:
+        """The views that apply, each with the question that it answers."""
+        tabs = VIEWS.tabs_for(self.study)
+        return {name: tab for name, tab in tabs.items() if name != "change" or self.later}
 
     @property
     def scale(self) -> Any:
@@ -60,11 +77,13 @@ class State:
 
     @property
     def bundle(self) -> Spec:
-        """The means of a stress that is too wide for cards, as from a search. They act as one."""
+        """The means of a stress that is too wide for cards, as from a search; or all of a match."""
         features = self.study.table.features
         means = Spec(
             (k, ask) for k, ask in self.stress.items() if k in features and isinstance(ask, Mean)
         )
+        if self.origin and self.origin._balance is not None:
+            return self.stress
         return means if len(means.keys() - self.features) > MOST_NEW_CARDS else Spec()
 
     @property
@@ -88,12 +107,18 @@ class State:
 
     def options(self, view: str) -> dict[str, Any]:
         """The state as the keywords of a view, but for the stress."""
-        mean = self.indicator == "mean"
+        mean, indicator, suite = self.indicator == "mean", self.indicator, self.suite
+        if view == "threshold" and self.study.indicator(indicator).reads != "decisions":
+            indicator = usual_decision(self.study)
+        if view == "scenarios":
+            suite = replace(suite, indicators=[*suite.indicators, indicator])
         return {
             # With no group chosen, a view shows the whole sample or every group, as suits it.
             **{name: value for name, value in self.one_group.items() if value is not None},
             "features": list(self.axes if view == "surface" else self.features),
-            "indicator": self.indicator,
+            "indicator": indicator,
+            "suite": suite,
+            "later": self.later,
             "overlay": self.overlay,
             "band": self.band,
             "hold": self.hold,
@@ -115,6 +140,13 @@ def changed(state: State, **settings: Any) -> State:
         scale = dict(scale) if isinstance(scale, Mapping) else scale
         if scale != state.scale:
             state = replace(state, study=state.study.rescaled(scale))
+    if "threshold" in settings and (cut := settings.pop("threshold")) != state.threshold:
+        if not has_cut_off(state.study):
+            raise ValueError(
+                "threshold is the cut-off on a binary task's scores, and there are none"
+            )
+        state = replace(state, study=state.study.with_threshold(cut))
+        settings = {"indicator": state.indicator, "suite": state.suite} | settings
     origin = state.origin
     if isinstance(settings.get("stress"), Scenario):
         origin = settings["stress"]
@@ -136,6 +168,7 @@ def _with_needed_cards(state: State, earlier: Spec) -> tuple[str, ...]:
         if key in state.study.table.features
         and key not in state.features
         and key not in earlier
+        and not (state.origin and state.origin._balance is not None)
         and position_of(state.stress, key) is not None
     ]
     added = lacking if len(lacking) <= MOST_NEW_CARDS else []
@@ -172,9 +205,16 @@ def _checked(state: State, name: str, value: Any) -> Any:
             study.indicator(value)
             return value
         case "view":
-            if value not in list(VIEWS.tabs):
-                raise unknown("view", value, list(VIEWS.tabs))
+            if value not in list(state.tabs):
+                raise unknown("view", value, list(state.tabs))
             return value
+        case "suite":
+            if not isinstance(value, Suite | None):
+                raise TypeError(f"suite is an ew.Suite, not {type(value).__name__}; see Suite.load")
+            suite = Suite({}) if value is None else value
+            for asked in suite.indicators:
+                checked_limit(study.indicator(asked), suite.limits.get(asked, (None, None)))
+            return suite
         case "label":
             return _class(study, value)
         case "model" | "group":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +14,7 @@ import pandas as pd
 from ethik_widget.analysis.holds import describe_hold
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
+from ethik_widget.analysis.suites.suite import Limit
 from ethik_widget.charts.axes import Range, tau_axis, value_axis
 from ethik_widget.charts.description import (
     Axis,
@@ -24,11 +25,13 @@ from ethik_widget.charts.description import (
     Points,
     Rule,
 )
-from ethik_widget.charts.palette import CATEGORIES, series_color
+from ethik_widget.charts.palette import CATEGORIES, WARNING, series_color
 from ethik_widget.charts.terms import GuessedTerms, Terms, caption, series_colors, series_names
+from ethik_widget.charts.verdicts import limit_words
 from ethik_widget.charts.views.companions import Companions
 from ethik_widget.charts.views.curve import NOISE, Curve, read_curves, span, trouble_legend
 from ethik_widget.charts.views.markers import Markers
+from ethik_widget.charts.views.scenarios import limit_rules
 from ethik_widget.stress import formats
 
 _SHORT_NAME = 22
@@ -47,6 +50,8 @@ def influence_chart(
     band: float | None = None,
     overlay: bool = False,
     y_range: Range | None = None,
+    limit: Limit | None = None,
+    later: Mapping[str, float] | None = None,
 ) -> Chart:
     """A panel per feature and indicator; with `overlay`, per series and indicator.
 
@@ -59,7 +64,8 @@ def influence_chart(
     terms = Terms(study) if study is not None else GuessedTerms(curves)
     companions = Companions(main, None if overlay else baseline, observed, dependence, terms)
     markers = Markers(scenario, terms, values, on_curve=bool(held))
-    drawing = _Drawing(main, terms, companions, markers, overlay)
+    drawing = _Drawing(main, terms, companions, markers, overlay, limit)
+    drawing.later = {} if overlay else later or {}
 
     indicators = list(dict.fromkeys(curve.indicator for curve in main))
     panels = []
@@ -111,10 +117,18 @@ def influence_data(
 
 class _Drawing:
     def __init__(
-        self, main: list[Curve], terms: Terms, behind: Companions, markers: Markers, overlay: bool
+        self,
+        main: list[Curve],
+        terms: Terms,
+        behind: Companions,
+        markers: Markers,
+        overlay: bool,
+        limit: Limit | None,
     ) -> None:
         self.main, self.terms, self.behind, self.markers = main, terms, behind, markers
-        self.by_feature = overlay
+        self.by_feature, self.limit, self._limit_is_seen = overlay, limit, False
+        #: Each feature's mean in a later sample.
+        self.later: Mapping[str, float] = {}
         self.names, self.shared = series_names(curve.series for curve in main)
         # Past the palette, colours tell nothing apart: the series that move least turn grey.
         reach = dict.fromkeys(self.names, 0.0)
@@ -148,20 +162,28 @@ class _Drawing:
             ends = np.where(sound, ends, near)
         name = curves[0].indicator
         unit, title = self.terms.indicator_unit(name), self.terms.indicator_title(name)
-        return value_axis(
-            np.r_[values, ends], unit, title, grid=True, margin=0.06, keep=keep, noise=NOISE
+        # A limit that is far from the curves would flatten them.
+        limits = [end for end in self.limit or () if end is not None]
+        near = np.array(
+            [end for end in limits if np.fmin.reduce(np.abs(values - end)) <= 2 * reach]
         )
+        shown = np.r_[values, ends, near]
+        axis = value_axis(shown, unit, title, grid=True, margin=0.06, keep=keep, noise=NOISE)
+        self._limit_is_seen = any(axis.domain[0] <= end <= axis.domain[1] for end in limits)
+        return axis
 
     def card(self, curves: list[Curve], y: Axis) -> Panel:
         feature, terms = curves[0].feature, self.terms
         mean = terms.mean(feature)
         lines = [line.target for curve in curves for line in (curve, *self.behind.of(curve))]
-        targets = np.concatenate([*lines, [mean, self.markers.mean(feature)]])
+        later = self.later.get(feature, np.nan)
+        targets = np.concatenate([*lines, [mean, self.markers.mean(feature), later]])
         # Among small panels, a long name is in the title only.
         named = len(feature) <= _SHORT_NAME or len(self.feature_colors) == 1
         title = terms.feature_title(feature, named=named)
         x = value_axis(targets, terms.unit(feature), title, count=4)
         marks: list[Mark] = [Rule("mean", "x", mean, opacity=0.35)] if np.isfinite(mean) else []
+        marks += [Rule("later", "x", later, "ink", 1.25, "dotted")] * bool(np.isfinite(later))
         marks += self._marks(curves, (x, y))
         marks += self.markers.marks(curves, [self.color(curve) for curve in curves], by_tau=False)
         subtitle = self.markers.subtitle(feature, span(targets))
@@ -198,10 +220,16 @@ class _Drawing:
         if any(curve.has_band for curve in self.main):
             level = f"{100 * band:g}% " if band else ""
             entries.append(LegendEntry(f"{level}confidence band", "muted", "band", opacity=0.25))
+        if self.later:
+            entries.append(LegendEntry("the later sample's mean", "ink", dash="dotted"))
+        if self.limit and self.main:
+            words = limit_words(self.limit, self.terms.indicator_unit(self.main[0].indicator))
+            label = f"limit {words}" + ", off the scale" * (not self._limit_is_seen)
+            entries.append(LegendEntry(label, WARNING, dash="dashed"))
         return entries
 
     def _marks(self, curves: list[Curve], axes: tuple[Axis, Axis]) -> Iterator[Mark]:
-        layers: tuple[list[Mark], ...] = [], [], []
+        layers: tuple[list[Mark], ...] = limit_rules(self.limit, "y"), [], []
         for curve in curves:
             id = curve.feature if self.by_feature else "|".join(map(str, curve.series))
             x, color = curve.tau if self.by_feature else curve.target, self.color(curve)

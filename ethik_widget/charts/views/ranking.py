@@ -11,6 +11,7 @@ import pandas as pd
 from ethik_widget.analysis.study import Study
 from ethik_widget.charts.axes import names_axis, value_axis
 from ethik_widget.charts.description import Bars, Chart, LegendEntry, Mark, Panel, Rule, Text
+from ethik_widget.charts.palette import DOWN, UP
 from ethik_widget.charts.terms import (
     Series,
     Terms,
@@ -24,7 +25,6 @@ from ethik_widget.stress import formats
 
 MOST_BARS_PER_ROW = 4
 _FLAGS = {"outlier": "one row dominates", "infeasible": "out of reach", "ok": ""}
-DOWN, UP = "#3b82c4", "#e07b2a"
 
 
 class _Entry(NamedTuple):
@@ -142,7 +142,7 @@ def _bars(
 def _labels(
     lane: int, drawn: list[tuple[float, _Entry]], who: dict[Series, str], unit: str
 ) -> Iterator[Text]:
-    """The larger change, to the right of all that is drawn."""
+    """Both changes, to the right of all that is drawn."""
     x = np.array([max(*e.changes, np.nan_to_num(e.chance), 0.0) for _, e in drawn])
     texts = [_text(entry, who[entry.series], unit) for _, entry in drawn]
     yield Text(f"values:{lane}", x, np.array([at for at, _ in drawn]), texts, color="muted")
@@ -159,7 +159,8 @@ def _hover(entry: _Entry, who: str, unit: str, title: str) -> str:
 
 
 def _text(entry: _Entry, who: str, unit: str) -> str:
-    size = formats.difference(entry.largest, unit).removesuffix(" pts")
+    ends = (formats.difference(end, unit).removesuffix(" pts") for end in sorted(entry.changes))
+    size = ", ".join(ends) if entry.size else "0"
     return " · ".join(filter(None, (size, who, _FLAGS.get(entry.status, entry.status))))
 
 

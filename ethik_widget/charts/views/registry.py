@@ -9,7 +9,7 @@ from typing import Any
 from ethik_widget.charts.figure import Figure
 
 View = Callable[..., Figure]
-_NOT_FOR_USERS = ("sources", "y_range")
+_NOT_FOR_USERS = ("sources", "y_range", "later")
 
 
 class Views(dict[str, View]):
@@ -19,12 +19,18 @@ class Views(dict[str, View]):
         self._common = common
         #: The views that the widget offers, each with the question that it answers.
         self.tabs: dict[str, str] = {}
+        self._applies: dict[str, Callable[[Any], bool]] = {}
 
-    def add(self, name: str, tab: str | None = None) -> Callable[[View], View]:
+    def tabs_for(self, subject: Any) -> dict[str, str]:
+        return {name: tab for name, tab in self.tabs.items() if self._applies[name](subject)}
+
+    def add(
+        self, name: str, tab: str | None = None, applies: Callable[[Any], bool] = lambda _: True
+    ) -> Callable[[View], View]:
         def register(view: View) -> View:
             self[name] = view
             if tab:
-                self.tabs[name] = tab
+                self.tabs[name], self._applies[name] = tab, applies
             return view
 
         return register

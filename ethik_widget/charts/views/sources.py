@@ -11,25 +11,32 @@ import pandas as pd
 from ethik_widget.analysis.curves import curves
 from ethik_widget.analysis.dependence import partial_dependence
 from ethik_widget.analysis.differences import changes
+from ethik_widget.analysis.matching.change import account
+from ethik_widget.analysis.matching.later import Later
+from ethik_widget.analysis.matching.match import match
 from ethik_widget.analysis.memo import Memo
 from ethik_widget.analysis.paths import with_tau
 from ethik_widget.analysis.progress import Checkpoint, no_op
 from ethik_widget.analysis.ranking import ranking
 from ethik_widget.analysis.scenario import Scenario, indicator_table
 from ethik_widget.analysis.study import Study
+from ethik_widget.analysis.suites.results import Results, Run, indicators_of, judged, run_one
+from ethik_widget.analysis.suites.suite import BASELINE, Suite
 from ethik_widget.analysis.surface import surface
 from ethik_widget.indicators.intervals import check_level
+from ethik_widget.indicators.measures import Measures
 from ethik_widget.stress.specs import Spec
 
 # Above this many rows, or for a slow indicator, curves come first and their bands follow.
 BANDS_FOLLOW_ABOVE = 100_000
 MOST_CHANGES = 12
+BAND = 0.95
 
 
 class Sources:
     """The analyses themselves. A subclass may cache their tables, or withhold parts of them."""
 
-    def table(self, analysis: Callable[..., pd.DataFrame], *args: Any, **options: Any) -> Any:
+    def table(self, analysis: Callable[..., Any], *args: Any, **options: Any) -> Any:
         return analysis(*args, **options)
 
     def curves(self, study: Study, names: Sequence[str], indicator: Any, **options: Any) -> Any:
@@ -55,6 +62,21 @@ class Sources:
             return []
         return changes(measures, scenario._solution, study.unstressed, level)
 
+    def results(self, study: Study, suite: Suite, **keys: Any) -> Results:
+        """Scenario by scenario, so that a new name or limit computes nothing again."""
+        asked = indicators_of(study, suite)
+        measures, specs = study.measures(asked, **keys), {BASELINE: Spec(), **suite.scenarios}
+        runs = {n: self.table(_run, study, measures, given=spec) for n, spec in specs.items()}
+        return judged(study, suite, asked, measures, runs)
+
+    def matched(self, study: Study, later: Later) -> Any:
+        """The match of the later sample's columns."""
+        return self.table(_matched, study, later)
+
+    def account(self, study: Study, later: Later, indicator: Any, band: Any, **keys: Any) -> Any:
+        measures, matched = study.single(indicator, **keys), self.matched(study, later)
+        return self.table(account, study, later, measures, check_level(band), matched=matched)
+
 
 class Cached(Sources):
     """Keeps every table in `memo`, and curves card by card.
@@ -74,7 +96,7 @@ class Cached(Sources):
         #: What the user's model raised. With `seconds`, the other lines are drawn all the same.
         self.failure: Exception | None = None
 
-    def table(self, analysis: Callable[..., pd.DataFrame], *args: Any, **options: Any) -> Any:
+    def table(self, analysis: Callable[..., Any], *args: Any, **options: Any) -> Any:
         self._checkpoint()
         compute = partial(analysis, *args, checkpoint=self._checkpoint, **options)
         return self._memo.get(_key(analysis, args, options), compute)
@@ -119,15 +141,23 @@ class Cached(Sources):
             self.failure = error
             return None
 
-    def _peek(self, analysis: Callable[..., pd.DataFrame], *args: Any, **options: Any) -> Any:
+    def _peek(self, analysis: Callable[..., Any], *args: Any, **options: Any) -> Any:
         return self._memo.peek(_key(analysis, args, options))
 
-    def _in_time(self, analysis: Callable[..., pd.DataFrame], *args: Any, **options: Any) -> Any:
+    def _in_time(self, analysis: Callable[..., Any], *args: Any, **options: Any) -> Any:
         if time.monotonic() < self._deadline:
             return self.table(analysis, *args, **options)
         found = self._peek(analysis, *args, **options)
         self.unfinished |= found is None
         return found
+
+
+def _run(study: Study, measures: Measures, given: Spec, checkpoint: Checkpoint = no_op) -> Run:
+    return run_one(study, given, measures, BAND, checkpoint)
+
+
+def _matched(study: Study, later: Later, checkpoint: Checkpoint = no_op) -> Scenario:
+    return match(study, later.unscored())
 
 
 def _key(analysis: Callable[..., Any], args: tuple[Any, ...], options: dict[str, Any]) -> Hashable:

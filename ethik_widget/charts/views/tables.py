@@ -13,28 +13,35 @@ from typing import Any
 
 import pandas as pd
 
+from ethik_widget.analysis.cutoffs import by_cut_off, calibration, roc
 from ethik_widget.analysis.differences import Difference, change_words
 from ethik_widget.analysis.holds import describe_hold, held_spec, split_holds
+from ethik_widget.analysis.matching.later import Later
 from ethik_widget.analysis.paths import with_tau
 from ethik_widget.analysis.ranking import leading
-from ethik_widget.analysis.scenario import Scenario
+from ethik_widget.analysis.scenario import Scenario, indicator_table
 from ethik_widget.analysis.scenario import stress as solve
 from ethik_widget.analysis.study import Study
+from ethik_widget.analysis.suites.suite import Suite
 from ethik_widget.analysis.tables import in_user_units
 from ethik_widget.charts.axes import Range
 from ethik_widget.charts.figure import Figure
-from ethik_widget.charts.terms import KEYS, Terms, series_names, series_of
+from ethik_widget.charts.terms import KEYS, Terms, caption, series_names, series_of
+from ethik_widget.charts.views.changes import balance_chart, waterfall_chart
 from ethik_widget.charts.views.companions import BESIDE_OBSERVED
 from ethik_widget.charts.views.distribution import distribution_chart, distribution_table
 from ethik_widget.charts.views.influence import influence_chart, influence_data
 from ethik_widget.charts.views.ranking import ranking_chart
 from ethik_widget.charts.views.registry import Views
 from ethik_widget.charts.views.rows import heaviest_rows, rows_panel
+from ethik_widget.charts.views.scenarios import scenarios_chart
+from ethik_widget.charts.views.scores import calibration_chart, roc_chart, threshold_chart
 from ethik_widget.charts.views.shifts import shifts_chart
-from ethik_widget.charts.views.sources import Sources
+from ethik_widget.charts.views.sources import BAND, Sources
 from ethik_widget.charts.views.surface import surface_chart
 from ethik_widget.charts.views.weights import rests_on, weights_chart, weights_table
 from ethik_widget.charts.wording import CANNOT_BE_TOLD
+from ethik_widget.indicators.intervals import check_level
 from ethik_widget.indicators.keys import ALL
 from ethik_widget.stress import formats
 from ethik_widget.stress.wording import describe
@@ -134,6 +141,20 @@ def plot_curves(table: pd.DataFrame, *, overlay: bool = False) -> Figure:
     return Figure(influence_chart(table, overlay=overlay), table.copy())
 
 
+def has_cut_off(study: Study) -> bool:
+    models = study.sample.outcomes.models.values()
+    return study.task == "binary" and not any(model.hard for model in models)
+
+
+def usual_decision(study: Study) -> str:
+    """The indicator that the threshold view draws unless it is given another."""
+    return "positive_rate" if study.sample.outcomes.truth is None else "accuracy"
+
+
+def _has(indicator: str) -> Callable[[Study], bool]:
+    return lambda study: indicator in study.offered
+
+
 @VIEWS.add("influence", "How the indicator follows each feature")
 def _influence(
     study: Study,
@@ -152,6 +173,8 @@ def _influence(
     predict: Callable[[Any], Any] | None = None,
     taus: Any = 21,
     y_range: Range | None = None,
+    suite: Suite | None = None,
+    later: Later | None = None,
 ) -> Figure:
     keys = {"model": model, "label": label, "group": group}
     names = _features(study, sources, features, stress, indicator, keys, STRONGEST)
@@ -178,6 +201,8 @@ def _influence(
         band=band,
         overlay=overlay,
         y_range=y_range,
+        limit=_limit_of(suite, indicator),
+        later=later.means if later else None,
         **behind,
     )
     return Figure(chart, in_user_units(influence_data(main, **behind), study.table))
@@ -257,6 +282,91 @@ def _rows(
     return Figure(replace(chart, panels=[*chart.panels, rows_panel(table, note)]), table)
 
 
+@VIEWS.add("calibration", "Whether the predictions match what happened", applies=_has("ae_ratio"))
+def _calibration(
+    study: Study,
+    *,
+    stress: Scenario,
+    label: Any = None,
+    model: Any = None,
+    group: Any = ALL,
+    band: float | None = 0.95,
+) -> Figure:
+    keys = {"model": model, "label": label, "group": group}
+    table = calibration(study, stress, check_level(band) or 0.95, **keys)
+    return Figure(calibration_chart(table, Terms(study), stress, band is not None), table)
+
+
+@VIEWS.add("roc", "What is found against false alarms, at every cut-off", applies=_has("auc"))
+def _roc(
+    study: Study, *, stress: Scenario, label: Any = None, model: Any = None, group: Any = ALL
+) -> Figure:
+    keys = {"model": model, "label": label, "group": group}
+    table, areas = roc(study, stress, **keys), indicator_table(stress, "auc", **keys)
+    return Figure(roc_chart(table, areas, Terms(study), stress), table)
+
+
+@VIEWS.add("threshold", "How the decisions follow the cut-off", applies=has_cut_off)
+def _threshold(
+    study: Study, *, stress: Scenario, indicator: Any = "mean", model: Any = None, group: Any = ALL
+) -> Figure:
+    if indicator == "mean":
+        indicator = usual_decision(study)
+    table = by_cut_off(study, stress, indicator, model=model, group=group)
+    terms = Terms(study.with_threshold(0.5))
+    name = terms.study.indicator(indicator).name
+    words = terms.indicator_title(name), terms.indicator_unit(name)
+    return Figure(threshold_chart(table, Terms(study), stress, *words), table)
+
+
+@VIEWS.add("balance")
+def _balance(study: Study, *, stress: Scenario, top: int | None = 15) -> Figure:
+    table, balance = stress.balance(), stress._balance
+    assert balance is not None
+    chart = balance_chart(balance, _checked_top(top))
+    return Figure(replace(chart, caption=caption(stress, *chart.caption)), table)
+
+
+@VIEWS.add("scenarios", "The scenarios that you keep, against their limits")
+def _scenarios(
+    study: Study,
+    *,
+    sources: Sources,
+    suite: Suite | None = None,
+    indicator: Any = "mean",
+    label: Any = None,
+    model: Any = None,
+    group: Any = None,
+) -> Figure:
+    if not isinstance(suite, Suite):
+        raise TypeError('the scenarios view needs a suite: figure("scenarios", suite=ew.Suite(…))')
+    suite = suite if suite.indicators else replace(suite, indicators=[indicator])
+    results = sources.results(study, suite, model=model, label=label, group=group)
+    keys = list(range(len(results.measures.keys)))
+    return Figure(scenarios_chart(study, results, results.table, keys, BAND), results.table)
+
+
+@VIEWS.add("change", "Why the indicator differs in the later sample")
+def _change(
+    study: Study,
+    *,
+    sources: Sources,
+    later: Later | None = None,
+    indicator: Any = "mean",
+    label: Any = None,
+    model: Any = None,
+    group: Any = None,
+    band: float | None = BAND,
+) -> Figure:
+    if later is None:
+        raise ValueError(
+            "the change view needs a later sample; see explain_change, or explore's later="
+        )
+    group = None if study.indicator(indicator).across_groups else group
+    found = sources.account(study, later, indicator, band, model=model, label=label, group=group)
+    return Figure(waterfall_chart(study, found), found.table)
+
+
 def scenario_of(study: Study, stress: Any) -> Scenario:
     """`stress` is a spec, a scenario or None."""
     if not isinstance(stress, Scenario):
@@ -282,6 +392,10 @@ def _features(
     first = indicator[0] if isinstance(indicator, list | tuple) and indicator else indicator
     strongest = sources.ranking(study, first, **keys | {"group": None})
     return [*names, *leading(study, strongest, names, count, least)]
+
+
+def _limit_of(suite: Suite | None, indicator: Any) -> Any:
+    return suite.limits.get(indicator) if suite and not isinstance(indicator, list) else None
 
 
 def _checked_top(top: Any) -> int | None:

@@ -24,6 +24,8 @@ _THREADED_CELLS = 1 << 22
 
 def copy_table(data: Any, argument: str = "X", n_jobs: int = 1) -> Source:
     """Copy `data`, once its size is known to be within the limits."""
+    if isinstance(data, Source):
+        return data
     if isinstance(data, pd.DataFrame):
         return _from_frame(data, argument, n_jobs)
     if isinstance(data, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):

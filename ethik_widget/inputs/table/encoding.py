@@ -36,7 +36,9 @@ def encode(data: object, first: Source, inputs: list[str], columns: dict[str, Co
     """Read `data` by column name, or by position if either table has no names.
 
     `inputs` are the columns of the first table, less those of its predictions, truth and weights.
+    Empty rows are dropped, unless `data` has been read already, with what goes with its rows.
     """
+    is_read = isinstance(data, Source)
     source = copy_table(data, "X_new")
     check_misread(source, "X_new")
     if source.n_rows == 0:
@@ -50,7 +52,7 @@ def encode(data: object, first: Source, inputs: list[str], columns: dict[str, Co
             )
         names = inputs if len(names) == len(inputs) else first.names
     filled = np.flatnonzero(~source.are_empty())
-    if 0 < len(filled) < source.n_rows and len(names) > 1:
+    if 0 < len(filled) < source.n_rows and len(names) > 1 and not is_read:
         source = source.subset(filled)
     arrays = dict(zip(names, source.arrays, strict=True))
     encoded = Encoded(source.n_rows, absent=[name for name in columns if name not in arrays])

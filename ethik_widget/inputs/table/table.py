@@ -48,7 +48,7 @@ class Table:
     ) -> None:
         self.n_rows, self.index = source.n_rows, source.index
         self.columns, self.left_out, self.notes = columns, left_out, notes
-        self._source, self.roles = source, roles or {}
+        self.source, self.roles = source, roles or {}
         self._features_of = {name: column.features() for name, column in columns.items()}
         features = [feature for own in self._features_of.values() for feature in own]
         limits.check_features(len(features))
@@ -70,7 +70,7 @@ class Table:
         is_one = (
             isinstance(names, str | bytes)
             or not isinstance(names, Iterable)
-            or (isinstance(names, tuple) and text_of(names) in self._source.names)
+            or (isinstance(names, tuple) and text_of(names) in self.source.names)
         )
         chosen: dict[str, Feature] = {}
         for name in [names] if is_one else names:  # type: ignore[attr-defined]
@@ -80,7 +80,7 @@ class Table:
 
     def column_name(self, label: object) -> str:
         """The name of a column that gives features, from its name or the user's label."""
-        name = self._source.name_of(label)
+        name = self.source.name_of(label)
         if name not in self.columns:
             raise self._absent("column", label, self.columns)
         return name
@@ -117,7 +117,7 @@ class Table:
 
     def is_unused(self, column: str, level: object) -> bool:
         """Whether a column's type declares a category that none of its rows has."""
-        declared = getattr(self._source.array(column), "categories", ())
+        declared = getattr(self.source.array(column), "categories", ())
         found, key = self.columns[column], level_key(level)
         return (
             isinstance(found, CategoricalColumn)
@@ -144,7 +144,7 @@ class Table:
 
     def as_stored(self, feature_name: object, number: float) -> float:
         """The value that prints as `number` in the float type of a feature's column."""
-        cells = self._source.array(self.feature(feature_name).column)
+        cells = self.source.array(self.feature(feature_name).column)
         return as_stored(number, float_type_of(cells))
 
     def to_user(self, feature_name: object, numbers: Any) -> Any:
@@ -171,14 +171,14 @@ class Table:
 
     def cells(self, label: object) -> np.ndarray:
         """One of the user's columns as it came, whether or not it gives features."""
-        name = self._source.name_of(label)
-        if name not in self._source.names:
-            raise unknown("column", label, self._source.names)
-        return np.asarray(self._source.array(name))
+        name = self.source.name_of(label)
+        if name not in self.source.names:
+            raise unknown("column", label, self.source.names)
+        return np.asarray(self.source.array(name))
 
     def take(self, rows: Ints) -> pd.DataFrame:
         """The user's own rows, with all their columns and X's index."""
-        return self._source.subset(np.asarray(rows, dtype=np.intp)).to_frame()
+        return self.source.subset(np.asarray(rows, dtype=np.intp)).to_frame()
 
     def with_value(self, feature_name: object, value: float) -> object:
         """X in the container it came in, with one feature set to `value` on every row.
@@ -186,26 +186,26 @@ class Table:
         The columns that stand for another argument are dropped, since a model does not take them.
         """
         feature = self.feature(feature_name)
-        column, cells = self.columns[feature.column], self._source.array(feature.column)
-        changed = self._source.with_column(column.name, filled_with(cells, column, feature, value))
+        column, cells = self.columns[feature.column], self.source.array(feature.column)
+        changed = self.source.with_column(column.name, filled_with(cells, column, feature, value))
         return changed.rebuild(changed.select(self._inputs))
 
     def encode(self, X_new: object) -> Encoded:
         """Another table's columns, read as this one's were."""
-        return encode(X_new, self._source, self._inputs, self.columns)
+        return encode(X_new, self.source, self._inputs, self.columns)
 
     @functools.cached_property
     def _inputs(self) -> list[str]:
-        return [name for name in self._source.names if name not in self.roles]
+        return [name for name in self.source.names if name not in self.roles]
 
     @functools.cached_property
     def _labels(self) -> dict[str, Hashable]:
-        return dict(zip(self._source.names, self._source.labels.tolist(), strict=True))
+        return dict(zip(self.source.names, self.source.labels.tolist(), strict=True))
 
     def _find(self, label: object) -> Feature | list[Feature]:
         if isinstance(label, str) and label in self.features:
             return self.features[label]
-        name = self._source.name_of(label)
+        name = self.source.name_of(label)
         if name in self.features:
             return self.features[name]
         if name in self.columns:
@@ -218,7 +218,7 @@ class Table:
         raise self._absent("feature", label, self.features.keys() | self.columns.keys())
 
     def _absent(self, kind: str, label: object, valid: Iterable[str]) -> KeyError:
-        name = self._source.name_of(label)
+        name = self.source.name_of(label)
         if name in self.roles:
             return UnknownName(
                 f"column {name!r} is {self.roles[name]}, so it is not a feature; to keep it as "

@@ -90,6 +90,10 @@ class Fit:
             weighted = (column - column @ self.shares) * self.shares
             return self._curvature.solve(self._design.moments(weighted, self._centre).sums)
 
+    def score(self, move: Floats) -> Floats:
+        """How fast each row's log weight changes as the targets `move`."""
+        return self._design.along(self._curvature.solve(move), self._centre)
+
     def unseen_effects(self, column: Floats) -> Floats:
         """What the `unseen_row` would add to the column's tilted mean, level and on its trend.
 
@@ -99,9 +103,11 @@ class Fit:
             return np.zeros(2)
         if row.length <= strain.LONG_TAIL:
             return np.array([row.contrast @ column, 0.0])
-        # The mean of a Pareto tail is 1 / (1 − k) times its threshold.
-        rows = 1 / (1 - min(row.shape, 0.7)) if row.shape > strain.HEAVY_INDEX else 1.0
-        return rows * np.array([row.contrast @ column, row.trend @ column])
+        effects = np.array([row.contrast @ column, row.trend @ column])
+        if row.shape <= strain.HEAVY_INDEX:
+            return effects
+        # The mean of a Pareto tail is 1 / (1 − k) times its threshold, and could pull either way.
+        return np.array([-1, 1]) * np.abs(effects).max() / (1 - min(row.shape, 0.7))
 
     @cached_property
     def degrees_of_freedom(self) -> float:
@@ -243,8 +249,7 @@ class Fit:
 
     def _fitted_at(self, place: Floats) -> Floats:
         """Times a column: the regression's prediction for a row with this Φ."""
-        slopes = self._curvature.solve(place - self._centre)
-        return self.shares * (1 + self._design.along(slopes, self._centre))
+        return self.shares * (1 + self.score(place - self._centre))
 
     def _distance(self, place: Floats) -> float:
         """The leverage of a row with this Φ, per unit of its share."""

@@ -96,9 +96,8 @@ class Projector:
         """The mean of Φ under any shares of the rows, as a target."""
         return self.design.moments(shares, np.zeros(self.design.k)).first * self._units
 
-    def follows(self, slopes: Floats) -> Floats:
-        """Slopes on the design's columns, as slopes on the targets."""
-        return slopes / self._units
+    def in_design_units(self, target: Floats) -> Floats:
+        return target / self._units
 
     def reweighted(self, sample_weight: Floats | None) -> "Projector":
         """The same Φ under other sample weights."""

@@ -28,6 +28,7 @@ def image_catalog(images: ImageStudy, custom: Sequence[Any]) -> dict[str, Any]:
                 "name": one.name,
                 "title": one.title,
                 "description": one.description,
+                "family": one.family,
                 "perClass": one.per_class,
             }
             for one in offered.values()

@@ -21,7 +21,7 @@ from ethik_widget.charts.description import (
     to_wire,
 )
 from ethik_widget.charts.palette import series_color
-from ethik_widget.charts.screen.privacy import FEWEST_ROWS, too_few
+from ethik_widget.charts.screen.privacy import FEWEST_ROWS, thin_values, too_few
 from ethik_widget.charts.terms import Terms, class_name
 from ethik_widget.charts.views.maps import FADE, PLACEMENTS, SCALE_TAUS, UNDEFINED, Maps, map_limit
 from ethik_widget.charts.views.pictures import hatching, reduced
@@ -30,7 +30,6 @@ from ethik_widget.inputs.names import text_of
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.widget.images.messages import maps_words
 from ethik_widget.widget.images.state import ImageState
-from ethik_widget.widget.saved.paths import thin_values
 from ethik_widget.widget.wire import plain
 
 _LONGEST_SIDE = 112

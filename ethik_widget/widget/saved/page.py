@@ -8,7 +8,7 @@ import json
 import os
 from typing import Any
 
-from ethik_widget.charts.files import write_whole
+from ethik_widget.files import write_whole
 from ethik_widget.widget.bundle import STATIC
 
 # The policy makes the browser itself refuse any request, and any script but this one.

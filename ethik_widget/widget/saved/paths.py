@@ -19,10 +19,11 @@ from ethik_widget.charts.screen.privacy import (
     WORDS,
     reveals_rows,
     thin_cells,
+    thin_values,
     too_few,
 )
 from ethik_widget.indicators.measures import Measures
-from ethik_widget.solver.arrays import Floats, Mask
+from ethik_widget.solver.arrays import Mask
 from ethik_widget.widget.saved.scope import Scope
 
 TAUS = tau_grid(21)
@@ -117,10 +118,3 @@ def opening_paths(scope: Scope, lone: Paths) -> Paths:
     hidden = (alone == WITHHELD) | lone.hidden_under(scope.opening)
     paths.withhold(too_few(np.fmax.reduce(paths.columns["ess"], axis=-1)), hidden)
     return paths
-
-
-def thin_values(measures: Measures, weights: Floats) -> Mask:
-    """The keys whose value under these weights rests on too few rows."""
-    ess = weights.sum() ** 2 / (weights @ weights)
-    sizes = [p.rests_on(p.means(weights), p.support_ess(weights), ess) for p in measures.pieces()]
-    return too_few(np.concatenate(sizes))

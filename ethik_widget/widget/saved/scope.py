@@ -91,11 +91,13 @@ def choose_scope(snapshot: Snapshot, hidden_groups: int) -> Scope:
     cards = tuple(name for name in state.features if name in allowed)
     view = state.view if state.view in SAVED_TABS else SAVED_TABS[0]
     held = state.hold_others and opening is not None
-    state = replace(state, features=cards, view=view, pair=(), hold_others=held, predict=None)
+    state = replace(
+        state, features=cards, view=view, pair=(), hold_others=held, predict=None, later=None
+    )
 
     classes = study.sample.outcomes.classes if study.task == "multiclass" else []
     labels = [None, *classes] if len(classes) <= 2 * MOST_CLASSES_TOGETHER else [state.label]
-    offered = [*study.indicators, *snapshot.scene.custom.values()]
+    offered = [*study.indicators, *snapshot.scene.panel.others, *snapshot.scene.custom.values()]
     indicators = list({one.name: one for one in map(study.indicator, offered)}.values())
     selectors = state.selectors | {"label": labels[0]}
     per_feature = len(study.measures(indicators, **selectors).keys)

@@ -4,14 +4,14 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
-from ethik_widget.analysis.progress import progress
+from ethik_widget.analysis.progress import no_op, progress
 from ethik_widget.analysis.scenario import check_lines
 from ethik_widget.charts.screen.panel import SidePanel
 from ethik_widget.charts.screen.privacy import WORDS, check_enough_rows
 from ethik_widget.charts.screen.snapshot import Scene, Snapshot
 from ethik_widget.inputs.names import text_of
 from ethik_widget.widget.saved.figures import Figures
-from ethik_widget.widget.saved.paths import TAUS, lone_paths
+from ethik_widget.widget.saved.paths import TAUS, Paths, lone_paths
 from ethik_widget.widget.saved.scope import SAVED_TABS, Scope, choose_scope, for_readers
 from ethik_widget.widget.saved.stops import Stops
 from ethik_widget.widget.table.messages import catalog, preview_message, scene_message
@@ -56,7 +56,7 @@ def table_answers(snapshot: Snapshot) -> dict[str, Any]:
         "indicators": [one for one in described["indicators"] if one["name"] in names],
         "cards": described["cards"],
         "taus": TAUS.tolist(),
-        "opening": _opening(scope, snapshot),
+        "opening": _opening(scope, snapshot, paths),
         "figures": list(drawn.values()),
         "variants": variants,
         "distributions": list(map(stops.distributions, scope.labels)),
@@ -80,19 +80,23 @@ def _catalog(scope: Scope) -> dict[str, Any]:
         "groups": [],
         "tabs": [tab for tab in whole["tabs"] if tab[0] in SAVED_TABS],
         "canPredict": False,
+        "hasLater": False,
         "statusWords": whole["statusWords"] | WORDS,
         "standalone": True,
     }
 
 
-def _opening(scope: Scope, snapshot: Snapshot) -> dict[str, Any] | None:
+def _opening(scope: Scope, snapshot: Snapshot, paths: Paths) -> dict[str, Any] | None:
     """The sliders that are set, and the chips."""
     if scope.opening is None:
         return None
+    first = paths.measures.keys.index(SidePanel(scope.state).keys[0])
+    hides = paths.hidden_under(scope.opening)[first]
     preview = preview_message(replace(snapshot, state=scope.state))
     pairs = zip(scope.state.features, preview["readings"], strict=True)
     return {
         "set": [[name, one["tau"]] for name, one in pairs if one["set"]],
         "chips": preview["chips"],
         "checks": check_lines(scope.opening),
+        "parts": [] if hides else SidePanel(scope.state).parts(scope.opening, no_op),
     }

@@ -4,27 +4,32 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from ethik_widget.analysis.cutoffs import cut_off_range
 from ethik_widget.analysis.progress import Checkpoint
 from ethik_widget.charts.description import Chart, to_wire
 from ethik_widget.charts.palette import feature_colors
 from ethik_widget.charts.screen.panel import headline, offered
 from ethik_widget.charts.screen.snapshot import Scene, Snapshot
 from ethik_widget.charts.screen.state import SWITCHES, State, position_of
+from ethik_widget.charts.verdicts import exact
 from ethik_widget.charts.views.rows import row_cells
 from ethik_widget.charts.views.sources import Cached
-from ethik_widget.charts.views.tables import VIEWS
 from ethik_widget.charts.wording import show_between, show_mean, show_value
+from ethik_widget.indicators.indicator import FAMILIES
 from ethik_widget.indicators.status import STATUS_WORDS, STATUSES
 from ethik_widget.inputs.names import text_of
 from ethik_widget.inputs.notes import Caution
 from ethik_widget.stress.specs import asks_of, is_position
 from ethik_widget.stress.wording import describe
-from ethik_widget.widget.table.moves import BUNDLE, LET_MOVE
+from ethik_widget.widget.table.kept import scenarios_message
+from ethik_widget.widget.table.moves import BUNDLE, LET_MOVE, cut_models
 from ethik_widget.widget.wire import explain, plain
 
 # The page gets the curves that are ready after this many seconds, and asks for the rest.
 SLICE = 0.5
 MOST_COLUMNS = 40
+# Views that answer one question share a tab.
+TAB_GROUPS = dict.fromkeys(("calibration", "roc", "threshold"), "performance")
 
 
 def catalog(state: State) -> dict[str, Any]:
@@ -40,17 +45,20 @@ def catalog(state: State) -> dict[str, Any]:
         "classes": [text_of(c) for c in outcomes.classes] if outcomes.task == "multiclass" else [],
         "models": [model for model in outcomes.models if model is not None],
         "groups": list(sample.groups.levels) if sample.groups else [],
-        "tabs": [list(tab) for tab in VIEWS.tabs.items()],
+        "tabs": [[name, tab, TAB_GROUPS.get(name, "")] for name, tab in state.tabs.items()],
+        "hasLater": state.later is not None,
         "canPredict": state.predict is not None,
         "statusWords": STATUS_WORDS,
     }
 
 
-def scene_message(scene: Scene) -> dict[str, Any]:
-    """The settings, and the cards and lines that they give."""
+def scene_message(scene: Scene, removed: str = "") -> dict[str, Any]:
+    """The settings, and the cards and lines that they give. `removed` can be brought back."""
     state, study = scene.state, scene.state.study
     colors = feature_colors(study.table)
-    menu = {i.name: i for i in map(study.indicator, [*study.indicators, *scene.custom.values()])}
+    menu = sorted(
+        (one for _, one in scene.menu.values()), key=lambda one: FAMILIES.index(one.family)
+    )
     return {
         "serial": scene.serial,
         "settings": {
@@ -63,10 +71,13 @@ def scene_message(scene: Scene) -> dict[str, Any]:
         },
         "indicators": [
             {
-                **{name: getattr(one, name) for name in ("name", "title", "description", "worse")},
+                **{
+                    name: getattr(one, name)
+                    for name in ("name", "title", "description", "family", "worse")
+                },
                 "share": one.unit == "share",
             }
-            for one in menu.values()
+            for one in menu
         ],
         "cards": [
             {
@@ -81,7 +92,22 @@ def scene_message(scene: Scene) -> dict[str, Any]:
             for slider in (study.sliders[name] for name in state.features)
         ],
         "lines": scene.panel.lines,
+        "kept": len(state.suite.scenarios),
+        "canReport": bool(state.suite.scenarios or state.suite.limits),
+        "removed": removed,
+        "cutOff": _cut_off(state),
     }
+
+
+def _cut_off(state: State) -> dict[str, Any] | None:
+    """Where its slider stands, from −1 to 1; None if no one slider can set it."""
+    if not (models := cut_models(state)):
+        return None
+    first = next(iter(models.values()))
+    (low, high), cut = cut_off_range(first), first.threshold
+    if cut is None:
+        return {"along": None, "text": "none"}
+    return {"along": 2 * (cut - low) / ((high - low) or 1.0) - 1, "text": exact(cut, "number")}
 
 
 def preview_message(snapshot: Snapshot) -> dict[str, Any]:
@@ -108,6 +134,7 @@ def preview_message(snapshot: Snapshot) -> dict[str, Any]:
         "readings": readings,
         "values": [quick.get(key) for key in scene.panel.keys],
         "chips": list(_chips(state)),
+        "isKept": bool(state.stress) and state.in_force in state.suite.scenarios.values(),
         "refusal": None,
     }
     return dict(plain(message | snapshot.evidence))
@@ -116,7 +143,9 @@ def preview_message(snapshot: Snapshot) -> dict[str, Any]:
 def _chips(state: State) -> Iterator[dict[str, str]]:
     """The parts of the stress that no slider shows."""
     if bundle := state.bundle:
-        yield {"id": BUNDLE, "text": f"One shift of {len(bundle)} means; a slider starts from it"}
+        is_match = state.origin and state.origin._balance is not None
+        what = "Matched to the later sample" if is_match else f"One shift of {len(bundle)} means"
+        yield {"id": BUNDLE, "text": f"{what}; a slider starts from it"}
     if state.hold_others and state.let_move:
         yield {"id": LET_MOVE, "text": f"Not held: {', '.join(state.let_move)}"}
     for key, entry in state.stress.items():
@@ -150,6 +179,16 @@ def view_message(
     if state.view == "surface" and not state.axes:
         return message | {"message": "A surface needs two features: add a card."}
     sources = Cached(snapshot.memo, checkpoint, seconds)
+    if state.view == "scenarios":
+        results = sources.results(
+            state.study, state.options(state.view)["suite"], **state.one_group
+        )
+        return message | {"scenarios": scenarios_message(snapshot, results)}
+    if (
+        state.view == "change"
+        and len(state.study.measures(state.indicator, **state.one_group).keys) > 1
+    ):
+        return message | {"message": "Choose one model, class and group in the menus above."}
     figure = snapshot.figure(None, sources, y_range=scene.y_range if state.stress else None)
     checkpoint()
     chart = figure.chart
@@ -159,6 +198,8 @@ def view_message(
     if state.view == "influence":
         scene.y_range = chart.panels[0].y.domain
         message |= {"waiting": list(sources.waiting), **_troubled_cards(snapshot, figure.data)}
+    if state.view == "change":
+        message["note"] = " ".join(chart.caption[1:])
     if state.view == "rows":
         message["table"] = _rows_table(chart, figure.data)
         chart = replace(chart, panels=chart.panels[:1])

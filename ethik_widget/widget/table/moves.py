@@ -4,13 +4,17 @@ import math
 import re
 from typing import Any
 
+from ethik_widget.analysis.cutoffs import cut_off_range
 from ethik_widget.analysis.holds import column_in_the_way
 from ethik_widget.charts.screen.state import State
+from ethik_widget.charts.views.tables import has_cut_off
+from ethik_widget.inputs.predictions.scores import Prediction
 from ethik_widget.inputs.table.table import Feature, Table
-from ethik_widget.stress.specs import Mean, Spec, asks_of, is_position
+from ethik_widget.stress.specs import Mean, Plus, Spec, Times, asks_of, is_position
 
 # The ids of the chips that stand for no single key.
 BUNDLE, LET_MOVE = "one shift", "let move"
+_POINTS = re.compile(r"(.*?)\s*(pts?|pp|points?)")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 
 
@@ -39,6 +43,60 @@ def is_fraction(text: str, unit: str) -> bool:
     return unit == "share" and "%" not in text and 0 < float(read_typed(text, unit)) < 0.01
 
 
+def read_value(text: str, unit: str) -> float | str:
+    """`read_typed`, which refuses a share that could be read in two ways."""
+    value = read_typed(text, unit)
+    if is_fraction(text, unit):
+        number = text.strip()
+        raise UnreadableValue(f"“{number}” may be {1e4 * float(value):g}% or {number}%: type one.")
+    return value
+
+
+def read_relative(text: str, unit: str) -> Times | Plus | None:
+    """The ask of "×0.9", "−10%" or "+5 pts"; None for other text."""
+    text = text.strip().replace("−", "-")
+    is_signed = text.startswith(("+", "-"))
+    if text[:1] in ("×", "x", "X", "*") and text[1:]:
+        return Times(float(read_typed(text[1:], "number")))
+    if is_signed and unit == "share" and (points := _POINTS.fullmatch(text)):
+        return Plus(float(read_typed(points[1], "share")))
+    if not (is_signed and text.endswith("%")):
+        return None
+    factor = float(f"{1 + float(read_typed(text, 'share')):.12g}")
+    if unit == "share":
+        raise UnreadableValue(
+            f"“{text}” of a share may be ×{factor:g} or {text[:-1]} pts: type one."
+        )
+    return Times(factor)
+
+
+def cut_models(state: State) -> dict[Any, Prediction]:
+    """The models whose cut-off one slider sets: the one chosen, or all if they share a scale."""
+    models = state.study.sample.outcomes.models
+    if state.model is not None:
+        models = {state.model: models[state.model]}
+    is_one_scale = len(models) == 1 or not any(model.ranking for model in models.values())
+    return models if has_cut_off(state.study) and is_one_scale else {}
+
+
+def threshold_after(state: State, asked: Any) -> Any:
+    """`asked` is typed text, or a place on the slider from −1 to 1."""
+    if not (models := cut_models(state)):
+        raise UnreadableValue("choose a model in the Model menu, to move its cut-off.")
+    first = next(iter(models.values()))
+    low, high = cut_off_range(first)
+    if isinstance(asked, str):
+        is_percent = "%" in asked and not first.ranking
+        cut = float(read_typed(asked, "share" if is_percent else "number"))
+        if not (first.ranking or low <= cut <= high):
+            raise UnreadableValue("a cut-off on probabilities lies from 0 to 1: type one there.")
+    else:
+        cut = round(
+            low + (high - low) * (asked + 1) / 2, 2 - math.floor(math.log10((high - low) or 1))
+        )
+    return cut if None in models else dict.fromkeys(models, cut)
+
+
 def stress_after(state: State, changes: dict[str, Any]) -> Spec:
     """The stress once the move's chips are removed and its sliders moved."""
     entries = {key: asks_of(key, entry) for key, entry in state.stress.items()}
@@ -51,6 +109,10 @@ def stress_after(state: State, changes: dict[str, Any]) -> Spec:
             entries[key] = [ask for ask in asks if key in state.features and is_position(ask)]
     for name, asked in _patch(changes, "stress").items():
         feature = table.feature(name)
+        if asked is not None and state.origin and state.origin._balance is not None:
+            # A match pins the whole column, which leaves its mean no room.
+            for key in (feature.name, feature.column):
+                entries.pop(key, None)
         kept = [ask for ask in entries.pop(feature.name, []) if not is_position(ask)]
         # Last, since a refusal tells the reach of the last constraint.
         entries[feature.name] = [*_position(table, feature, asked), *kept]
@@ -59,12 +121,16 @@ def stress_after(state: State, changes: dict[str, Any]) -> Spec:
 
 def made_room(state: State, stress: Spec) -> Spec:
     """`stress`, less the columns of the state's bundle that are in the way of the rest of it."""
-    features = state.study.table.features
-    kept = Spec((key, ask) for key, ask in state.bundle.items() if stress.get(key) == ask)
+    table = state.study.table
+    kept = Spec(
+        (key, ask)
+        for key, ask in state.bundle.items()
+        if stress.get(key) == ask and key in table.features
+    )
     asked = Spec((key, ask) for key, ask in stress.items() if key not in kept)
     column = column_in_the_way(state.study, asked, kept)
     return Spec(
-        (k, ask) for k, ask in stress.items() if k not in kept or features[k].column != column
+        (k, ask) for k, ask in stress.items() if k not in kept or table.features[k].column != column
     )
 
 
@@ -85,12 +151,9 @@ def _patch(changes: dict[str, Any], name: str) -> dict[str, Any]:
 def _position(table: Table, feature: Feature, asked: Any) -> list[Any]:
     if isinstance(asked, dict):
         text = str(asked.get("mean"))
-        value = read_typed(text, feature.unit)
-        if is_fraction(text, feature.unit):
-            number = text.strip()
-            raise UnreadableValue(
-                f"“{number}” may be {1e4 * float(value):g}% or {number}%: type one."
-            )
+        if feature.unit != "date" and (relative := read_relative(text, feature.unit)):
+            return [relative]
+        value = read_value(text, feature.unit)
         try:
             table.to_number(feature.name, value)
         except ValueError as error:

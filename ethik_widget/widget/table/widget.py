@@ -3,15 +3,17 @@
 import copy
 import math
 import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar
 
 import traitlets
 
-from ethik_widget.analysis.progress import Checkpoint, no_op
+from ethik_widget.analysis.progress import Checkpoint, giving_way, no_op
 from ethik_widget.analysis.scenario import Scenario, check_lines
-from ethik_widget.audit import Audit
+from ethik_widget.analysis.suites.files import suite_text
+from ethik_widget.audit import Audit, later_for
 from ethik_widget.charts.description import Chart
 from ethik_widget.charts.figure import Figure
 from ethik_widget.charts.screen.snapshot import HeldInTheWay, Snapshot
@@ -24,21 +26,28 @@ from ethik_widget.widget.base import AuditWidget
 from ethik_widget.widget.code import python_for
 from ethik_widget.widget.settings import RefusesMisspellings, Setting
 from ethik_widget.widget.table import messages
+from ethik_widget.widget.table.kept import Editor, Removed
 from ethik_widget.widget.table.moves import (
     LET_MOVE,
     UnreadableValue,
     made_room,
     scale_after,
     stress_after,
+    threshold_after,
 )
 from ethik_widget.widget.wire import explain, plain
 
 # Seconds after a move in which the next is expected.
 REST = 0.3
 CARDS_PREPARED = 6
+SUITE_FILES = {
+    "report.pdf": "application/pdf",
+    "report.html": "text/html",
+    "suite.json": "application/json",
+}
 _SETTINGS = (
     *("features", "indicator", "label", "stress", "model", "group", "view", "pair", "scale"),
-    *("let_move", *SWITCHES),
+    *("let_move", "threshold", "suite", *SWITCHES),
 )
 
 
@@ -60,7 +69,9 @@ class TableWidget(RefusesMisspellings, AuditWidget):
     stress = Setting("The stress in force: any spec, or a scenario.")
     model = Setting("The model shown; None for all of them.")
     group = Setting("The group shown; None for the whole sample and every group.")
-    view = Setting('"influence", "ranking", "surface" or "rows".')
+    view = Setting('The tab shown, such as "influence", "ranking", "roc" or "scenarios".')
+    threshold = Setting("The score from which a row is positive, or a dict of those by model.")
+    suite = Setting("The scenarios that are kept, with their indicators and limits.")
     pair = Setting("The surface's two features; empty for the first two cards.")
     scale = Setting('What τ acts on: "value", "rank", or a dict of those by column.')
     overlay = Setting("Whether the curves share one τ axis.")
@@ -75,14 +86,22 @@ class TableWidget(RefusesMisspellings, AuditWidget):
     _glance = traitlets.Dict().tag(sync=True)
     _sketch = traitlets.Dict(None, allow_none=True).tag(sync=True)
 
-    _page_traits: ClassVar[tuple[str, ...]] = (*_SETTINGS, "drop", "found")
+    _page_traits: ClassVar[tuple[str, ...]] = (*_SETTINGS, "drop", "found", "cutoff", "edits")
     _gives_way: ClassVar[tuple[str, ...]] = ("view", "summary", "prepare")
 
     def __init__(
-        self, audit: Audit, *, predict: Callable[[Any], Any] | None = None, **settings: Any
+        self,
+        audit: Audit,
+        *,
+        predict: Callable[[Any], Any] | None = None,
+        later: Any = None,
+        **settings: Any,
     ) -> None:
         self._audit = audit
-        self._snapshot = snapshot = Snapshot.of(State(audit._study, predict), **settings)
+        self._later, read = later, None if later is None else later_for(audit._study, later)
+        self._snapshot = snapshot = Snapshot.of(State(audit._study, predict, read), **settings)
+        self._removed: tuple[Removed, ...] = ()
+        self._edits_made: deque[str] = deque(maxlen=64)
         self._moved = -math.inf
         self._found: tuple[int, Scenario] | None = None
         # The first paint needs no answer from a kernel that has gone on to the next cell.
@@ -128,6 +147,15 @@ class TableWidget(RefusesMisspellings, AuditWidget):
         """
         return self._snapshot.state.predict
 
+    @property
+    def later(self) -> Any:
+        """The later audit or table, if `explore` was given one.
+
+        >>> ew.explore(*ew.datasets.adult()[:2], features=["age"]).later is None
+        True
+        """
+        return self._later
+
     def __repr__(self) -> str:
         state = self._snapshot.state
         return f"<Widget: {len(state.features)} cards, stress={state.stress!r}>"
@@ -138,7 +166,9 @@ class TableWidget(RefusesMisspellings, AuditWidget):
             new = old.changed(**settings)
             if new is old:
                 return
-            scene = self._scene if new.scene is old.scene else messages.scene_message(new.scene)
+            scene, removed = self._scene, self._removed[-1].name if self._removed else ""
+            if new.scene is not old.scene:
+                scene = messages.scene_message(new.scene, removed)
             preview = messages.preview_message(new)
             # Only now is anything changed: all that can fail has been done.
             self._snapshot = new
@@ -153,9 +183,9 @@ class TableWidget(RefusesMisspellings, AuditWidget):
         state = self._snapshot.state
         settings = {name: changes[name] for name in _SETTINGS if name in changes}
         if "indicator" in settings:
-            settings["indicator"] = self._snapshot.scene.custom.get(
-                changes["indicator"], changes["indicator"]
-            )
+            name = changes["indicator"]
+            settings["indicator"] = self._snapshot.scene.menu.get(name, [name])[0]
+        settings.pop("suite", None)  # The page holds only its text, and sends edits.
         if "scale" in settings:
             settings["scale"] = scale_after(state, changes)
         if "found" in changes:
@@ -167,7 +197,10 @@ class TableWidget(RefusesMisspellings, AuditWidget):
             stress = stress_after(state, changes)
             if LET_MOVE in changes.get("drop", ()):
                 settings["let_move"] = ()
+            if "cutoff" in changes:
+                settings["threshold"] = threshold_after(state, changes["cutoff"])
             self._change_from_bundle(state, stress, settings)
+            self._edit(changes.get("edits", {}))
         except HeldInTheWay as error:
             retry = {**changes, "let_move": error.let_move}
             refusal = {"text": error.reason, "held": {"column": error.column, "retry": retry}}
@@ -178,6 +211,16 @@ class TableWidget(RefusesMisspellings, AuditWidget):
             refusal |= {"features": features, "text": capital(refusal["text"])}
         self._glance = {**self._glance, "refusal": refusal}
         self._moved = time.monotonic()
+
+    def _edit(self, edits: dict[str, Any]) -> None:
+        """Edits of the suite. The page may send one twice."""
+        for id, edit in edits.items():
+            if id not in self._edits_made:
+                self._edits_made.append(id)
+                editor = Editor(self._snapshot, self._removed, self._found and self._found[1])
+                editor.make(edit)
+                settings, self._removed = editor.settings, editor.removed
+                self._change(**settings)
 
     def _change_from_bundle(self, state: State, stress: Spec, settings: dict[str, Any]) -> None:
         """A bundle pins nearly every mean, so those in a slider's way give way to it."""
@@ -210,7 +253,9 @@ class TableWidget(RefusesMisspellings, AuditWidget):
             time.sleep(wait)
 
     def _code(self) -> str:
-        return python_for(self, State(self.audit._study), always=("features", "scale", "predict"))
+        return python_for(
+            self, State(self.audit._study), always=("features", "scale", "predict", "later")
+        )
 
     def _answer_view(self, _args: dict[str, Any], checkpoint: Checkpoint) -> dict[str, Any]:
         return messages.view_message(self._snapshot, checkpoint)
@@ -232,6 +277,27 @@ class TableWidget(RefusesMisspellings, AuditWidget):
         token = self._found[0] + 1 if self._found else 1
         self._found, self._unchecked = (token, result.scenario), result
         return {"token": token, **words}
+
+    def _answer_match(self, _args: dict[str, Any], checkpoint: Checkpoint) -> dict[str, Any]:
+        state = self._snapshot.state
+        if state.later is None:
+            raise ValueError("there is no later sample; pass later=… to explore")
+        matched = Cached(self._snapshot.memo, checkpoint).matched(state.study, state.later)
+        self._found = (self._found[0] + 1 if self._found else 1), matched
+        return {"token": self._found[0]}
+
+    def _answer_export(self, args: dict[str, Any], checkpoint: Checkpoint) -> dict[str, Any]:
+        """Besides the view, the report and the suite's file."""
+        name, suite = args.get("format"), self._snapshot.state.suite
+        if name not in SUITE_FILES:
+            return super()._answer_export(args, checkpoint)
+        with giving_way(checkpoint):
+            if name == "suite.json":
+                data = suite_text(suite).encode()
+            else:
+                report = self.audit.report(suite, title=args.get("title"), later=self._later)
+                data = report._to_bytes(name.removeprefix("report."))
+        return {"name": name, "type": SUITE_FILES[name], "data": data}
 
     def _answer_check(self, args: dict[str, Any], checkpoint: Checkpoint) -> dict[str, Any]:
         """The search's result on unseen rows, which takes longer than the result itself."""

@@ -1,7 +1,8 @@
 /** The parts of the top row that both widgets have. */
-import { h, setAttribute, setVisible } from "../dom";
+import { h, setAttribute, setText, setVisible } from "../dom";
 import { capital, plural } from "../words";
 import { createCross, createSelect } from "./fields";
+import { createPicker, type Groups } from "./picker";
 import { createPopover } from "./popover";
 
 /** What was read, in a line, and the notes: on how, or on what a saved page leaves out. */
@@ -34,16 +35,35 @@ export function createCautions(cautions: string[]): HTMLElement {
   return h("div", {}, ...cautions.map(caution));
 }
 
-export function createIndicatorMenu(onChange: (name: string) => void) {
-  const { el, select, show } = createSelect("Indicator", onChange);
+type Offered = { name: string; title: string; description: string; family: string }[];
+
+export function createIndicatorMenu(onPick: (name: string) => void) {
+  const picker = createPicker({ label: "", noun: "indicators", several: false, onPick });
+  picker.button.classList.add("ew-indicator");
+  let listed: Offered = [];
+  let groups: Groups = [];
   return {
-    el,
-    show(offered: { name: string; title: string; description: string }[], chosen: string): void {
-      show(
-        offered.map((i) => ({ value: i.name, text: capital(i.title), hint: i.description })),
-        chosen,
-      );
-      setAttribute(select, "title", offered.find(({ name }) => name === chosen)?.description);
+    el: h("div", { class: "ew-field" }, h("span", {}, "Indicator"), picker.el),
+    show(offered: Offered, chosen: string): void {
+      if (offered !== listed) {
+        listed = offered;
+        groups = [...new Set(offered.map(({ family }) => family))].map((title) => [
+          title,
+          offered
+            .filter(({ family }) => family === title)
+            .map((i) => ({
+              value: i.name,
+              text: capital(i.title),
+              name: capital(i.title),
+              hint: i.description,
+            })),
+        ]);
+      }
+      picker.show(groups, [chosen]);
+      const info = offered.find(({ name }) => name === chosen);
+      setText(picker.button, capital(info?.title ?? ""));
+      setAttribute(picker.button, "aria-label", `Indicator: ${picker.button.textContent}`);
+      setAttribute(picker.button, "title", info?.description);
     },
   };
 }

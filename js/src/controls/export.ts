@@ -6,6 +6,8 @@ import { createPopover } from "./popover";
 export interface ExportOptions {
   /** The view to export, or null for the widget's own. */
   view(): string | null;
+  /** Whether there are scenarios or limits, to offer their report and their file. */
+  hasSuite?(): boolean;
   report(error: unknown): void;
 }
 
@@ -24,8 +26,17 @@ const FORMATS = [
   ["html", "Page", "interactive, needs no Python"],
 ];
 
+const OF_SUITE = [
+  ["report.pdf", "Report", "PDF, for a committee"],
+  ["report.html", "Report", "HTML, in one file"],
+  ["suite.json", "Suite", "scenarios and limits, to run again"],
+];
+
 export function createExportMenu(link: Link, options: ExportOptions): HTMLElement {
-  const { el, button, panel, close } = createPopover("Export", () => setVisible(copied, false));
+  const { el, button, panel, close } = createPopover("Export", () => {
+    setVisible(copied, false);
+    for (const one of ofSuite) setVisible(one, options.hasSuite?.() ?? false);
+  });
   const code = h("textarea", { class: "ew-code", readonly: true, rows: 7, "aria-label": "Python" });
   const outcome = h("p", { class: "ew-hint", role: "status" });
   const copied = h("div", { hidden: true }, outcome, code);
@@ -87,8 +98,10 @@ export function createExportMenu(link: Link, options: ExportOptions): HTMLElemen
       " ",
       h("span", {}, hint),
     );
+  const ofSuite = OF_SUITE.map(([name, text, hint]) => item(text, hint, () => download(name)));
   const items: HTMLElement[] = [
     title,
+    ...ofSuite,
     ...FORMATS.map(([format, text, hint]) => item(text, hint, () => download(format))),
     item("Copy Python", "reproduces this state", copy),
   ];
@@ -96,10 +109,11 @@ export function createExportMenu(link: Link, options: ExportOptions): HTMLElemen
   panel.append(...items, copied);
   panel.addEventListener("keydown", (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    const at = items.indexOf(event.target as HTMLElement);
+    const shown = items.filter(({ hidden }) => !hidden);
+    const at = shown.indexOf(event.target as HTMLElement);
     if (!step || at < 0) return;
     event.preventDefault();
-    items.at((at + step) % items.length)?.focus();
+    shown.at((at + step) % shown.length)?.focus();
   });
   return el;
 }

@@ -14,7 +14,7 @@ export interface SavedTable {
   cards: Table.CardInfo[];
   rows: number;
   taus: number[];
-  opening: { set: [feature: string, tau: number][]; chips: Table.Chip[]; checks: string[] } | null;
+  opening: { set: [feature: string, tau: number][]; chips: Table.Chip[]; checks: string[]; parts: Table.Contribution[] } | null;
   variants: {
     indicator: string;
     label: string | null;
@@ -35,6 +35,7 @@ export interface SavedTable {
   shifts: [feature: number, shift: number][][];
 }
 
+const NO_SUITE = { kept: 0, removed: "", canReport: false, cutOff: null };
 const FREED =
   "The saved stress was removed, since this page has no curve under it for the new card. " +
   "“Back to the saved view” restores it.";
@@ -64,7 +65,8 @@ export function tableAnswers(saved: SavedTable): Answers {
 
   function scene(): Table.Scene {
     const shown = settings.features.map((feature) => cards[placeOf(feature)]);
-    return { serial, settings, indicators: saved.indicators, cards: shown, lines: variant().lines };
+    const { indicators } = saved;
+    return { serial, settings, indicators, cards: shown, lines: variant().lines, ...NO_SUITE };
   }
 
   function glance(refusal: Table.Glance["refusal"] = null): Table.Glance {
@@ -83,6 +85,7 @@ export function tableAnswers(saved: SavedTable): Answers {
       ess: saved.ess[stop] as number,
       kl: saved.kl[stop],
       chips: stop === OPENING ? (opening?.chips ?? []) : [],
+      isKept: false,
       refusal,
     };
   }
@@ -93,8 +96,11 @@ export function tableAnswers(saved: SavedTable): Answers {
       return { feature, shift, text: `${before} → ${saved.drift[at].mean[stop]}` };
     });
     const checks = stop === OPENING ? (opening?.checks ?? []) : [];
+    const { indicator, label } = saved.settings;
+    const isAsSaved = settings.indicator === indicator && settings.label === label;
+    const parts = stop === OPENING && isAsSaved ? (opening?.parts ?? []) : [];
     const distribution = saved.distributions[variant().distributions][stop];
-    return { version, more: false, values: values(), distribution, shifts, checks };
+    return { version, more: false, values: values(), distribution, shifts, checks, parts };
   }
 
   /** Each curve is that of its feature alone, so only the slider that is set lies on its own. */

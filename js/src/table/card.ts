@@ -71,7 +71,7 @@ export function createCard({ feature, column, noun }: CardInfo, store: Store): P
   const tau = createTypedTau(feature, TAU_HINT, ask);
   const mean = createTyped(
     `Stressed ${noun} of ${feature}`,
-    `Type a ${noun} to set it.`,
+    `Type a ${noun} to set it, or a change such as ×0.9 or ${noun === "share" ? "+5 pts" : "−10%"}.`,
     (text) => {
       ask(text.trim() ? { mean: text } : null);
       return null;

@@ -3,6 +3,7 @@ import { createButton, createCross } from "../controls/fields";
 import { createPopover } from "../controls/popover";
 import { h, keyedList, setAttribute, setText, setVisible } from "../dom";
 import type { Chip, Refusal } from "./protocol";
+import { edit } from "./scenarios";
 import type { Snapshot, Store } from "./store";
 
 /** More than this fold into one, as after a search or a match. */
@@ -38,15 +39,33 @@ export function createChips(store: Store) {
     el.focus({ preventScroll: true }); // This button is about to go.
     if (held) store.move(held.retry);
   });
-  const el = h(
-    "div",
-    { class: "ew-stresses", tabindex: -1 },
-    hint,
-    inline,
-    summary,
-    refusal,
-    letMove,
+  let isKept = false;
+  const keep = createButton(
+    "Keep",
+    () => (isKept ? store.move({ view: "scenarios" }) : edit(store, { op: "keep" })),
+    "Keep this stress as a scenario, to compare with others and to report",
   );
+  const match = createButton(
+    "Match the later sample",
+    applyMatch,
+    "Reweight the rows to be like it",
+  );
+  const actions = h("div", { class: "ew-stress-actions" });
+  if (store.catalog.hasLater) actions.append(match);
+  if (!store.catalog.standalone) actions.append(keep);
+  const words = h("div", { class: "ew-stress-words" }, hint, inline, summary, refusal, letMove);
+  const el = h("div", { class: "ew-stresses", tabindex: -1 }, words, actions);
+
+  async function applyMatch(): Promise<void> {
+    setAttribute(match, "data-busy", true);
+    try {
+      store.move({ found: (await store.link.request<{ token: number }>("match")).token });
+    } catch (error) {
+      store.report(error);
+    }
+    setAttribute(match, "data-busy", false);
+  }
+
   const lists = [inline, folded].map((list) => keyedList<Chip>(list, ({ id }) => id, createChip));
 
   function drop(chips: Chip[]): void {
@@ -71,6 +90,10 @@ export function createChips(store: Store) {
   function update(snapshot: Snapshot): void {
     const { glance, scene } = snapshot;
     all = glance.chips;
+    isKept = glance.isKept;
+    setText(keep, isKept ? "Kept ✓" : "Keep");
+    // It takes up its room all the time, so that no slider moves when a drag begins.
+    setAttribute(keep, "data-idle", !glance.stressed);
     const many = all.length > MOST_SHOWN;
     lists[0].update(many ? [] : all);
     lists[1].update(many ? all : []);

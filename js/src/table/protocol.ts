@@ -13,8 +13,9 @@ export interface Catalog {
   classes: string[];
   models: string[];
   groups: string[];
-  /** Each view's name, then what it answers. */
-  tabs: [string, string][];
+  /** Each view's name, what it answers, and the tab that it shares with others, if any. */
+  tabs: [string, string, string][];
+  hasLater: boolean;
   canPredict: boolean;
   statusWords: Record<string, string>;
   /** There is no kernel behind the page, so whatever needs one is hidden. */
@@ -49,12 +50,34 @@ export interface Move extends Partial<Settings> {
   scale?: Record<string, "rank" | "value">;
   /** The token of a search's result, to put on the sliders. */
   found?: number;
+  /** A place on the cut-off's slider, or typed text. */
+  cutoff?: number | string;
+  /** Edits of the suite, by id. */
+  edits?: Record<string, Edit>;
+}
+
+/** `name` is a scenario's; or for a limit's "low" and "high", and for "drop", an indicator's. */
+export interface Edit {
+  op:
+    | "keep"
+    | "keep found"
+    | "restore"
+    | "update"
+    | "rename"
+    | "remove"
+    | "undo"
+    | "low"
+    | "high"
+    | "drop";
+  name?: string;
+  text?: string;
 }
 
 export interface IndicatorInfo {
   name: string;
   title: string;
   description: string;
+  family: string;
   share: boolean;
   worse: "min" | "max" | null;
 }
@@ -85,6 +108,11 @@ export interface Scene {
   indicators: IndicatorInfo[];
   cards: CardInfo[];
   lines: Line[];
+  /** How many scenarios are kept, and the name of the last one removed. */
+  kept: number;
+  removed: string;
+  canReport: boolean;
+  cutOff: { along: number | null; text: string } | null;
 }
 
 export interface Reading {
@@ -137,6 +165,8 @@ export interface Glance {
   ess: number;
   kl: number;
   chips: Chip[];
+  /** The stress in force is one of the suite's. */
+  isKept: boolean;
   /** Why the last move was not made, and the features that it was about. */
   refusal: Refusal | null;
 }
@@ -146,6 +176,13 @@ export interface Shift {
   text: string;
   /** In standard deviations. */
   shift: number;
+}
+
+/** One column's part in the change of the headline's first line; the largest has a size of ±1. */
+export interface Contribution {
+  column: string;
+  text: string;
+  size: number;
 }
 
 /** Request `summary`: the rest of the side panel. */
@@ -158,6 +195,7 @@ export interface Summary {
   shifts: Shift[];
   /** For a search's result, what unseen rows say of it. */
   checks: string[];
+  parts: Contribution[];
 }
 
 /** Request `view`, and trait `_sketch`: the cards' curves for the first paint. */
@@ -177,6 +215,34 @@ export interface View {
   /** The features that cannot move at all under the other constraints. */
   blocked?: string[];
   table?: { header: string[]; rows: string[][]; note: string };
+  scenarios?: Scenarios;
+  /** How to read the chart. */
+  note?: string;
+}
+
+export interface Kept {
+  name: string;
+  asked: string;
+  /** Why it cannot be run on these data; empty if it can. */
+  problem: string;
+  inForce: boolean;
+}
+
+export interface ScenarioLine {
+  indicator: string;
+  title: string;
+  /** Its two sides as text; null for a line that takes no limit. */
+  limit: [string, string] | null;
+  removable: boolean;
+  cells: { text: string; band: string; verdict: string; word: string; hint: string }[];
+}
+
+/** widget/table/kept.py. The first column is the baseline. */
+export interface Scenarios {
+  columns: Kept[];
+  lines: ScenarioLine[];
+  verdict: string | null;
+  headline: string;
 }
 
 /** Request `search` (widget/table/search.py). */

@@ -4,6 +4,7 @@ import { createPopover } from "../controls/popover";
 import { h, setAttribute, setText, setVisible } from "../dom";
 import { Superseded } from "../link";
 import type { Check, Found } from "./protocol";
+import { edit } from "./scenarios";
 import type { Snapshot, Store } from "./store";
 
 const choices = (...pairs: [string, string][]) => pairs.map(([value, text]) => ({ value, text }));
@@ -41,6 +42,10 @@ export function createSearch(store: Store) {
     [applied, appliedAt] = [found?.token, version];
     popover.close();
   });
+  const keep = createButton("Keep as a scenario", () => {
+    edit(store, { op: "keep found" });
+    popover.close();
+  });
   const stop = createButton("Stop", forget);
   const result = h(
     "div",
@@ -49,7 +54,7 @@ export function createSearch(store: Store) {
     heldOut,
     trouble,
     lines,
-    apply,
+    h("div", { class: "ew-row" }, apply, keep),
     stop,
   );
   const row = (...children: Node[]) => h("div", { class: "ew-row" }, ...children);
@@ -80,7 +85,7 @@ export function createSearch(store: Store) {
     setText(trouble, answer?.trouble ?? "");
     setVisible(trouble, Boolean(answer?.trouble));
     apply.classList.toggle("ew-primary", !answer?.trouble);
-    setVisible(apply, answer !== null);
+    for (const button of [apply, keep]) setVisible(button, answer !== null);
     // A focused button that is hidden would close the panel.
     if (!running && stop.matches(":focus")) popover.panel.focus({ preventScroll: true });
     setVisible(stop, running);

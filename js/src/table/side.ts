@@ -3,9 +3,15 @@ import { mountChart } from "../chart";
 import { createEvidence } from "../controls/evidence";
 import { h, holdHeight, keyedList, type Part, setAttribute, setText, setVisible } from "../dom";
 import { createEcho } from "./echo";
-import type { Shift, Summary } from "./protocol";
+import type { Contribution, Shift, Summary } from "./protocol";
 import type { Snapshot, Store } from "./store";
 import { createValues } from "./values";
+
+function partLine({ column, text, size }: Contribution): HTMLElement {
+  const bar = h("i", { style: `width:${(100 * Math.abs(size)).toFixed(1)}%` });
+  const name = h("span", { class: "ew-name", title: column }, column);
+  return h("div", { class: "ew-part", "data-lowers": size < 0 }, name, " ", h("b", {}, text), bar);
+}
 
 export function createSide(store: Store, cards: HTMLElement) {
   let now: Snapshot;
@@ -31,6 +37,9 @@ export function createSide(store: Store, cards: HTMLElement) {
   const shifts = h("div", { class: "ew-shifts" });
   const still = h("p", { class: "ew-hint" });
   const shiftList = keyedList<Shift>(shifts, ({ feature }) => feature, createShift);
+  const parts = h("div", { class: "ew-parts" });
+  const partsSection = section("Each one's part in the change", parts);
+  setVisible(partsSection, false);
   const evidence = createEvidence();
   const checks = h("p", { class: "ew-checks" });
   evidence.el.append(checks);
@@ -38,6 +47,7 @@ export function createSide(store: Store, cards: HTMLElement) {
     "div",
     { class: "ew-panel ew-side", role: "group", "aria-label": "Results" },
     values.headline,
+    partsSection,
     values.el,
     evidence.el,
     distribution,
@@ -78,12 +88,14 @@ export function createSide(store: Store, cards: HTMLElement) {
       if (summary.distribution) chart.update(summary.distribution);
       setVisible(distribution, summary.distribution !== null);
       shiftList.update(summary.shifts);
+      parts.replaceChildren(...summary.parts.map(partLine));
+      setVisible(partsSection, summary.parts.length > 0);
       drawn = summary;
     }
     const idle = glance.stressed ? "Nothing else moved." : "Correlated features will show here.";
     setText(still, summaryIsCurrent || !glance.stressed ? idle : "…");
     setVisible(still, !drawn?.shifts.length);
-    for (const part of [plot, shifts]) setAttribute(part, "data-stale", !summaryIsCurrent);
+    for (const part of [plot, shifts, parts]) setAttribute(part, "data-stale", !summaryIsCurrent);
   }
 
   function destroy(): void {

@@ -1,21 +1,33 @@
-/** The views that are one large figure: the overlay, the ranking, the surface and the rows. */
+/** The views that are one large figure: all but the cards' own curves. */
 import { type Chart, mountChart, type Pick } from "../chart";
 import { createSelect } from "../controls/fields";
 import { h, setAttribute, setText, setVisible } from "../dom";
+import { createCutOff } from "./cutoff";
 import type { View } from "./protocol";
+import { createScenarios } from "./scenarios";
 import type { Snapshot, Store } from "./store";
 
 const GUIDES: Record<string, string> = {
   ranking:
     "Every feature gets a shift of the same size, down and up. " +
     "Click a bar to add its card; ● marks those that have one, and a click there shows its curve.",
+  calibration: "A calibrated model lies on the diagonal.",
+  roc: "Each point is one cut-off.",
+  threshold: "Drag the cut-off: every indicator of decisions follows.",
+  change: "From the audited sample to the later one, whatever the sliders say.",
   surface: "Click a cell to set both sliders.",
 };
 
-export function createStage(store: Store) {
+/** These views are the same whatever the sliders say. */
+const UNSTRESSED = ["ranking", "scenarios", "change"];
+const SCALES = "These scores have scales of their own: choose a model to move its cut-off.";
+
+export function createStage(store: Store, innerTabs: HTMLElement) {
   let now: Snapshot;
   let mounted: { name: string; chart: ReturnType<typeof mountChart> } | null = null;
   let drawn: View | null = null;
+  let isOneCut = false;
+  let drawnUnder = "";
   const axes = ["Across", "Up"].map((title, at) =>
     createSelect(title, (feature) => {
       const pair = [...now.settings.pair];
@@ -25,11 +37,15 @@ export function createStage(store: Store) {
     }),
   );
   const guide = h("p", { class: "ew-hint" });
-  const head = h("div", { class: "ew-row" }, ...axes.map(({ el }) => el), guide);
+  const head = h("div", { class: "ew-row" }, innerTabs, ...axes.map(({ el }) => el), guide);
   const plot = h("div");
   const message = h("p", { class: "ew-empty" });
   const table = h("div");
-  const figure = h("div", { class: "ew-stage-figure" }, plot, message, table);
+  const note = h("p", { class: "ew-hint" });
+  const cutOff = createCutOff(store);
+  const scenarios = createScenarios(store);
+  const parts = [plot, cutOff.el, scenarios.el, message, table, note];
+  const figure = h("div", { class: "ew-stage-figure" }, ...parts);
   const el = h("div", { class: "ew-stage" }, head, figure);
 
   function pick({ key }: Pick): void {
@@ -43,8 +59,8 @@ export function createStage(store: Store) {
 
   function mount(name: string): void {
     mounted?.chart.destroy();
-    const onPick = name in GUIDES ? pick : undefined;
-    const height = { influence: 300, surface: 400, rows: 190 }[name];
+    const onPick = name === "ranking" || name === "surface" ? pick : undefined;
+    const height = { influence: 300, surface: 400, rows: 190, calibration: 320, roc: 320 }[name];
     mounted = name ? { name, chart: mountChart(plot, { onPick, height, caption: false }) } : null;
     drawn = null;
     table.replaceChildren();
@@ -68,17 +84,32 @@ export function createStage(store: Store) {
     });
     if (view && view !== drawn) {
       const chart = name === "ranking" && view.chart && marked(view.chart, scene.settings.features);
-      if (view.chart) mounted.chart.update(chart || view.chart);
+      isOneCut = name === "threshold" && view.chart?.panels.length === 1;
+      if (view.chart && isOneCut) cutOff.draw(view.chart);
+      else if (view.chart) mounted.chart.update(chart || view.chart);
+      if (view.scenarios) scenarios.draw(view.scenarios);
       table.replaceChildren(...(view.table ? rowsTable(view.table) : []));
       drawn = view;
     }
-    setVisible(plot, Boolean(drawn?.chart));
+    setVisible(plot, Boolean(drawn?.chart) && !isOneCut);
+    setVisible(cutOff.el, Boolean(drawn?.chart) && isOneCut);
+    setVisible(scenarios.el, Boolean(drawn?.scenarios));
+    setText(note, drawn?.note ?? (name === "threshold" && drawn && !isOneCut ? SCALES : ""));
+    if (name === "threshold") cutOff.update(snapshot);
+    scenarios.update(snapshot);
     setText(message, drawn ? (drawn.message ?? "") : snapshot.working ? "Computing…" : "");
     setVisible(message, message.textContent !== "");
-    // The ranking is that of the data as they are, whatever the sliders say.
-    const current = name === "ranking" ? view !== null : viewIsCurrent && !view?.waiting?.length;
+    const follows = onlyCutOffMoved(snapshot) || (viewIsCurrent && !view?.waiting?.length);
+    const current = UNSTRESSED.includes(name) ? view !== null : follows;
     setAttribute(figure, "data-stale", drawn !== null && !current);
     if (name === "influence") followSliders(snapshot);
+  }
+
+  /** Its curves do not depend on the cut-off in force. */
+  function onlyCutOffMoved({ glance, pending, viewIsCurrent }: Snapshot): boolean {
+    const stress = JSON.stringify([glance.readings, glance.chips, now.settings.indicator]);
+    if (viewIsCurrent) drawnUnder = stress;
+    return isOneCut && !pending.stress && stress === drawnUnder;
   }
 
   /** On the overlay, markers keep up with the thumbs until the new curves come. */
@@ -95,7 +126,12 @@ export function createStage(store: Store) {
     });
   }
 
-  return { el, update, destroy: () => mount("") };
+  function destroy(): void {
+    mount("");
+    cutOff.destroy();
+  }
+
+  return { el, update, destroy };
 }
 
 /** The ranking, with a dot before each row whose feature has a card. */

@@ -34,6 +34,7 @@ export class Store {
   private readonly unfinished = new Set<Slow>();
   private timer?: ReturnType<typeof setTimeout>;
   private scheduled = false;
+  private cutting = false;
   private destroyed = false;
 
   constructor(
@@ -48,6 +49,7 @@ export class Store {
   }
 
   move(move: Move): void {
+    this.cutting = typeof move.cutoff === "number";
     this.stopSlowWork();
     this.link.change({ ...move });
   }
@@ -104,7 +106,8 @@ export class Store {
 
   private startSlowWork({ version, scene }: Glance): void {
     const long = this.catalog.rows > LONG_TABLE.rows && !this.catalog.standalone;
-    const dragged = scene === this.asked.scene && !this.catalog.standalone;
+    // A drag of the cut-off makes a new scene at every step.
+    const dragged = (scene === this.asked.scene || this.cutting) && !this.catalog.standalone;
     const pause = dragged ? (long ? LONG_TABLE.pauseMs : PAUSE_MS) : 0;
     this.stopSlowWork();
     this.asked = { version, scene };

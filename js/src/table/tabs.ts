@@ -21,14 +21,35 @@ const OPTIONS = [
   ],
 ] as const;
 
+const wordFor = (name: string) => (name === "roc" ? "ROC" : capital(name));
+
+function select(tab: HTMLElement, selected: boolean): void {
+  setAttribute(tab, "aria-selected", String(selected));
+  setAttribute(tab, "tabindex", selected ? 0 : -1);
+}
+
 export function createTabs(store: Store, stageId: string) {
   let now: Snapshot;
   const { standalone, canPredict, tabs: views } = store.catalog;
-  const tabs = views.map(([view, title]) => {
-    const attributes = { type: "button", role: "tab", title, "aria-controls": stageId };
-    return h("button", { ...attributes, onclick: () => open(view) }, capital(view));
+  const tabOf = (view: string) => views.find(([name]) => name === view)?.[2] || view;
+  /** For each tab, the view that it last showed. */
+  const last = new Map([...views].reverse().map(([view]) => [tabOf(view), view]));
+  const names = [...new Set(views.map(([view]) => tabOf(view)))];
+  const tab = (name: string, title: string, onclick: () => void) =>
+    h(
+      "button",
+      { type: "button", role: "tab", title, "aria-controls": stageId, onclick },
+      wordFor(name),
+    );
+  const tabs = names.map((name) => {
+    const questions = views.filter(([view]) => tabOf(view) === name).map(([, title]) => title);
+    return tab(name, questions.join("\n"), () => open(last.get(name) as string));
   });
   const list = h("div", { role: "tablist", "aria-label": "View", onkeydown: walk }, ...tabs);
+  const shared = views.filter(([, , group]) => group);
+  const innerTabs = shared.map(([view, title]) => tab(view, title, () => open(view)));
+  const inner = h("div", { role: "tablist", "aria-label": "Chart", onkeydown: walk }, ...innerTabs);
+
   const overlay = createSwitch(
     "Overlay",
     (on) => store.move({ overlay: on }),
@@ -61,7 +82,8 @@ export function createTabs(store: Store, stageId: string) {
     const step = { ArrowRight: 1, ArrowLeft: -1 }[event.key];
     if (!step) return;
     event.preventDefault();
-    const next = tabs.at((tabs.indexOf(event.target as HTMLButtonElement) + step) % tabs.length);
+    const row = event.currentTarget === list ? tabs : innerTabs;
+    const next = row.at((row.indexOf(event.target as HTMLButtonElement) + step) % row.length);
     next?.focus();
     next?.click();
   }
@@ -69,10 +91,12 @@ export function createTabs(store: Store, stageId: string) {
   function update(snapshot: Snapshot): void {
     now = snapshot;
     const { settings, scene } = snapshot;
-    views.forEach(([view], at) => {
-      setAttribute(tabs[at], "aria-selected", String(view === settings.view));
-      setAttribute(tabs[at], "tabindex", view === settings.view ? 0 : -1);
-    });
+    last.set(tabOf(settings.view), settings.view);
+    for (const [at, name] of names.entries()) select(tabs[at], name === tabOf(settings.view));
+    for (const [at, [view]] of shared.entries()) select(innerTabs[at], view === settings.view);
+    setVisible(inner, shared.length > 1 && tabOf(settings.view) !== settings.view);
+    const kept = tabs[names.indexOf("scenarios")];
+    if (kept) setAttribute(kept, "data-count", scene.kept || null);
     overlay.show(settings.overlay);
     setVisible(overlay.el, settings.view === "influence");
     const ofMean = settings.indicator === "mean";
@@ -90,5 +114,5 @@ export function createTabs(store: Store, stageId: string) {
     search.update(snapshot);
   }
 
-  return { el, update };
+  return { el, inner, update };
 }

@@ -2,9 +2,9 @@
 import { createAbout, createFilter, createIndicatorMenu } from "../controls/about";
 import { createExportMenu } from "../controls/export";
 import { createButton } from "../controls/fields";
+import { createPicker, type Groups } from "../controls/picker";
 import { h } from "../dom";
 import type { Ask } from "./protocol";
-import { createSelector } from "./selector";
 import type { Snapshot, Store } from "./store";
 
 export function createToolbar(store: Store) {
@@ -21,15 +21,30 @@ export function createToolbar(store: Store) {
   const group = createFilter("Group", "All groups", catalog.groups, (group) =>
     store.move({ group }),
   );
-  const selector = createSelector(catalog.columns, (feature) => {
-    const { features } = now.settings;
-    if (!features.includes(feature)) return store.move({ features: [...features, feature] });
-    store.move({ features: features.filter((f) => f !== feature), stress: { [feature]: null } });
+  const columns: Groups = catalog.columns.map(([column, features]) => [
+    column,
+    features.map((name) => ({ value: name, name, text: name.slice(column.length + 1) || name })),
+  ]);
+  const selector = createPicker({
+    label: "Features",
+    noun: "features",
+    several: true,
+    onPick(feature) {
+      const { features } = now.settings;
+      if (!features.includes(feature)) return store.move({ features: [...features, feature] });
+      store.move({ features: features.filter((f) => f !== feature), stress: { [feature]: null } });
+    },
   });
   const reset = createButton("Reset", freeEverything, "Free every slider and remove every stress");
   const actions = h("div", { class: "ew-actions" }, selector.el, reset);
   if (!catalog.standalone) {
-    actions.append(createExportMenu(store.link, { view: () => null, report: store.report }));
+    actions.append(
+      createExportMenu(store.link, {
+        view: () => null,
+        hasSuite: () => now.scene.canReport,
+        report: store.report,
+      }),
+    );
   }
   const about = createAbout(catalog.summary, catalog.notes, catalog.standalone);
   const choices = h("div", { class: "ew-choices" }, indicator.el, label.el, model.el, group.el);
@@ -48,7 +63,7 @@ export function createToolbar(store: Store) {
     label.show(settings.label);
     model.show(settings.model);
     group.show(settings.group);
-    selector.show(settings.features);
+    selector.show(columns, settings.features);
   }
 
   return { el, update };

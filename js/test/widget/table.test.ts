@@ -10,6 +10,7 @@ const catalog: Catalog = {
   summary: "100 rows · regression",
   rows: 100,
   cautions: [],
+  hasLater: false,
   notes: [`<img src=x> was left out`],
   columns: FEATURES.map((name) => [name, [name]]),
   classes: [],
@@ -17,10 +18,10 @@ const catalog: Catalog = {
   groups: [],
   canPredict: false,
   tabs: [
-    ["influence", ""],
-    ["ranking", ""],
-    ["surface", ""],
-    ["rows", ""],
+    ["influence", "", ""],
+    ["ranking", "", ""],
+    ["surface", "", ""],
+    ["rows", "", ""],
   ],
   statusWords: { "few rows": "Treat it as a hint." },
 };
@@ -32,11 +33,12 @@ const scene: Scene = {
     ...{ label: null, model: null, group: null, overlay: false, bands: true },
     ...{ let_move: [], hold_others: false, show_observed: false, show_dependence: false },
   },
-  indicators: [{ name: "mean", title: "mean", description: "", share: false, worse: null }],
+  indicators: [{ name: "mean", title: "mean", family: "Predictions", description: "", share: false, worse: null }],
   cards: FEATURES.map((feature) => ({
     ...{ feature, column: feature, color: "#123456", noun: "mean", before: "10" },
     ...{ ranked: false, rankable: true },
   })),
+  kept: 0, removed: "", canReport: false, cutOff: null,
   lines: [{ indicator: "mean", of: "", common: true }],
 };
 
@@ -49,7 +51,7 @@ function glance(version: number, tau: number, rest: Partial<Glance> = {}): Glanc
       { tau, set: tau !== 0, mean: "12" },
       { tau: tau / 2, set: false, mean: "11" },
     ],
-    ...{ values: [value(`v${version}`)], chips: [], refusal: null, ...rest },
+    ...{ values: [value(`v${version}`)], chips: [], isKept: false, refusal: null, ...rest },
   };
 }
 

@@ -1,0 +1,155 @@
+"""Each constrained column's part in an indicator's change: the Aumann–Shapley split.
+
+The targets move in a straight line from the unstressed means, m(t) = m₀ + t·Δm. Column c moves the
+weights along the score s_c = ⟨H⁻¹Δm_c, Φ − m(t)⟩, with H the covariance of Φ, so its part is the
+integral of Cov(g, s_c) over t, where g is the indicator's influence function.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.polynomial.legendre import leggauss
+
+from ethik_widget.analysis.progress import Checkpoint, no_op
+from ethik_widget.analysis.study import Study
+from ethik_widget.indicators.bands import bootstrap_limits
+from ethik_widget.indicators.intervals import Noise, margins
+from ethik_widget.indicators.measures import Measures
+from ethik_widget.solver.arrays import Floats
+from ethik_widget.solver.errors import InfeasibleStress
+from ethik_widget.solver.joint.leverage import Fit
+from ethik_widget.solver.joint.projector import Projector
+from ethik_widget.stress.solution import Solution
+from ethik_widget.stress.wording import show_key
+
+_NODES = (4, 12)
+# More nodes are taken if the parts miss the change by this share of their sizes.
+_TOLERANCE = 1e-4
+_NUDGE = 1e-3
+_RESAMPLES = 30
+
+
+def contributions(
+    study: Study,
+    solution: Solution,
+    measures: Measures,
+    level: float | None,
+    checkpoint: Checkpoint = no_op,
+) -> pd.DataFrame:
+    """`column, value, low, high`, the largest part first."""
+    owners = [_column_of(study, constraint.key) for constraint in solution.constraints]
+    codes, names = pd.factorize(np.array(owners, dtype=object))
+    base = study.base_weights / study.table.n_rows
+    change = float(measures.evaluate(solution.weights)[0] - measures.baseline[0])
+    parts, limits = np.full(len(names), change), np.full((len(names), 2), np.nan)
+    if len(names) and math.isfinite(change):
+        path = _Path(solution.projector, measures, codes, base, solution.target, checkpoint)
+        for nodes in _NODES:
+            parts = path.parts(nodes)
+            if abs(parts.sum() - change) <= _TOLERANCE * np.abs(parts).sum():
+                break
+        # What a step or a kink keeps from the integral is shared out by size.
+        sizes = np.abs(parts) if parts.any() else np.ones(len(parts))
+        parts += (change - parts.sum()) * sizes / sizes.sum()
+        if level:
+            band = _resampled if measures.indicators[0].needs_bootstrap else _closed_form
+            limits = np.array(list(band(path, parts, solution, level)))
+    table = pd.DataFrame({"column": list(names), "value": parts})
+    table["low"], table["high"] = limits.T
+    return table.iloc[np.argsort(-np.abs(parts), kind="stable")].reset_index(drop=True)
+
+
+class _Path:
+    def __init__(
+        self,
+        projector: Projector,
+        measures: Measures,
+        codes: np.ndarray,
+        base: Floats,
+        target: Floats,
+        checkpoint: Checkpoint,
+    ) -> None:
+        self.projector, self.measures, self.codes, self.base = projector, measures, codes, base
+        self.start, self.target, self.checkpoint = projector.means(base), target, checkpoint
+        #: For each column, which constraints are its own.
+        self.owned = codes == np.arange(codes.max() + 1)[:, None]
+        self.move = projector.in_design_units(target - self.start)
+        self._fits: dict[int, list[tuple[float, Fit]]] = {}
+
+    def fits(self, nodes: int) -> list[tuple[float, Fit]]:
+        """The regression at each Gauss–Legendre node, with the node's weight."""
+        if nodes not in self._fits:
+            tilt, found = None, []
+            for place, weight in zip(*leggauss(nodes), strict=True):
+                self.checkpoint()
+                target = self.start + (place + 1) / 2 * (self.target - self.start)
+                tilt = self.projector.solve(target, start=tilt)
+                found.append((float(weight) / 2, Fit(self.projector, tilt)))
+            self._fits[nodes] = found
+        return self._fits[nodes]
+
+    def influence(self, fit: Fit) -> Floats:
+        with np.errstate(all="ignore"):
+            return self.measures.influence(0, fit.shares)
+
+    def parts(self, nodes: int) -> Floats:
+        return np.sum([weight * self._slopes(fit) for weight, fit in self.fits(nodes)], axis=0)
+
+    def _slopes(self, fit: Fit) -> Floats:
+        if not self.measures.indicators[0].needs_bootstrap:
+            return np.asarray(self.owned @ (fit.slopes(self.influence(fit)) * self.move))
+        weights, slopes = fit.shares * len(fit.shares), []
+        here = self.measures.evaluate(weights)[0]
+        for own in self.owned:
+            self.checkpoint()
+            score = fit.score(own * self.move)
+            step = _NUDGE / (np.abs(score).max() or 1.0)
+            slopes.append((self.measures.evaluate(weights * (1 + step * score))[0] - here) / step)
+        return np.array(slopes)
+
+
+def _closed_form(path: _Path, parts: Floats, solution: Solution, level: float) -> Iterator[Any]:
+    """A part errs through the slopes, the unstressed means, and a match's targets."""
+    fits, design = path.fits(_NODES[0]), path.projector.design
+    influences = [path.influence(fit) for _, fit in fits]
+    residuals = [w * fit.effects(g) for (w, fit), g in zip(fits, influences, strict=True)]
+    slopes = np.sum([w * fit.slopes(g) for (w, fit), g in zip(fits, influences, strict=True)], 0)
+    start, end = map(path.projector.in_design_units, (path.start, path.target))
+    for part, own in zip(parts, path.owned, strict=True):
+        path.checkpoint()
+        effects = -path.base * design.along(own * slopes, start)
+        for (_, fit), residual in zip(fits, residuals, strict=True):
+            effects += residual * fit.score(own * path.move)
+        if solution.target_rows < math.inf:
+            drawn = np.sqrt(solution.fit.shares / solution.target_rows)
+            effects = np.append(effects, drawn * design.along(own * slopes, end))
+        below, above = margins(Noise.of(effects, fits[-1][1].degrees_of_freedom), level)
+        yield part - below, part + above
+
+
+def _resampled(path: _Path, parts: Floats, solution: Solution, level: float) -> Iterator[Any]:
+    generator, n, draws = np.random.default_rng(0), len(path.base), []
+    for _ in range(_RESAMPLES):
+        base, target = (
+            path.base * np.bincount(generator.integers(n, size=n), minlength=n),
+            path.target,
+        )
+        if solution.target_rows < math.inf:
+            counts = generator.multinomial(round(solution.target_rows), solution.fit.shares)
+            target = path.projector.means(counts / counts.sum())
+        projector = path.projector.reweighted(base)
+        again = _Path(projector, path.measures, path.codes, base, target, path.checkpoint)
+        try:
+            draws.append(again.parts(2))
+        except InfeasibleStress:
+            draws.append(np.full(len(parts), np.nan))
+    for part, own in zip(parts, np.transpose(draws), strict=True):
+        yield bootstrap_limits(part, own, level)
+
+
+def _column_of(study: Study, key: Any) -> str:
+    feature = study.table.features.get(key)
+    return feature.column if feature else show_key(key)

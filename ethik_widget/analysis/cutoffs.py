@@ -1,0 +1,170 @@
+"""What a model's scores are worth: calibration, the ROC curve, and indicators by cut-off."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ethik_widget.analysis.progress import Checkpoint, no_op
+from ethik_widget.analysis.scenario import Scenario, row_weights
+from ethik_widget.analysis.study import Study
+from ethik_widget.indicators import terms
+from ethik_widget.indicators.intervals import normal_quantile, rate_margins
+from ethik_widget.indicators.keys import Key
+from ethik_widget.indicators.layout import Layout
+from ethik_widget.indicators.measures import Measures
+from ethik_widget.indicators.status import FEWEST_ROWS
+from ethik_widget.inputs.floats import as_stored
+from ethik_widget.inputs.predictions.scores import Prediction
+from ethik_widget.solver.arrays import Floats
+
+_BINS, _ROC_POINTS, CUT_OFFS = 10, 200, 101
+# Quantiles are read from about this many rows.
+_PROBES = 20_000
+
+
+def _rows(study: Study, scenario: Scenario, measures: Measures, k: int) -> tuple[Floats, ...]:
+    """A key's scores and outcomes, and their weights before and under the stress."""
+    layout, key = Layout(study.sample), measures.keys[k]
+    rows, kept = layout.rows(key), layout.kept_rows(key.group, measures.indicators[k])
+    exposure = 1.0 if study.sample.exposure is None else study.sample.exposure[kept]
+    weights = (own[kept] * exposure for own in (study.base_weights, row_weights(scenario)))
+    return rows.score[kept], terms.actual(rows)[kept].astype(float), *weights
+
+
+def _quantiles(scores: Floats, count: int) -> Floats:
+    probes = np.sort(scores[:: max(len(scores) // _PROBES, 1)])
+    return np.unique(probes[np.arange(1, count) * len(probes) // count]) if len(probes) else probes
+
+
+def calibration(study: Study, scenario: Scenario, level: float, **keys: Any) -> pd.DataFrame:
+    """By tenth of the rows, the mean prediction and the mean outcome, before and under a stress."""
+    measures, parts = study.measures("ae_ratio", **keys), []
+    for k, key in enumerate(measures.keys):
+        scores, truth, *sides = _rows(study, scenario, measures, k)
+        codes = np.searchsorted(
+            _quantiles(scores, min(_BINS, len(scores) // FEWEST_ROWS + 1)), scores, "right"
+        )
+        codes = (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
+        columns: dict[str, Any] = {}
+        with np.errstate(all="ignore"):
+            for prefix, weights in zip(("baseline_", ""), sides, strict=True):
+                total = np.bincount(codes, weights)
+                observed = np.bincount(codes, weights * truth) / total
+                columns[f"{prefix}predicted"] = np.bincount(codes, weights * scores) / total
+                columns[f"{prefix}observed"] = observed
+            ess = np.nan_to_num(total**2 / np.bincount(codes, weights**2))
+            variance = np.bincount(codes, (weights * (truth - observed[codes])) ** 2) / total**2
+            below = above = normal_quantile(level) * np.sqrt(variance)
+            if study.sample.outcomes.classes and len(ess):
+                rates = zip(observed, observed * (1 - observed) / ess, ess, strict=True)
+                below, above = np.transpose([rate_margins(*rate, level) for rate in rates])
+        columns |= {"low": observed - below, "high": observed + above, "ess": ess}
+        parts.append(
+            _frame(key, columns | {"status": np.where(ess < FEWEST_ROWS, "few rows", "ok")})
+        )
+    return pd.concat(parts, ignore_index=True)
+
+
+def roc(study: Study, scenario: Scenario, **keys: Any) -> pd.DataFrame:
+    """The false and the true positive rate at many cut-offs, before and under a stress."""
+    measures, parts = study.measures("auc", **keys), []
+    for k, key in enumerate(measures.keys):
+        scores, truth, *sides = _rows(study, scenario, measures, k)
+        own = study.sample.outcomes.models[key.model]
+        in_force = [] if own.threshold is None else [as_stored(own.threshold, own.float_type)]
+        cuts = [_quantiles(scores[truth == side], _ROC_POINTS // 2) for side in (0, 1)]
+        cut_offs = np.unique(np.r_[-np.inf, *cuts, in_force, np.inf])
+        codes = np.searchsorted(cut_offs, scores, side="right") - 1
+        columns: dict[str, Any] = {"threshold": cut_offs}
+        for prefix, weights in zip(("baseline_", ""), sides, strict=True):
+            for name, members in (("fpr", 1 - truth), ("tpr", truth)):
+                above = np.bincount(codes, weights * members, len(cut_offs))[::-1].cumsum()[::-1]
+                columns[prefix + name] = above / (above[0] or np.nan)
+        parts.append(_frame(key, columns))
+    return pd.concat(parts, ignore_index=True)
+
+
+def cut_off_range(model: Prediction) -> tuple[float, float]:
+    return (float(model.scores.min()), float(model.scores.max())) if model.ranking else (0.0, 1.0)
+
+
+def by_cut_off(
+    study: Study, scenario: Scenario, indicator: Any, checkpoint: Checkpoint = no_op, **keys: Any
+) -> pd.DataFrame:
+    """An indicator of decisions at each cut-off, before and under a stress."""
+    sample, parts, chosen = study.sample, [], keys.pop("model")
+    outcomes = sample.outcomes
+    if outcomes.task != "binary" or any(model.hard for model in outcomes.models.values()):
+        raise ValueError("the threshold view needs a binary task's scores, and not its labels")
+    for name in dict.fromkeys(key.model for key in study.measures("mean", model=chosen).keys):
+        model = outcomes.models[name]
+        cut_offs = np.linspace(*cut_off_range(model), CUT_OFFS)
+        cut_offs = np.union1d(cut_offs, [] if model.threshold is None else [model.threshold])
+
+        alone = replace(
+            sample, outcomes=replace(outcomes, models={name: model.with_threshold(cut_offs[0])})
+        )
+        measures = study.of_sample(alone).measures(indicator, **keys)
+        if measures.indicators[0].reads != "decisions":
+            raise ValueError(
+                f"{measures.keys[0].indicator!r} does not depend on the cut-off; choose an "
+                'indicator of decisions, such as "accuracy" or "tpr"'
+            )
+        sides = [study.base_weights, row_weights(scenario)]
+        if measures.additive:
+            values = _from_cells(measures, name, cut_offs, sides)
+        else:
+            values = np.array([_at(measures, name, cut, sides, checkpoint) for cut in cut_offs])
+        for k, key in enumerate(measures.keys):
+            columns = {"indicator": key.indicator, "threshold": cut_offs}
+            parts.append(
+                _frame(key, columns | {"baseline": values[:, 0, k], "value": values[:, 1, k]})
+            )
+    return pd.concat(parts, ignore_index=True)
+
+
+def _cut(measures: Measures, name: str | None, cut_off: float) -> Measures:
+    sample = measures.sample
+    models = {name: sample.outcomes.models[name].with_threshold(cut_off)}
+    sample = replace(sample, outcomes=replace(sample.outcomes, models=models))
+    return Measures(sample, list(zip(measures.keys, measures.indicators, strict=True)))
+
+
+def _at(
+    measures: Measures,
+    name: str | None,
+    cut_off: float,
+    sides: list[Floats],
+    checkpoint: Checkpoint,
+) -> list[Floats]:
+    checkpoint()
+    cut = _cut(measures, name, cut_off)
+    return [cut.evaluate(weights) for weights in sides]
+
+
+def _from_cells(
+    measures: Measures, name: str | None, cut_offs: Floats, sides: list[Floats]
+) -> Floats:
+    """(cut-offs, sides, keys). A row's terms have one value if it is positive, and one if not."""
+    model = measures.sample.outcomes.models[name]
+    edges = np.array([as_stored(cut, model.float_type) for cut in cut_offs])
+    passed = np.searchsorted(edges, model.scores, side="right")
+    positive, negative = (_cut(measures, name, cut).columns for cut in (-np.inf, np.inf))
+    means = []
+    for weights in sides:
+        above, below = (
+            np.array([np.bincount(passed, weights * term, len(edges) + 1) for term in columns])
+            for columns in (positive, negative)
+        )
+        sums = above[:, ::-1].cumsum(axis=1)[:, ::-1][:, 1:] + below.cumsum(axis=1)[:, :-1]
+        means.append(sums.T / weights.sum())
+    return measures.values(np.stack(means, axis=1))
+
+
+def _frame(key: Key, columns: dict[str, Any]) -> pd.DataFrame:
+    frame = pd.DataFrame(columns)
+    for at, name in enumerate(Key._fields[:3]):
+        frame.insert(at, name, pd.Series([key[at]] * len(frame), dtype=object))
+    return frame

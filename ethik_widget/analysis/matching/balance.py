@@ -1,0 +1,84 @@
+"""What a match leaves unmatched."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from ethik_widget.analysis.matching.later import Later
+from ethik_widget.analysis.matching.margins import score_columns
+from ethik_widget.analysis.moments import feature_means
+from ethik_widget.analysis.scenario import Scenario, row_weights
+from ethik_widget.inputs.names import listing
+from ethik_widget.solver.arrays import Floats
+from ethik_widget.stress.constraints import observed_mean, observed_moments
+
+# A gap is real past this many standard deviations, if it is also so many standard errors.
+REAL_GAP, _ERRORS = 0.1, 4
+GAP_LEFT = "a gap is left"
+_PAIRED_COLUMNS, _PAIRED_ROWS = 30, 20_000
+
+
+def balance_table(scenario: Scenario, later: Later) -> pd.DataFrame:
+    """Each mean before, under the match and in the later table, in seconds for times; and `sd`."""
+    study, weights = scenario._study, row_weights(scenario)
+    table, targets = study.table, later.means
+    own = zip(table.features, *study.moments, feature_means(table, weights), strict=True)
+    rows = [
+        (name, mean, value, targets[name], sd) for name, mean, sd, value in own if name in targets
+    ]
+    for key, values, new in score_columns(study, later):
+        mean, sd = observed_moments(values, study.base_weights)
+        rows.append(
+            (str(key), mean, observed_mean(values, weights), observed_mean(new, later.counts), sd)
+        )
+    found = pd.DataFrame(rows, columns=["feature", "baseline", "value", "target", "sd"])
+    sds = found["sd"].where(found["sd"] > 0)
+    found["gap"] = ((found["value"] - found["target"]) / sds).round(9) + 0.0
+    # Among those that are met, the ones that had furthest to go come first.
+    moves = ((found["target"] - found["baseline"]) / sds).abs().round(9)
+    return found.iloc[np.lexsort((-moves, -found["gap"].abs().round(6)))].reset_index(drop=True)
+
+
+def gap_notes(scenario: Scenario, later: Later) -> list[str]:
+    """The means that are still apart; and with no scores to match, a changed correlation."""
+    balance = scenario._balance
+    assert balance is not None
+    noise = _ERRORS * math.sqrt(1 / later.ess + 1 / scenario.ess)
+    real = balance[balance["gap"].abs() > max(REAL_GAP, noise)]
+    gaps = [
+        f"{name} ({gap:+.2f} sd)" for name, gap in zip(real["feature"], real["gap"], strict=True)
+    ]
+    notes = [f"{GAP_LEFT} in the mean of {listing(gaps, 4)}; see balance()"] if gaps else []
+    return notes if later.scores else notes + _correlation_notes(scenario, later)
+
+
+def _correlation_notes(scenario: Scenario, later: Later) -> list[str]:
+    table = scenario._study.table
+    numbers = [f for f in table.features.values() if f.kind == "number" and f.name in scenario.spec]
+    if not 2 <= len(numbers) <= _PAIRED_COLUMNS:
+        return []
+    ours, theirs = (slice(None, None, -(-n // _PAIRED_ROWS)) for n in (table.n_rows, later.n_rows))
+    sides = (
+        ([table.values(f.name, ours) for f in numbers], row_weights(scenario)[ours]),
+        ([later.values(f)[theirs] for f in numbers], later.counts[theirs]),
+    )
+    (matched, first), (real, second) = (_correlations(np.array(x), w) for x, w in sides)
+    apart = np.abs(matched - real)
+    apart[~(apart > np.maximum(REAL_GAP, (_ERRORS + 1) * np.sqrt(first + second)))] = 0
+    if not apart.any():
+        return []
+    a, b = np.unravel_index(apart.argmax(), apart.shape)
+    return [
+        f"{GAP_LEFT} in how {numbers[a].name} and {numbers[b].name} go together: their correlation "
+        f"is {real[a, b]:.2f} in X_new and {matched[a, b]:.2f} here. Pass y_pred to match the scores"
+    ]
+
+
+def _correlations(columns: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The weighted correlations, and a bound on their sampling variances."""
+    with np.errstate(all="ignore"):
+        shares = weights / weights.sum()
+        means, sds = np.transpose([observed_moments(column, shares) for column in columns])
+        z = np.nan_to_num((columns - means[:, None]) / sds[:, None])
+        return (z * shares) @ z.T, (z * shares) ** 2 @ z.T**2

@@ -1,0 +1,133 @@
+"""An account of why an indicator differs between two samples."""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ethik_widget.analysis.contributions import contributions
+from ethik_widget.analysis.differences import differences
+from ethik_widget.analysis.matching.later import Later
+from ethik_widget.analysis.matching.match import match
+from ethik_widget.analysis.progress import Checkpoint, no_op
+from ethik_widget.analysis.readings import read_solution
+from ethik_widget.analysis.scenario import Scenario
+from ethik_widget.analysis.study import Study
+from ethik_widget.indicators.bands import Effects
+from ethik_widget.indicators.intervals import normal_quantile
+from ethik_widget.indicators.measures import Measures
+from ethik_widget.indicators.status import STATUSES
+from ethik_widget.stress.solution import Solution, solve
+
+COMBINATIONS, VOLUME, UNEXPLAINED = "(combinations)", "(volume)", "(unexplained)"
+ACCOUNTING = "This is accounting, and not proof of a cause."
+
+
+class Account(NamedTuple):
+    """`after` is the later sample's own value or, if `is_expected`, what the match expects of it."""
+
+    measures: Measures
+    before: float
+    after: float
+    table: pd.DataFrame
+    is_expected: bool
+    status: str
+    notes: list[str]
+
+
+def can_measure(study: Study, later: Later, indicator: Any) -> bool:
+    """Whether the later table came with all that the indicator reads."""
+    if later.sample is None or not later.scores:
+        return False
+    return later.sample.outcomes.truth is not None or not study.indicator(indicator).needs_truth
+
+
+def account(
+    study: Study,
+    later: Later,
+    measures: Measures,
+    level: float | None,
+    *,
+    features: Any = None,
+    matched: Scenario | None = None,
+    checkpoint: Checkpoint = no_op,
+) -> Account:
+    """The columns' parts; then what matching the scores adds; then what is left.
+
+    `matched` is the match of the columns alone, if it is at hand.
+    """
+    is_measured = can_measure(study, later, measures.indicators[0])
+    theirs = _same_key(study, later, measures) if is_measured else None
+    matched = last = matched or match(study, later.unscored(), features=features)
+    table = contributions(study, matched._solution, measures, level, checkpoint)
+    rows: list[tuple[Any, ...]] = list(table.itertuples(index=False))
+    if later.scores:
+        checkpoint()
+        model = measures.keys[0].model
+        scored = replace(later, scores={model: later.scores[model]})
+        last = match(study, scored, features=features)
+        sides = last._solution, matched._solution
+        rows.append(
+            (COMBINATIONS, *differences(measures, [(0, 0)], sides, level, checkpoint)[0][:3])
+        )
+    read = read_solution(measures, last._solution)
+    after, status, scale = float(read.value[0]), int(read.status[0]), 1.0
+    if measures.indicators[0].summed:
+        scale = (
+            later.sample.total_weight if later.sample else later.n_rows
+        ) / study.sample.total_weight
+        if not math.isclose(scale, 1):
+            rows.append((VOLUME, after * (scale - 1), math.nan, math.nan))
+            after *= scale
+    if theirs:
+        unstressed = solve([], theirs.sample)
+        rest, after = float(theirs.baseline[0]) - after, float(theirs.baseline[0])
+        reach = _reach((measures, last._solution), (theirs, unstressed), scale, level, checkpoint)
+        rows.append((UNEXPLAINED, rest, rest - reach, rest + reach))
+        status = min(status, int(read_solution(theirs, unstressed).status[0]))
+    whole = pd.DataFrame(rows, columns=table.columns)
+    before = float(measures.baseline[0])
+    return Account(measures, before, after, whole, not theirs, STATUSES[status], last.notes)
+
+
+def _same_key(study: Study, later: Later, measures: Measures) -> Measures:
+    """The same indicator, model, class and group on the later sample."""
+    assert later.sample is not None
+    key, (ours, theirs) = measures.keys[0], (study.sample, later.sample)
+    cuts = [sample.outcomes.models[key.model].threshold for sample in (ours, theirs)]
+    if measures.indicators[0].reads == "decisions" and cuts[0] != cuts[1]:
+        raise ValueError(
+            f"the audits' thresholds differ ({cuts[0]} and {cuts[1]}), which no column could "
+            "explain; give both the same threshold="
+        )
+    if (ours.exposure is None) != (theirs.exposure is None):
+        raise ValueError("only one of the two audits has an exposure; give both the same exposure=")
+    asked = study.asked_as(measures.indicators[0])
+    return study.of_sample(theirs).single(asked, model=key.model, label=key.label, group=key.group)
+
+
+def _reach(
+    ours: tuple[Measures, Solution],
+    theirs: tuple[Measures, Solution],
+    scale: float,
+    level: float | None,
+    checkpoint: Checkpoint,
+) -> float:
+    """Half the band of what is left. The later sample's noise in what was matched cancels."""
+    if level is None:
+        return math.nan
+    (measures, solution), (later, unstressed) = ours, theirs
+    if measures.indicators[0].needs_bootstrap:
+        sides = (read_solution(*side, level, checkpoint) for side in (ours, theirs))
+        return math.hypot(*(float(side.high[0] - side.low[0]) / 2 for side in sides))
+    with np.errstate(all="ignore"):
+        fit, influence = solution.fit, measures.influence(0, solution.fit.shares)
+        own = Effects.of(solution, scale * influence)
+        whole = Effects.of(unstressed, later.unstressed_influence(0)).noise.error ** 2
+        residuals = scale * (influence - fit.shares @ influence - fit.explained(influence))
+        alike = fit.shares @ residuals**2 / solution.target_rows
+        # If the outcome has become noisier, the later sample's own variance shows it.
+        variance = own.rows @ own.rows + max(alike, whole - np.sum(own.targets**2))
+    return normal_quantile(level) * math.sqrt(variance)

@@ -1,0 +1,137 @@
+"""A later table, read as the audited one was."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ethik_widget.inputs.names import listing
+from ethik_widget.inputs.predictions.outcomes import Outcomes
+from ethik_widget.inputs.sample import Sample, sample_of
+from ethik_widget.inputs.table.columns import CategoricalColumn, Feature
+from ethik_widget.inputs.table.containers import copy_table
+from ethik_widget.inputs.table.encoding import Encoded
+from ethik_widget.inputs.table.table import Table
+from ethik_widget.solver.arrays import Floats, Ints
+from ethik_widget.stress.constraints import observed_mean
+
+
+@dataclass(frozen=True, eq=False)
+class Later:
+    """Its columns in the audited table's codes; and each model's scores, if they were given."""
+
+    table: Table
+    encoded: Encoded
+    weights: Floats | None = None
+    scores: dict[str | None, Floats] = field(default_factory=dict)
+    # All that came with the table, if anything did.
+    sample: Sample | None = None
+
+    @property
+    def n_rows(self) -> int:
+        return self.encoded.n_rows
+
+    @cached_property
+    def counts(self) -> Floats:
+        return np.ones(self.n_rows) if self.weights is None else self.weights
+
+    @property
+    def ess(self) -> float:
+        return float(self.counts.sum() ** 2 / (self.counts @ self.counts))
+
+    def values(self, feature: Feature) -> Floats:
+        """A feature of the audited table, on these rows."""
+        column, cells = self.table.columns[feature.column], self.encoded.columns[feature.column]
+        if isinstance(column, CategoricalColumn):
+            code = -1 if feature.level is None else column.levels.index(feature.level)
+            return (cells == code).astype(float)
+        return cells if feature.kind == "number" else np.isnan(cells).astype(float)
+
+    @cached_property
+    def means(self) -> dict[str, float]:
+        """The mean of each feature of the audited table that this one has."""
+        means: dict[str, float] = {}
+        for name, cells in self.encoded.columns.items():
+            column, features = self.table.columns[name], self.table.features_of(name)
+            if isinstance(column, CategoricalColumn):
+                totals = np.bincount(cells + 2, self.weights, len(column.levels) + 2)
+                _, missing, *levels = totals / totals.sum()
+                shares = dict(zip(column.levels, levels, strict=True))
+                means |= {f.name: missing if f.level is None else shares[f.level] for f in features}
+            else:
+                means |= {f.name: observed_mean(self.values(f), self.counts) for f in features}
+        return means
+
+    def take(self, rows: Ints) -> "Later":
+        columns = {name: cells[rows] for name, cells in self.encoded.columns.items()}
+        encoded = replace(self.encoded, n_rows=len(rows), columns=columns, unseen={})
+        weights = None if self.weights is None else self.weights[rows]
+        return Later(
+            self.table, encoded, weights, {key: own[rows] for key, own in self.scores.items()}
+        )
+
+    def unscored(self) -> "Later":
+        return replace(self, scores={})
+
+
+def read_later(audited: Sample, X_new: Any, y_pred: Any = None, **options: Any) -> Later:
+    """The `options` are `y_true`, `sample_weight`, `exposure` and `group_by`, as for an audit."""
+    outcomes = audited.outcomes
+    options = {name: value for name, value in options.items() if value is not None}
+    if y_pred is None and not options:
+        return Later(audited.table, audited.table.encode(X_new))
+    source, given = copy_table(X_new, "X_new"), y_pred
+    if given is None:
+        # Stand-ins, since the rest is read against predictions. Nothing reads them.
+        rows = np.arange(source.n_rows) % audited.table.n_rows
+        stand_ins = {name: model.scores[rows] for name, model in outcomes.models.items()}
+        given = stand_ins.get(None, stand_ins)
+    _check_models(outcomes, list(given) if isinstance(given, Mapping) else [None])
+    if outcomes.classes:
+        options["classes"] = outcomes.classes
+    sample = sample_of(source, "X_new", given, task=outcomes.task, max_levels=None, **options)
+    later = later_of(audited, sample, same_cut_offs=True)
+    return later.unscored() if y_pred is None else later
+
+
+def later_of(audited: Sample, sample: Sample, *, same_cut_offs: bool = False) -> Later:
+    """Another audit's sample, which must be of the same models and classes."""
+    ours, theirs = audited.outcomes, sample.outcomes
+    _check_models(ours, list(theirs.models))
+    if (ours.task, ours.classes) != (theirs.task, theirs.classes):
+        raise ValueError(
+            f"the later predictions are for {_task(theirs)}, and the audited ones for {_task(ours)}; "
+            "give both the same task=, classes= and positive="
+        )
+    for name, model in ours.models.items():
+        if theirs.models[name].ranking and not model.ranking:
+            raise ValueError(
+                "the later scores are not all from 0 to 1, and the audited ones are probabilities; "
+                "pass the same kind of prediction for both"
+            )
+    if same_cut_offs and ours.task == "binary":
+        models = {
+            name: replace(own, ranking=ours.models[name].ranking).with_threshold(cut)
+            for name, own in theirs.models.items()
+            if (cut := ours.models[name].threshold) is not None and not own.hard
+        }
+        sample = replace(sample, outcomes=replace(theirs, models=theirs.models | models))
+    scores = {name: model.scores for name, model in theirs.models.items()}
+    encoded = audited.table.encode(sample.table.source)
+    return Later(audited.table, encoded, sample.weights, scores, sample)
+
+
+def _check_models(audited: Outcomes, names: list[Any]) -> None:
+    if {name and str(name) for name in names} != set(audited.models):
+        fix = "one model's predictions, not a dict"
+        if None not in audited.models:
+            fix = f"a dict with the models {listing(map(str, audited.models))}"
+        raise ValueError(f"the later predictions are not of the audited models; pass {fix}")
+
+
+def _task(outcomes: Outcomes) -> str:
+    return (
+        f"the classes {listing(map(str, outcomes.classes))}" if outcomes.classes else "a regression"
+    )

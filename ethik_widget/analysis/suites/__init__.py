@@ -1,0 +1,1 @@
+"""Named scenarios and limits: their file, and their results on an audit."""

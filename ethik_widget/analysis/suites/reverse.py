@@ -1,0 +1,66 @@
+"""Reverse stress testing: for each limit, the smallest shift that would break it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ethik_widget.analysis.progress import progress
+from ethik_widget.analysis.scenario import Scenario
+from ethik_widget.analysis.search.searches import breaking_point
+from ethik_widget.analysis.study import Study
+from ethik_widget.analysis.suites.results import Results, is_judged
+from ethik_widget.indicators.keys import Key
+from ethik_widget.solver.errors import InfeasibleStress
+
+# A shift that costs more keeps under a twentieth of the rows, and is not sought.
+LARGEST_KL = 3.0
+# A limit on many classes, groups or models is tried on those that are nearest to it.
+MOST_KEYS = 2
+
+
+class Breach(NamedTuple):
+    """With no `scenario`, the limit `is_broken` already, or no shift was found that breaks it."""
+
+    key: Key
+    limit: float
+    baseline: float
+    is_broken: bool
+    scenario: Scenario | None
+
+
+def breaches(study: Study, results: Results, features: Sequence[str]) -> list[Breach]:
+    measures, wanted = results.measures, []
+    for name, ends in results.limits.items():
+        own = [
+            (key, float(measures.baseline[k]))
+            for k, (key, one) in enumerate(zip(measures.keys, measures.indicators, strict=True))
+            if key.indicator == name and is_judged(key.group, one)
+        ]
+        own = sorted((pair for pair in own if pair[1] == pair[1]), key=lambda pair: pair[1])
+        for end, sign in zip(ends, (-1, 1), strict=True):
+            for key, value in own[::-sign][:MOST_KEYS] if end is not None else ():
+                assert end is not None
+                wanted.append(Breach(key, end, value, sign * (value - end) >= 0, None))
+    return [
+        one if one.is_broken else one._replace(scenario=_search(study, results, one, features))
+        for one in progress(wanted, len(wanted), "reverse stress tests")
+    ]
+
+
+def _search(
+    study: Study, results: Results, breach: Breach, features: Sequence[str]
+) -> Scenario | None:
+    model, label, group, name = breach.key
+    try:
+        found = breaking_point(
+            study,
+            results.indicator(name),
+            breach.limit,
+            features=features,
+            model=model,
+            label=label,
+            group=group,
+            largest_kl=LARGEST_KL,
+        )
+    except InfeasibleStress:
+        return None
+    return found.checked()

@@ -1,0 +1,1 @@
+"""The report of a suite: one document, set as HTML or as PDF."""

@@ -1,0 +1,123 @@
+"""`Report`: a suite's results on an audit, to test, show and hand in."""
+
+import html
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ethik_widget.analysis.matching.later import Later
+from ethik_widget.analysis.study import Study
+from ethik_widget.analysis.suites.results import run_suite
+from ethik_widget.analysis.suites.suite import Suite
+from ethik_widget.charts.figure import checked_title
+from ethik_widget.charts.files import to_csv
+from ethik_widget.files import write_whole
+from ethik_widget.indicators.intervals import check_level
+from ethik_widget.report.blocks import Block
+from ethik_widget.report.sections import Sections
+from ethik_widget.report.typeset import pdf_writer, to_html
+
+FORMATS = ("html", "pdf", "csv")
+
+
+class Report:
+    """Made by `Audit.report`. In a cell it shows its first page.
+
+    >>> X, y_pred, y_true = ew.datasets.adult()
+    >>> suite = ew.Suite({"older": {"age": ew.Plus(5)}}, limits={"accuracy": (0.9, None)})
+    >>> print(ew.Audit(X, y_pred, y_true=y_true).report(suite).verdict)
+    fail
+    """
+
+    def __init__(
+        self,
+        study: Study,
+        suite: Suite,
+        *,
+        title: Any,
+        band: Any,
+        reverse: bool,
+        later: Later | None,
+    ) -> None:
+        if not isinstance(suite, Suite):
+            raise TypeError(
+                f"a report takes a Suite, not {type(suite).__name__}; write ew.Suite({{…}}), or "
+                "ew.Suite.load(path)"
+            )
+        if (level := check_level(band)) is None:
+            raise ValueError("a verdict rests on a band, so a report needs one; pass band=0.95")
+        self.title = checked_title(title) or "Stress test report"
+        self.suite, self._results = suite, run_suite(study, suite, level)
+        self._sections = Sections(study, suite, self._results, level, reverse=reverse, later=later)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each scenario and indicator, with its band, its change and its verdict.
+
+        >>> audit = ew.Audit(*ew.datasets.adult()[:2])
+        >>> audit.report(ew.Suite({"older": {"age": 0.5}}, indicators="mean")).table["scenario"].tolist()
+        ['baseline', 'older']
+        """
+        return self._results.table.copy()
+
+    @property
+    def verdict(self) -> str | None:
+        """The worst verdict: "fail", then "unclear", then "pass". None if there is none to give.
+
+        >>> audit = ew.Audit(*ew.datasets.adult()[:2])
+        >>> audit.report(ew.Suite({"richer": {"income": 0.5}})).verdict
+        'unclear'
+        """
+        return self._results.verdict
+
+    @property
+    def problems(self) -> dict[str, str]:
+        """Why each scenario that could not be run could not.
+
+        >>> list(ew.Audit(*ew.datasets.adult()[:2]).report(ew.Suite({"a": {"pay": 1}})).problems)
+        ['a']
+        """
+        return {name: run.problem for name, run in self._results.runs.items() if not run.scenario}
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write a .html, .pdf or .csv file. If saving fails, a file already there stays whole.
+
+        >>> ew.Audit(*ew.datasets.adult()[:2]).report(ew.Suite({})).save("results.csv").name
+        'results.csv'
+        """
+        kind = Path(path).suffix[1:].lower()
+        if kind not in FORMATS:
+            raise ValueError(f"cannot save {os.fspath(path)!r}: end it in .html, .pdf or .csv")
+        return write_whole(path, self._to_bytes(kind))
+
+    def _to_bytes(self, kind: str) -> bytes:
+        if kind == "csv":
+            return to_csv(self._sections.shown)
+        if kind == "pdf":
+            return pdf_writer()(self.title, self._blocks)
+        return to_html(self.title, self._blocks).encode(errors="replace")
+
+    @cached_property
+    def _blocks(self) -> list[Block]:
+        return self._sections.whole()
+
+    def __repr__(self) -> str:
+        count = len(self.suite.scenarios)
+        lines = [
+            f"{self.title}: {self.verdict or 'no limits'} ({count} scenario{'s' * (count != 1)})"
+        ]
+        return "\n".join([*lines, *self._sections.findings()])
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles from the notebook, and the notebook's from the page.
+        blocks = self._sections.first_page()
+        lines = len(self._results.measures.keys), len(self._sections.findings())
+        height = min(330 + 46 * lines[0] + 24 * lines[1], 900)
+        page = html.escape(to_html(self.title, blocks))
+        return (
+            f'<iframe title="Report" sandbox srcdoc="{page}" '
+            f'style="width:100%;height:{height}px;border:0"></iframe>'
+        )

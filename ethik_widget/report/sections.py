@@ -1,0 +1,430 @@
+"""What a report says, section by section."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from importlib.metadata import version
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ethik_widget.analysis.caveats import caveat
+from ethik_widget.analysis.differences import change_words
+from ethik_widget.analysis.matching.change import account
+from ethik_widget.analysis.matching.later import Later
+from ethik_widget.analysis.progress import no_op
+from ethik_widget.analysis.ranking import ranking
+from ethik_widget.analysis.scenario import Scenario, lines_of, shift_table
+from ethik_widget.analysis.study import Study
+from ethik_widget.analysis.suites.files import suite_text
+from ethik_widget.analysis.suites.results import FAIL, PASS, UNCLEAR, Results, is_judged
+from ethik_widget.analysis.suites.reverse import LARGEST_KL, Breach, breaches
+from ethik_widget.analysis.suites.suite import BASELINE, Suite
+from ethik_widget.charts.description import Chart
+from ethik_widget.charts.screen.panel import headline
+from ethik_widget.charts.screen.privacy import (
+    FEWEST_ROWS,
+    WITHHELD,
+    check_enough_rows,
+    scenario_reveals_rows,
+    shown_features,
+    thin_cells,
+)
+from ethik_widget.charts.terms import capital
+from ethik_widget.charts.verdicts import SIGNS, cell, exact, limit_words, line_title, reason
+from ethik_widget.charts.views.changes import waterfall_chart
+from ethik_widget.charts.views.distribution import distribution_chart, distribution_table
+from ethik_widget.charts.views.ranking import ranking_chart
+from ethik_widget.charts.views.scenarios import scenarios_chart
+from ethik_widget.charts.views.shifts import shifts_chart
+from ethik_widget.charts.wording import show_mean
+from ethik_widget.inputs.names import listing
+from ethik_widget.inputs.table.columns import CategoricalColumn
+from ethik_widget.report.blocks import (
+    Banner,
+    Block,
+    Cell,
+    Heading,
+    Items,
+    Listing,
+    Paragraph,
+    Picture,
+    Table,
+)
+from ethik_widget.report.withholding import withheld
+from ethik_widget.stress import formats
+from ethik_widget.stress.wording import describe
+
+# Scenarios side by side in one table, lines in a list, and findings on the first page.
+_ACROSS, _MOST_LINES, _FIRST_FINDINGS = 7, 12, 10
+_PANELS_A_FIGURE, _MOST_WATERFALLS = 6, 3
+METHOD = (
+    "A scenario reweights the rows of the test set, by the least change that makes it true (the "
+    "least Kullback–Leibler divergence, KL). No row is edited and the model is not run again. "
+    "Columns that a scenario does not name move along with those that it does.",
+    "A band shows how far a value could move on another test set of the same size. A limit passes "
+    "if the whole band lies within it, and fails if the whole band lies outside. Otherwise it is "
+    "unclear, as it is when a value rests on too few rows, on one row, or on a long tail. Each band "
+    "holds on its own, so among many a few will miss. Limits apply to all the rows, and not to "
+    "each group.",
+    "The results are associations, and not causes. They assume that rows which look alike will "
+    "behave alike under the stress, and they say nothing of cases that the test set lacks.",
+    f"This report holds averages only. It withholds a number that would single out fewer than "
+    f"{FEWEST_ROWS} rows, and the names of groups and levels so small.",
+)
+
+
+class Sections:
+    def __init__(
+        self,
+        study: Study,
+        suite: Suite,
+        results: Results,
+        level: float,
+        *,
+        reverse: bool,
+        later: Later | None,
+    ) -> None:
+        self._study, self._suite, self._results, self._level = study, suite, results, level
+        self._reverse, self._later = reverse, later
+        self._keys, self._indicators = results.measures.keys, results.measures.indicators
+
+    @cached_property
+    def _withheld(self) -> tuple[pd.DataFrame, list[int]]:
+        return withheld(self._study, self._results)
+
+    @property
+    def shown(self) -> pd.DataFrame:
+        """The results' table, less what would give a row away."""
+        table, named = self._withheld
+        return table[np.isin(np.arange(len(table)) % len(self._keys), named)]
+
+    @cached_property
+    def _rows(self) -> dict[str, list[Any]]:
+        """Each scenario's row for each key."""
+        rows, count = list(self._withheld[0].itertuples()), len(self._keys)
+        return {
+            name: rows[at * count : (at + 1) * count] for at, name in enumerate(self._results.runs)
+        }
+
+    @cached_property
+    def _main(self) -> list[int]:
+        """The keys that a limit could apply to."""
+        return [k for k in self._withheld[1] if is_judged(self._keys[k].group, self._indicators[k])]
+
+    @cached_property
+    def _features(self) -> list[str]:
+        return shown_features(self._study)
+
+    def whole(self) -> list[Block]:
+        check_enough_rows(self._study)
+        blocks = [*self.first_page(), *self._against_limits()]
+        for name in self._suite.scenarios:
+            blocks += self._scenario(name)
+        blocks += [*self._reverse_tests(), *self._since(), *self._rankings(), *self._groups()]
+        return [*blocks, *self._models(), *self._appendix()]
+
+    def first_page(self) -> list[Block]:
+        verdict, findings = self._results.verdict, self.findings()
+        table = self._results.table
+        counts = Counter(table["verdict"][table[["limit_low", "limit_high"]].notna().any(axis=1)])
+        words = {FAIL: "failed", UNCLEAR: "unclear", PASS: "passed"}
+        detail = ", ".join(
+            f"{counts[name]:,} {word}" for name, word in words.items() if counts[name]
+        )
+        text = f"{SIGNS[verdict]} Overall verdict: {verdict}" if verdict else "No verdict"
+        detail = f"Checks: {detail}." if detail else "The suite sets no limits."
+        count = len(self._suite.scenarios)
+        about = f"{headline(self._study)} · {count} scenario{'s' * (count != 1)} and the baseline"
+        blocks: list[Block] = [Paragraph(about, True), Banner(verdict or "", text, detail)]
+        if findings:
+            more = len(findings) - _FIRST_FINDINGS
+            rest = [f"And {more:,} more, marked in the tables."] * (more > 0)
+            blocks.append(Items([*findings[:_FIRST_FINDINGS], *rest]))
+        blocks += self._matrix(self._main)
+        key = "  ".join(f"{sign} {name}" for name, sign in SIGNS.items()) + ". " if verdict else ""
+        return [
+            *blocks,
+            Paragraph(f"{key}Under each value is its {100 * self._level:g}% band.", True),
+        ]
+
+    def findings(self) -> list[str]:
+        """What failed, what could not be run, and then what is unclear."""
+        found: dict[str, list[str]] = {FAIL: [], "": [], UNCLEAR: []}
+        for name, run in self._results.runs.items():
+            which = formats.shorten(name, 60)
+            if run.scenario is None:
+                found[""].append(f"Unclear: “{which}” could not be run: {run.problem.rstrip('.')}.")
+                continue
+            for k, row in enumerate(self._rows[name]):
+                if row.verdict in (FAIL, UNCLEAR):
+                    title = (
+                        self._title(k)
+                        if k in self._withheld[1]
+                        else capital(self._indicators[k].title)
+                    )
+                    why = reason(row, self._indicators[k].unit)
+                    why = "it rests on too few rows to be shown" if row.status == WITHHELD else why
+                    found[row.verdict].append(f"{capital(row.verdict)}: “{which}”, {title}: {why}.")
+        return [line for lines in found.values() for line in lines]
+
+    def _title(self, k: int) -> str:
+        return line_title(self._study, self._keys[k], self._indicators[k])
+
+    def _limit(self, k: int) -> str:
+        key, indicator = self._keys[k], self._indicators[k]
+        limit = self._results.limits.get(key.indicator) if is_judged(key.group, indicator) else None
+        return limit_words(limit, indicator.unit)
+
+    def _matrix(self, keys: Sequence[int]) -> Iterator[Table]:
+        """Indicators down and scenarios across, in as many tables as that takes."""
+        names = list(self._rows)
+        for part in np.array_split(np.arange(len(names)), -(-len(names) // _ACROSS)):
+            across = [names[at] for at in part]
+            rows = [
+                [
+                    Cell(self._title(k), self._limit(k) and f"limit {self._limit(k)}"),
+                    *(self._value(name, k) for name in across),
+                ]
+                for k in keys
+            ]
+            header = ["Indicator", *(formats.shorten(name, 48) for name in across)]
+            yield Table(header, rows, [1.7, *[1.0] * len(across)])
+
+    def _value(self, name: str, k: int) -> Cell:
+        row = self._rows[name][k]
+        shown = cell(row, self._indicators[k].unit)
+        text = shown["value"] if self._results.runs[name].scenario else "not run"
+        notes = [shown["band"], shown["between"], row.status * (row.status != "ok")]
+        sign = SIGNS.get(shown["verdict"], "")
+        return Cell(f"{sign} {text}".strip(), " · ".join(filter(None, notes)), shown["verdict"])
+
+    def _against_limits(self) -> Iterator[Block]:
+        keys = [k for k in self._main if self._limit(k)] or self._main[:_PANELS_A_FIGURE]
+        if self._suite.scenarios and keys:
+            yield Heading("The scenarios side by side", new_page=True)
+            size = _PANELS_A_FIGURE if len(self._rows) <= 8 else 4
+            for first in range(0, len(keys), size):
+                own = keys[first : first + size]
+                yield _picture(
+                    scenarios_chart(self._study, self._results, self._withheld[0], own, self._level)
+                )
+
+    def _scenario(self, name: str) -> Iterator[Block]:
+        scenario, _, problem = self._results.runs[name]
+        asked = [describe(key, asks) for key, asks in self._suite.scenarios[name].items()]
+        yield Heading(f"Scenario: {name}")
+        yield Paragraph("Asked: " + ("; ".join(_first(asked)) or "no stress") + ".")
+        if scenario is None:
+            yield Banner(UNCLEAR, f"{SIGNS[UNCLEAR]} Not run, so unclear", capital(problem))
+            return
+        if scenario_reveals_rows(scenario):
+            yield Paragraph("Its numbers are withheld, since they would single out a few rows.")
+            return
+        yield Paragraph("Reached: " + ("; ".join(_first(lines_of(scenario))) or "no change") + ".")
+        yield Paragraph(f"{capital(_cost(scenario))}. {_caveat(scenario)}".strip())
+        rows = []
+        for k in self._main:
+            row, shown = self._rows[name][k], cell(self._rows[name][k], self._indicators[k].unit)
+            before = cell(self._rows[BASELINE][k], self._indicators[k].unit)["value"]
+            verdict = f"{SIGNS.get(shown['verdict'], '')} {shown['verdict']}".strip()
+            change, _, band = shown["change"].rstrip(")").partition(" (")
+            cells = [
+                Cell(self._title(k), shown["between"]),
+                Cell(before),
+                Cell(shown["value"], shown["band"]),
+            ]
+            cells += [Cell(change, band), Cell(self._limit(k))]
+            rows.append(
+                [*cells, Cell(verdict, row.status * (row.status != "ok"), shown["verdict"])]
+            )
+        header = ["Indicator", "Baseline", "Stressed", "Change", "Limit", "Verdict"]
+        yield Table(header, rows, [2.2, 1, 1.5, 1.5, 1.1, 1])
+        if scenario.spec:
+            yield Heading("What else moved, and the predictions", 2)
+            shifts = shifts_chart(self._shifts(scenario), self._study, scenario, top=6)
+            table = distribution_table(self._study, scenario, model=None, label=None, group=None)
+            predictions = distribution_chart(table, self._study, scenario)
+            if len(predictions.panels) == 1:
+                yield _picture(shifts, predictions)
+            else:
+                yield from map(_picture, (shifts, predictions))
+
+    def _shifts(self, scenario: Scenario) -> pd.DataFrame:
+        shifts = shift_table(scenario)
+        return shifts[shifts["feature"].isin(self._features)]
+
+    def _reverse_tests(self) -> Iterator[Block]:
+        if not (self._reverse and self._results.limits and self._features):
+            return
+        yield Heading("The smallest shift that would break each limit")
+        yield Paragraph(
+            "This is reverse stress testing. A search can fit noise, so each shift is checked on rows "
+            "that the search had not seen. For scale, keeping half of the rows costs KL 0.7.",
+            True,
+        )
+        found = breaches(self._study, self._results, self._features)
+        rows = [self._breach(one) for one in found if self._keys.index(one.key) in self._main]
+        yield Table(["Limit", "Smallest shift", "On unseen rows"], rows, [1.2, 2.2, 1.4], "left")
+
+    def _breach(self, breach: Breach) -> list[Cell]:
+        k, scenario = self._keys.index(breach.key), breach.scenario
+        unit = self._indicators[k].unit
+        first = Cell(
+            f"{self._title(k)} at {exact(breach.limit, unit)}",
+            f"now {cell(self._rows[BASELINE][k], unit)['value']}",
+        )
+        if scenario is None:
+            text = f"None was found, up to KL {LARGEST_KL:g}."
+            return [
+                first,
+                Cell("None is needed: it is broken now." if breach.is_broken else text),
+                Cell(""),
+            ]
+        moves = [
+            f"{name} {' → '.join(show_mean(self._study.sliders[name], mean) for mean in means)}"
+            for name, *means, _ in self._shifts(scenario).head(3).itertuples(index=False)
+        ]
+        if scenario_reveals_rows(scenario, by_leverage=False):
+            moves = ["Withheld: it would single out a few rows"]
+        held = scenario.held_out
+        assert held is not None
+        toward = (breach.limit - breach.baseline) * held.value > 0
+        word = "Confirmed" if toward and not held.may_be_zero else "May be chance"
+        needed = formats.difference(breach.limit - breach.baseline, unit)
+        check = f"{change_words(held, unit)}, of the {needed} needed" + f" · {held.status}" * (
+            held.status != "ok"
+        )
+        return [first, Cell("; ".join(moves), _cost(scenario)), Cell(word, check)]
+
+    def _since(self) -> Iterator[Block]:
+        if self._later is None:
+            return
+        yield Heading("What has changed in the later sample")
+        keys = sorted(self._main, key=lambda k: not self._limit(k))[:_MOST_WATERFALLS]
+        for k in keys:
+            model, label, group, _ = self._keys[k]
+            measures = self._study.single(
+                self._indicators[k], model=model, label=label, group=group
+            )
+            found = account(self._study, self._later, measures, self._level)
+            yield Picture([waterfall_chart(self._study, found)])
+
+    def _rankings(self) -> Iterator[Block]:
+        """For the mean prediction, and for the first quick indicator that has a limit."""
+        limited = (self._indicators[k] for k in self._main if self._limit(k))
+        quick = [one for one in limited if one.is_quick and not one.comparison]
+        study, names = self._study, self._features
+        for indicator in dict.fromkeys([study.indicator("mean"), *quick[:1]]):
+            table = ranking(study, indicator, by="feature", group=None, checkpoint=no_op)
+            always, along = thin_cells(study, study.measures(indicator, group=None), names)
+            sound = list(compress(names, ~(along | always).any(axis=1)))
+            table = table[table["feature"].isin(sound)].drop_duplicates(
+                ["column", "model", "label"]
+            )
+            if len(table):
+                yield Heading(f"The ranking: what moves the {indicator.title} most")
+                yield Picture([ranking_chart(table, study, top=10)])
+
+    def _groups(self) -> Iterator[Block]:
+        if keys := [k for k in self._withheld[1] if k not in self._main]:
+            yield Heading("By group")
+            yield from self._matrix(keys)
+
+    def _models(self) -> Iterator[Block]:
+        first, *others = self._study.sample.outcomes.models
+        if not others:
+            return
+        yield Heading("Model against model")
+        yield Paragraph(
+            f"Each model minus {first}, on the same rows, with the band of that difference.", True
+        )
+        names, rows = list(self._rows)[:_ACROSS], []
+        for k in (k for k in self._main if self._keys[k].model != first):
+            model, label, group, _ = self._keys[k]
+            row = [Cell(self._title(k))]
+            for name in names:
+                scenario, words = self._results.runs[name].scenario, "–"
+                if scenario and self._rows[name][k].status != WITHHELD:
+                    pair: Any = (model, first)
+                    found = scenario.difference(
+                        self._indicators[k], models=pair, label=label, group=group, band=self._level
+                    )
+                    words = change_words(found, self._indicators[k].unit)
+                row.append(Cell(*words.rstrip(")").split(" (")))
+            rows.append(row)
+        yield Table(
+            ["Indicator", *(formats.shorten(n, 48) for n in names)],
+            rows,
+            [1.7, *[1.0] * len(names)],
+        )
+
+    def _appendix(self) -> Iterator[Block]:
+        study = self._study
+        if study.notes:
+            yield from (Heading("Notes on the data"), Items(list(map(str, study.notes))))
+        yield Heading("The method, and its limits")
+        yield from map(Paragraph, METHOD)
+        yield Heading("What was audited")
+        yield Items(
+            [
+                f"{headline(study)}.",
+                f"{len(study.table.columns):,} columns: {listing(study.table.columns, 60)}.",
+                f"Fingerprint of the data (SHA-256): {fingerprint(study)}",
+                f"ethik-widget {version('ethik-widget')}, with alpha={study.alpha:g} and scale={study.scale!r}.",
+            ]
+        )
+        yield Heading("The suite", 2)
+        try:
+            yield Listing(suite_text(self._suite))
+        except ValueError:
+            # A function has no stored form, and its repr would hold an address.
+            yield Listing(suite_text(Suite(self._suite.scenarios)))
+            yield Items([f"{self._title(k)} {self._limit(k)}".strip() for k in self._main])
+
+
+def fingerprint(study: Study) -> str:
+    """Of all that a result depends on, as it was read; so not of the container that it came in."""
+    sample, digest = study.sample, hashlib.sha256()
+    parts: list[Any] = [
+        sample.outcomes.classes,
+        sample.outcomes.truth,
+        sample.weights,
+        sample.exposure,
+    ]
+    for name, model in sample.outcomes.models.items():
+        parts += [name, model.threshold, model.scores]
+    for column in filter(None, [*study.table.columns.values(), sample.groups]):
+        is_coded = isinstance(column, CategoricalColumn)
+        parts += [column.name, *([column.levels, column.codes] if is_coded else [column.values()])]  # type: ignore[union-attr]
+    for part in [sample.total_weight, *parts]:
+        is_array = isinstance(part, np.ndarray)
+        digest.update(
+            (np.nan_to_num(part, nan=np.inf) + 0.0).astype("<f8").tobytes()
+            if is_array
+            else ascii(part).encode()
+        )
+    return digest.hexdigest()
+
+
+def _picture(*charts: Chart) -> Picture:
+    """The text around it says what the captions would."""
+    return Picture([replace(chart, caption=()) for chart in charts])
+
+
+def _first(lines: list[str]) -> list[str]:
+    shown = [formats.shorten(line, 160) for line in lines[:_MOST_LINES]]
+    return shown + [f"and {len(lines) - _MOST_LINES:,} more"] * (len(lines) > _MOST_LINES)
+
+
+def _cost(scenario: Scenario) -> str:
+    rows = scenario._study.table.n_rows
+    return f"it rests on {scenario.ess:,.0f} of {rows:,} rows in effect, at KL {formats.number(scenario.kl, 2)}"
+
+
+def _caveat(scenario: Scenario) -> str:
+    return caveat(scenario._study, scenario._solution, scenario.status, names_rows=False)

@@ -1,0 +1,94 @@
+"""A validator's session: the cut-off, kept scenarios, limits, the report and a later sample."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.accessibility import unnamed_controls
+from tests.browser.controls import choose_indicator
+
+SETUP = """
+    import numpy as np, pandas as pd, ethik_widget as ew
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"age": rng.uniform(18, 80, 3000), "hours": rng.normal(40, 8, 3000)})
+    score = 1 / (1 + np.exp(-(X["age"] - 50) / 12 - (X["hours"] - 40) / 10))
+    truth = rng.random(3000) < score
+    mine = ew.explore(X, score, y_true=truth, later=X[X["age"] > 30])
+    mine
+"""
+
+
+@pytest.fixture
+def session(lab):
+    notebook = lab.open(SETUP)
+    widget = notebook.output().locator(".ethik-widget")
+    expect(widget).to_have_attribute("data-state", "ready")
+    yield notebook, widget
+    assert not notebook.errors
+    notebook.close()
+
+
+def type_in(widget, label, text):
+    widget.get_by_label(label, exact=True).fill(text)
+    widget.get_by_label(label, exact=True).press("Enter")
+
+
+def test_scenarios_are_kept_judged_exported_and_still_there_after_a_reload(session):
+    notebook, widget = session
+    type_in(widget, "Stressed mean of age", "+10%")
+    widget.get_by_role("button", name="Keep", exact=True).click()
+    widget.get_by_role("button", name="Kept ✓").click()
+    type_in(widget, "Name of the scenario", "<b>adverse</b>")
+    type_in(widget, "Upper limit of Mean prediction", "53%")
+    expect(widget.locator("td[data-verdict]")).to_contain_text(["✓ pass", "✗ fail"])
+    suite = 'ew.Suite({"<b>adverse</b>": {"age": ew.Times(1.1)}}, limits={"mean": (None, 0.53)})'
+    assert notebook.eval(f"mine.suite == {suite}")
+
+    widget.get_by_label("Show baseline").click()
+    notebook.wait_until("not mine.stress")
+    widget.get_by_label("Remove <b>adverse</b>").click()
+    widget.get_by_role("button", name="Undo").click()
+    widget.get_by_label("Show <b>adverse</b>").click()
+    notebook.wait_until("mine.stress")
+    assert not unnamed_controls(widget)
+
+    widget.get_by_role("button", name="Export").click()
+    with notebook.page.expect_download() as download:
+        widget.get_by_role("button", name="Report PDF").click()
+    assert download.value.path().read_bytes().startswith(b"%PDF")
+
+    notebook.run(
+        "mine.suite = ew.Suite({**mine.suite.scenarios, 'b': {}}, limits=mine.suite.limits)"
+    )
+    notebook.reload()
+    widget = notebook.page.locator(".ethik-widget")
+    expect(widget.locator("td[data-verdict]")).to_have_count(3)
+    widget.get_by_role("tab", name="Influence").click()
+    expect(widget.locator(".ew-key")).to_contain_text("limit ≤ 53%")
+
+
+def test_the_cut_off_is_dragged_and_decisions_follow(session):
+    notebook, widget = session
+    choose_indicator(widget, "fnr")
+    widget.get_by_role("tab", name="Performance").click()
+    widget.get_by_role("tab", name="Threshold").click()
+    expect(widget.get_by_label("Cut-off value")).to_have_value("0.5")
+    thumb = widget.locator(".ew-cutoff .ew-thumb")
+    thumb.hover(force=True)
+    box, mouse = thumb.bounding_box(), notebook.page.mouse
+    mouse.down()
+    mouse.move(box["x"] + 120, box["y"], steps=8)
+    mouse.up()
+    expect(widget).to_have_attribute("data-settled", "true")
+    assert 0.55 < notebook.eval("mine.threshold") < 0.9
+    missed = notebook.eval("np.mean(score[truth] < mine.threshold)")
+    expect(widget.locator(".ew-chosen .ew-after")).to_have_text(f"{missed:.1%}")
+
+
+def test_one_click_matches_the_later_sample_and_a_tab_explains_it(session):
+    notebook, widget = session
+    widget.get_by_role("button", name="Match the later sample").click()
+    later = notebook.eval("X['age'][X['age'] > 30].mean()")
+    expect(widget.get_by_label("Stressed mean of age")).to_have_value(f"{later:.1f}")
+    widget.get_by_role("tab", name="Change").click()
+    expect(widget.locator(".ew-stage")).to_contain_text("Expected after")
+    expect(widget.locator(".ew-stage")).to_contain_text("not proof of a cause")

@@ -1,0 +1,152 @@
+"""The widget's cut-off, kept scenarios and later sample, through the page's protocol."""
+
+import json
+from itertools import count
+
+import numpy as np
+import pytest
+
+import ethik_widget as ew
+from tests.people import people
+from tests.widget.table_page import Page, explore
+
+X, SCORE, TRUTH = people()
+IDS = count()
+
+
+def edit(page, op, name="", text=""):
+    assert page.move(edits={str(next(IDS)): {"op": op, "name": name, "text": text}}) is None
+    return page.widget._glance["refusal"]
+
+
+@pytest.mark.parametrize(
+    ("feature", "text", "ask"),
+    [
+        ("age", "−10%", ew.Times(0.9)),
+        ("age", "+5 %", ew.Times(1.05)),
+        ("age", "×0,9", ew.Times(0.9)),
+        ("sex=F", "x1.2", ew.Times(1.2)),
+        ("sex=F", "+5 pts", ew.Plus(0.05)),
+        ("sex=F", "-10%", None),
+    ],
+)
+def test_a_card_takes_a_change_as_people_say_it(feature, text, ask):
+    w = explore(features=[feature])
+    Page(w).move(stress={feature: {"mean": text}})
+    assert w.stress.get(feature) == ask
+    assert ask or "×0.9 or -10 pts" in w._glance["refusal"]["text"]
+
+
+def test_the_cut_off_moves_every_decision_and_keeps_the_stress():
+    w = explore(indicator="accuracy", stress={"age": 0.4}, view="threshold")
+    weights, page = w.scenario.weights, Page(w)
+    page.move(cutoff=-0.4)
+    assert w.threshold == 0.3
+    accuracy = np.average((SCORE >= 0.3) == TRUTH, weights=weights)
+    assert w._glance["values"][0]["after"] == f"{accuracy:.1%}"
+    assert w.audit.stress(w.stress).value("accuracy") == pytest.approx(accuracy)
+    page.move(cutoff="62%")
+    assert w.threshold == 0.62
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        w.threshold = 62
+
+
+def test_only_the_views_and_indicators_that_apply_are_offered():
+    def offered(w):
+        return {tab[0] for tab in w._catalog["tabs"]} | {
+            one["name"] for one in w._scene["indicators"]
+        }
+
+    assert {"roc", "threshold", "gini", "Gap('mean')"} <= offered(explore(group_by="sex"))
+    assert offered(ew.explore(X, X["age"])).isdisjoint(
+        {"calibration", "roc", "threshold", "change", "rmse"}
+    )
+    w = ew.explore(X, 600 + 100 * SCORE, y_true=TRUTH)
+    assert offered(w).isdisjoint({"calibration", "accuracy"})
+    Page(w).move(cutoff="650")
+    assert "accuracy" in offered(w)
+
+
+def test_scenarios_are_kept_renamed_updated_removed_and_brought_back():
+    w = explore(stress={"age": ew.Mean(55)})
+    page, seen = Page(w), []
+    w.observe(lambda change: seen.append(change.new), "suite")
+    edit(page, "keep")
+    edit(page, "keep")
+    assert seen == [ew.Suite({"age 55.0": {"age": ew.Mean(55)}}, indicators="mean")]
+    w.stress, w.hold_others = {"hours": 0.2}, True
+    edit(page, "keep")
+    held = list(w.suite.scenarios)[1]
+    assert "already" in edit(page, "rename", held, "age 55.0")["text"]
+    edit(page, "rename", "age 55.0", "adverse")
+    edit(page, "restore", "adverse")
+    assert (w.stress, w.hold_others) == ({"age": ew.Mean(55)}, False)
+    w.stress = {"age": 0.9}
+    edit(page, "update", "adverse")
+    before = w.suite
+    edit(page, "remove", "adverse")
+    assert (list(w.suite.scenarios), w._scene["removed"]) == ([held], "adverse")
+    edit(page, "undo")
+    assert (w.suite, list(w.suite.scenarios)) == (before, ["adverse", held])
+    edit(page, "restore", held)
+    assert (w.stress, w.hold_others) == ({"hours": 0.2}, True)
+
+
+def test_a_typed_limit_gives_the_reports_verdicts_and_a_line_on_the_cards():
+    w = explore(suite=ew.Suite({"older": {"age": 0.8}, "odd": {"pay": 1}}), view="scenarios")
+    page = Page(w)
+    assert "70% or 0.7%" in edit(page, "high", "mean", "0.7")["text"]
+    edit(page, "high", "mean", "60")
+    assert w.suite.limits == {"mean": (None, 0.6)}
+    shown = page.result("view")["scenarios"]
+    verdicts = [cell["verdict"] for cell in shown["lines"][0]["cells"]]
+    assert (
+        verdicts == w.audit.report(w.suite).table["verdict"].tolist() == ["pass", "fail", "unclear"]
+    )
+    assert "pay" in shown["columns"][2]["problem"]
+    assert [m.value for m in w.figure("influence").chart.panels[0].marks if m.id == "limit:1"] == [
+        0.6
+    ]
+    assert w.figure().data["verdict"].tolist() == verdicts
+    assert json.loads(page.request("export", format="suite.json")["buffers"][0])["format"] == 1
+    assert page.request("export", format="report.pdf")["buffers"][0].startswith(b"%PDF")
+    edit(page, "high", "mean", "")
+    assert not w.suite.limits
+
+
+def test_a_search_is_checked_after_its_first_answer_and_can_be_kept():
+    page = Page(w := explore())
+    token = page.result("search", kind="worst", direction="max")["token"]
+    assert page.result("check", token=token)["line"].startswith("On rows the search had not seen")
+    page.move(found=token)
+    assert (
+        w.scenario.held_out
+        == w.audit.worst_shift("mean", direction="max", features=w.features).held_out
+    )
+    assert page.result("summary")["checks"]
+    edit(page, "keep found")
+    assert list(w.suite.scenarios.values()) == [w.stress]
+
+
+@pytest.mark.parametrize("scored", [True, False])
+def test_a_later_sample_is_marked_matched_and_explained(scored):
+    old = (X["age"] > 35).to_numpy()
+    later = ew.Audit(X[old], SCORE[old], y_true=TRUTH[old]) if scored else X[old]
+    page = Page(w := explore(later=later))
+    (mark,) = (one for one in w.figure().chart.panels[0].marks if one.id == "later")
+    assert mark.value == pytest.approx(X["age"][old].mean())
+    page.move(found=page.result("match")["token"])
+    assert w.scenario.value("mean") == pytest.approx(w.audit.match(X[old]).value("mean"))
+    assert len(w._glance["chips"]) == 1
+    parts = w.figure("change").data
+    assert (parts["column"][0], "(unexplained)" in set(parts["column"])) == ("age", scored)
+    page.move(stress={"age": 0.1})
+    assert (w._glance["refusal"], w.stress["age"]) == (None, 0.1)
+
+
+def test_with_several_sliders_the_side_panel_gives_each_ones_part():
+    w = explore(stress={"age": 0.4, "hours": -0.3})
+    parts = w.scenario.contributions("mean")
+    shown = Page(w).result("summary")["parts"]
+    assert [part["column"] for part in shown] == parts["column"].tolist()
+    assert shown[0]["text"] == f"{100 * parts['value'][0]:+.3g} pts"
