@@ -244,7 +244,8 @@ class Audit:
         >>> late = X["hours-per-week"] >= 40
         >>> later = ew.Audit(X[late], y_pred[late], y_true=y_true[late])
         >>> audit = ew.Audit(X, y_pred, y_true=y_true)
-        >>> audit.explain_change(later, "mean", features=["hours-per-week"]).table["column"].tolist()
+        >>> change = audit.explain_change(later, "mean", features=["hours-per-week"])
+        >>> change.table["column"].tolist()
         ['hours-per-week', '(combinations)', '(unexplained)']
         """
         from ethik_widget.analysis.matching.change import account, can_measure
@@ -259,8 +260,8 @@ class Audit:
         measures = study.single(indicator, model=model, label=label, group=group)
         if not can_measure(study, read, measures.indicators[0]):
             raise ValueError(
-                f"{measures.keys[0].indicator!r} needs the later audit's y_true; until it is known, "
-                "match(X_new, y_pred=…) gives the value to expect"
+                f"{measures.keys[0].indicator!r} needs the later audit's y_true; until it is "
+                "known, match(X_new, y_pred=…) gives the value to expect"
             )
         return Change(study, account(study, read, measures, check_level(band), features=features))
 

@@ -86,6 +86,12 @@ def test_the_declared_dependencies_are_those_imported():
     declared = {re.match(r"[\w-]+", line)[0] for line in project["dependencies"]}
     imported = {name.partition(".")[0] for path in SOURCES for name in imports_of(path)}
     # These two are imported only for those who pass one of their objects.
+    extras = {
+        re.match(r"[\w-]+", line)[0]
+        for name in ("report",)
+        for line in project["optional-dependencies"][name]
+    }
+    declared |= extras
     libraries = imported - {*sys.stdlib_module_names, PACKAGE.name, "sklearn", "pyarrow"}
     assert {{"PIL": "pillow"}.get(name, name.lower()) for name in libraries} == declared
 

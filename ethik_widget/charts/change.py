@@ -22,7 +22,7 @@ class Change:
     >>> old = X["age"] > 30
     >>> change = ew.Audit(X[["age"]], y_pred).explain_change(ew.Audit(X[old], y_pred[old]), "mean")
     >>> round(change.before, 2), round(change.after, 2), change.table["column"][0]
-    (0.24, 0.33, 'age')
+    (0.24, 0.32, 'age')
     """
 
     def __init__(self, study: Study, account: Account) -> None:

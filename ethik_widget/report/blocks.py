@@ -48,7 +48,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Table:
-    """`widths` are relative. The first column is set to the left, and the others as `align` says."""
+    """`widths` are relative. `align` is that of all the columns but the first."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]

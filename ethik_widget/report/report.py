@@ -58,7 +58,8 @@ class Report:
         """A row for each scenario and indicator, with its band, its change and its verdict.
 
         >>> audit = ew.Audit(*ew.datasets.adult()[:2])
-        >>> audit.report(ew.Suite({"older": {"age": 0.5}}, indicators="mean")).table["scenario"].tolist()
+        >>> suite = ew.Suite({"older": {"age": 0.5}}, indicators="mean")
+        >>> audit.report(suite).table["scenario"].tolist()
         ['baseline', 'older']
         """
         return self._results.table.copy()

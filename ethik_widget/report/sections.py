@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from importlib.metadata import version
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -68,9 +67,9 @@ METHOD = (
     "Columns that a scenario does not name move along with those that it does.",
     "A band shows how far a value could move on another test set of the same size. A limit passes "
     "if the whole band lies within it, and fails if the whole band lies outside. Otherwise it is "
-    "unclear, as it is when a value rests on too few rows, on one row, or on a long tail. Each band "
-    "holds on its own, so among many a few will miss. Limits apply to all the rows, and not to "
-    "each group.",
+    "unclear, as it is when a value rests on too few rows, on one row, or on a long tail. Each "
+    "band holds on its own, so among many a few will miss. Limits apply to all the rows, and not "
+    "to each group.",
     "The results are associations, and not causes. They assume that rows which look alike will "
     "behave alike under the stress, and they say nothing of cases that the test set lacks.",
     f"This report holds averages only. It withholds a number that would single out fewer than "
@@ -263,8 +262,8 @@ class Sections:
             return
         yield Heading("The smallest shift that would break each limit")
         yield Paragraph(
-            "This is reverse stress testing. A search can fit noise, so each shift is checked on rows "
-            "that the search had not seen. For scale, keeping half of the rows costs KL 0.7.",
+            "This is reverse stress testing. A search can fit noise, so each shift is checked on "
+            "rows that the search had not seen. For scale, keeping half of the rows costs KL 0.7.",
             True,
         )
         found = breaches(self._study, self._results, self._features)
@@ -322,7 +321,9 @@ class Sections:
         for indicator in dict.fromkeys([study.indicator("mean"), *quick[:1]]):
             table = ranking(study, indicator, by="feature", group=None, checkpoint=no_op)
             always, along = thin_cells(study, study.measures(indicator, group=None), names)
-            sound = list(compress(names, ~(along | always).any(axis=1)))
+            sound = [
+                name for name, thin in zip(names, along, strict=True) if not any(thin | always)
+            ]
             table = table[table["feature"].isin(sound)].drop_duplicates(
                 ["column", "model", "label"]
             )
@@ -375,7 +376,8 @@ class Sections:
                 f"{headline(study)}.",
                 f"{len(study.table.columns):,} columns: {listing(study.table.columns, 60)}.",
                 f"Fingerprint of the data (SHA-256): {fingerprint(study)}",
-                f"ethik-widget {version('ethik-widget')}, with alpha={study.alpha:g} and scale={study.scale!r}.",
+                f"ethik-widget {version('ethik-widget')}, "
+                f"with alpha={study.alpha:g} and scale={study.scale!r}.",
             ]
         )
         yield Heading("The suite", 2)
@@ -422,8 +424,8 @@ def _first(lines: list[str]) -> list[str]:
 
 
 def _cost(scenario: Scenario) -> str:
-    rows = scenario._study.table.n_rows
-    return f"it rests on {scenario.ess:,.0f} of {rows:,} rows in effect, at KL {formats.number(scenario.kl, 2)}"
+    rows, kl = scenario._study.table.n_rows, formats.number(scenario.kl, 2)
+    return f"it rests on {scenario.ess:,.0f} of {rows:,} rows in effect, at KL {kl}"
 
 
 def _caveat(scenario: Scenario) -> str:

@@ -79,7 +79,7 @@ def _prepared(
             advice = f"did you mean {near!r}?" if near else f"choose from {', '.join(valid)}"
             raise TypeError(f"explore has no option {name!r}; {advice}")
     is_ready = isinstance(X, kind)
-    # Both know `scale` and `threshold`: a new audit is built on them, and the widget changes an old.
+    # Both know `scale` and `threshold`: a new audit is built on them, and an old one changed.
     settings = {
         name: value
         for name, value in given.items()

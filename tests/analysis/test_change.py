@@ -49,12 +49,12 @@ def test_a_changed_correlation_is_noted_and_the_scores_mend_it():
 
 def test_balance_shows_and_notes_what_was_left_out():
     new = loans(1, shift=0.5)[0]
-    scenario = audit_of(loans(0)).match(new, features="b")
+    scenario = (audit := audit_of(loans(0))).match(new, features="b")
     first, X = scenario.balance().iloc[0], loans(0)[0]
     gap = (np.average(X["a"], weights=scenario.weights) - new["a"].mean()) / X["a"].std(ddof=0)
     assert (first["feature"], first["gap"]) == ("a", pytest.approx(gap))
     assert "a gap is left in the mean of" in scenario.notes[-1]
-    assert len(audit_of(loans(0)).figure("balance", stress=scenario).data) == 4
+    assert len(audit.figure("balance", stress=scenario).data) == 4
 
 
 def test_the_band_of_a_match_holds_the_new_tables_own_error():

@@ -82,7 +82,7 @@ def test_what_cannot_be_matched_is_in_the_notes(new, words):
 
 def test_a_gap_inside_the_range_is_in_the_notes():
     ends = (X["age"] < 30) | (X["age"] > 60)
-    (note,) = (
+    note, *_ = (
         ew.Audit(X[ends], SCORE[ends]).match(X[X["age"].between(25, 70)], features="age").notes
     )
     assert f"{X['age'].between(30, 60).sum()} of the" in note
@@ -106,7 +106,8 @@ def test_of_two_columns_that_conflict_the_one_that_moved_more_is_kept():
     table = X.assign(twin=X["sex"])
     new = table.assign(sex=np.where(np.arange(1500) < 300, "F", "M"), town="east")
     scenario = ew.Audit(table, SCORE).match(new)
-    assert [note.split(":")[0] for note in scenario.notes] == ["twin was not matched"]
+    assert scenario.notes[0].startswith("twin was not matched")
+    assert "gap is left in the mean of 'twin=" in scenario.notes[1]
     assert share(scenario, X["sex"] == "F") == pytest.approx(0.2)
     assert share(scenario, X["town"] == "east") == 1
 

@@ -91,7 +91,7 @@ def test_adults_selector_indicator_menu_and_ranking_work(saved_adult, open_page)
     expect(page.locator("rect[data-key]").first).to_have_attribute(
         "data-key", audit.ranking("fpr")["feature"][0]
     )
-    page.locator("rect[data-key=fnlwgt]").click(force=True)
+    page.locator("rect[data-key=fnlwgt]").last.click(force=True)
     expect(slider(page, "fnlwgt")).to_be_visible()
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.accessibility import unnamed_controls
+from tests.browser.accessibility import serious_findings
 from tests.browser.controls import choose_indicator
 
 SETUP = """
@@ -48,8 +48,8 @@ def test_scenarios_are_kept_judged_exported_and_still_there_after_a_reload(sessi
     widget.get_by_label("Remove <b>adverse</b>").click()
     widget.get_by_role("button", name="Undo").click()
     widget.get_by_label("Show <b>adverse</b>").click()
-    notebook.wait_until("mine.stress")
-    assert not unnamed_controls(widget)
+    notebook.wait_until("bool(mine.stress)")
+    assert not serious_findings(notebook.page)
 
     widget.get_by_role("button", name="Export").click()
     with notebook.page.expect_download() as download:

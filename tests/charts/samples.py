@@ -8,6 +8,7 @@ from pypdf import PdfReader
 
 HOSTILE = ["</script><b>", "$x_1$", "_hidden", "=1+1", "âge Ω", "forty_characters_" + "x" * 23]
 TABLE_VIEWS = ["influence", "ranking", "distribution", "shifts", "surface", "weights"]
+TABLE_VIEWS += ["calibration", "roc", "threshold"]
 IMAGE_VIEWS = ["maps", "pixel", "region", "heaviest", "influence", "distribution", "weights"]
 CORNER = np.zeros((4, 6), bool)
 CORNER[:2, 4:] = True

@@ -45,7 +45,9 @@ def test_the_messages_have_the_pages_types(tmp_path):
     (tmp_path / "messages.ts").write_text("\n".join(lines))
     settings = {"extends": str(JS / "tsconfig.json"), "include": ["messages.ts"]}
     (tmp_path / "tsconfig.json").write_text(
-        json.dumps(settings | {"compilerOptions": {"types": []}})
+        json.dumps(
+            settings | {"compilerOptions": {"types": [], "noUncheckedSideEffectImports": False}}
+        )
     )
     command = [shutil.which("npx"), "tsc", "--noEmit", "-p", tmp_path]
     checked = subprocess.run(command, cwd=JS, capture_output=True, text=True)

@@ -266,15 +266,8 @@ def test_an_interval_ends_at_the_float32_that_prints_alike():
         assert list(audit.stress({"x": ask}).weights) == pytest.approx([1.6, 1.6, 0.4, 0.4])
 
 
-@pytest.mark.parametrize(("n_columns", "most_binned"), [(2_100, 0), (400, 250)])
-def test_a_match_past_the_limit_is_refused_before_all_is_binned(
-    n_columns, most_binned, monkeypatch
-):
-    from ethik_widget.analysis.matching import margins
-
-    X, binned = np.random.default_rng(0).normal(size=(500, n_columns)), []
-    original = margins.bin_edges
-    monkeypatch.setattr(margins, "bin_edges", lambda *parts: binned.append(1) or original(*parts))
+def test_a_match_past_the_limit_is_refused_before_anything_is_binned(monkeypatch):
+    monkeypatch.delattr("ethik_widget.analysis.matching.match.mean_margin")
+    X = np.random.default_rng(0).normal(size=(500, 2001))
     with pytest.raises(ValueError, match="number of constraints"):
         ew.Audit(X, X[:, 0]).match(X)
-    assert len(binned) <= most_binned

@@ -14,7 +14,7 @@ EVERYTHING = ew.Suite(
         "shares": {
             "town": ew.Shares({"east": 0.5, "Évry": 0.5}),
             "grade": ew.Shares({1: 0.25, 2.5: 0.25, False: 0.5}),
-            "age": ew.Shares({(None, 30): 0.4, pd.Interval(30, 50, closed="right"): 0.3}),
+            "age": ew.Shares({(None, 30): 0.4, pd.Interval(30, 50, closed="right"): 0.3}, mean=44),
         },
         "dates": {
             "opened": [

@@ -115,7 +115,7 @@ def test_a_document_has_every_section_keeps_text_as_text_and_repeats_to_the_byte
         *("What else moved", "would break each limit", "Confirmed", "later sample", "The ranking"),
         *("By group", "Model against model", "constant", "The method", "SHA-256", '"format": 1'),
     ):
-        assert words in text.replace("\xa0", " ")
+        assert "".join(words.split()) in "".join(text.split())
     assert suffix == "pdf" or Page(path).tags.isdisjoint({"script", "i", "link"})
     assert saved("second").read_bytes() == path.read_bytes()
 

@@ -71,7 +71,8 @@ def _correlation_notes(scenario: Scenario, later: Later) -> list[str]:
     a, b = np.unravel_index(apart.argmax(), apart.shape)
     return [
         f"{GAP_LEFT} in how {numbers[a].name} and {numbers[b].name} go together: their correlation "
-        f"is {real[a, b]:.2f} in X_new and {matched[a, b]:.2f} here. Pass y_pred to match the scores"
+        f"is {real[a, b]:.2f} in X_new and {matched[a, b]:.2f} here. Pass y_pred to match "
+        "the scores too"
     ]
 
 

@@ -26,7 +26,7 @@ ACCOUNTING = "This is accounting, and not proof of a cause."
 
 
 class Account(NamedTuple):
-    """`after` is the later sample's own value or, if `is_expected`, what the match expects of it."""
+    """`after` is the later sample's own value or, if `is_expected`, what the match expects."""
 
     measures: Measures
     before: float

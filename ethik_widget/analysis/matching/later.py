@@ -102,7 +102,8 @@ def later_of(audited: Sample, sample: Sample, *, same_cut_offs: bool = False) ->
     _check_models(ours, list(theirs.models))
     if (ours.task, ours.classes) != (theirs.task, theirs.classes):
         raise ValueError(
-            f"the later predictions are for {_task(theirs)}, and the audited ones for {_task(ours)}; "
+            f"the later predictions are for {_task(theirs)}, "
+            f"and the audited ones for {_task(ours)}; "
             "give both the same task=, classes= and positive="
         )
     for name, model in ours.models.items():

@@ -208,11 +208,10 @@ def _binned(
         if unit == "share":
             return {key: Mean(shares[1])} if len(edges) else {}
         ends = [-math.inf, *(to_user(float(edge)) for edge in edges), math.inf]
-        asks: list[Any] = [Shares(dict(zip(pairwise(ends), shares, strict=True)))] * (
-            len(edges) > 0
-        )
-        asks += [] if mean is None else [Mean(to_user(mean))]
-        return {key: asks if len(asks) > 1 else asks[0]} if asks else {}
+        asked = None if mean is None else to_user(mean)
+        if len(edges):
+            return {key: Shares(dict(zip(pairwise(ends), shares, strict=True)), mean=asked)}
+        return {} if mean is None else {key: Mean(asked)}
 
     means = (scored.mean, new.mean) if is_free else None
     return Margin(str(key), scored.shares(edges), shares, spec_for, means)

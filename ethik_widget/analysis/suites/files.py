@@ -2,13 +2,12 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from ethik_widget.analysis.suites.suite import Suite
 from ethik_widget.files import write_whole
 from ethik_widget.indicators.gaps import Gap
 from ethik_widget.indicators.tails import Shortfall, VaR
@@ -20,11 +19,11 @@ _RECIPES: dict[str, Any] = {"gap": Gap, "var": VaR, "shortfall": Shortfall}
 _PARTS = ("format", "scenarios", "indicators", "limits")
 
 
-def save_suite(suite: Suite, path: str | os.PathLike[str]) -> Path:
+def save_suite(suite: Any, path: str | os.PathLike[str]) -> Path:
     return write_whole(path, suite_text(suite).encode())
 
 
-def suite_text(suite: Suite) -> str:
+def suite_text(suite: Any) -> str:
     """A line for each thing asked and each limit, so that a change is a small diff."""
 
     def line(item: Any) -> str:
@@ -47,7 +46,8 @@ def suite_text(suite: Suite) -> str:
     return block([f'"{n}": {part}' for n, part in zip(_PARTS, parts, strict=True)], "{}", 1) + "\n"
 
 
-def load_suite(path: str | os.PathLike[str]) -> Suite:
+def load_suite(path: str | os.PathLike[str], make: Callable[..., Any]) -> Any:
+    """`make` is the class of suites, which checks each part as it is read."""
     file = Path(path).expanduser()
     check_suite_file(file.stat().st_size)
     with _within(f"cannot read the suite in {file}"):
@@ -58,10 +58,10 @@ def load_suite(path: str | os.PathLike[str]) -> Suite:
             raise ValueError(f"it is not valid JSON at {place} ({error.msg})") from None
         except UnicodeDecodeError as error:
             raise ValueError(f"it is not UTF-8 at byte {error.start}; save it as UTF-8") from None
-        return _suite_from_json(stored)
+        return _suite_from_json(stored, make)
 
 
-def _suite_from_json(stored: Any) -> Suite:
+def _suite_from_json(stored: Any, make: Callable[..., Any]) -> Any:
     version = stored.get("format") if isinstance(stored, dict) else None
     if type(version) is not int or version < 1:
         raise ValueError(f'it must be an object with "format": {FORMAT}, as Suite.save writes')
@@ -77,7 +77,7 @@ def _suite_from_json(stored: Any) -> Suite:
             scenarios[name] = spec_from_json(entries)
     for position, entry in enumerate(_typed(stored, "indicators", list), 1):
         with _within(f"in indicator {position}"):
-            indicators += Suite({}, indicators=[_indicator_from_json(entry)]).indicators
+            indicators += make({}, indicators=[_indicator_from_json(entry)]).indicators
     for position, entry in enumerate(_typed(stored, "limits", list), 1):
         with _within(f"in limit {position}"):
             _check_keys(entry, ("indicator", "low", "high"), required="indicator")
@@ -85,8 +85,8 @@ def _suite_from_json(stored: Any) -> Suite:
                 raise ValueError(
                     f'{indicator!r} has a limit already; give one both "low" and "high"'
                 )
-            limits |= Suite({}, limits={indicator: (entry.get("low"), entry.get("high"))}).limits
-    return Suite(scenarios, indicators=indicators, limits=limits)
+            limits |= make({}, limits={indicator: (entry.get("low"), entry.get("high"))}).limits
+    return make(scenarios, indicators=indicators, limits=limits)
 
 
 def _indicator_to_json(indicator: Any) -> Any:

@@ -151,6 +151,7 @@ def checked_limit(indicator: Indicator, limit: Limit) -> Limit:
         if end is not None and not lowest <= end <= highest:
             hint = f"; write {end:g}% as {end / 100:g}" * (1 < end <= 100)
             raise ValueError(
-                f"{indicator.name} lies in {lowest:g}…{highest:g}, so {end:g} is no limit for it{hint}"
+                f"{indicator.name} lies in {lowest:g}…{highest:g}, "
+                f"so {end:g} is no limit for it{hint}"
             )
     return limit

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ethik_widget.analysis.scenario import Scenario
+from ethik_widget.analysis.suites.files import load_suite, save_suite
 from ethik_widget.indicators.indicator import Recipe
 from ethik_widget.indicators.keys import built_in
 from ethik_widget.inputs.limits import check_suite
@@ -82,8 +83,6 @@ class Suite:
         >>> ew.Suite({"older": {"age": 0.5}}).save("suite.json").name
         'suite.json'
         """
-        from ethik_widget.analysis.suites.files import save_suite
-
         return save_suite(self, path)
 
     @classmethod
@@ -94,9 +93,7 @@ class Suite:
         >>> ew.Suite.load(suite.save("suite.json")) == suite
         True
         """
-        from ethik_widget.analysis.suites.files import load_suite
-
-        return load_suite(path)
+        return load_suite(path, cls)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Suite):

@@ -31,6 +31,8 @@ from ethik_widget.charts.verdicts import line_title
 from ethik_widget.indicators.catalog import CATALOG
 from ethik_widget.stress import formats
 
+# Clears a point, where plain spaces would collapse.
+_GAP = "\N{NO-BREAK SPACE}" * 2
 MOST_PARTS, MOST_PERIOD_PANELS = 10, 12
 
 
@@ -71,7 +73,7 @@ def waterfall_chart(study: Study, account: Account) -> Chart:
         ),
         Points("totals", totals, places, ["ink"] * 2, 9),
         Text("sizes", right, y, [formats.difference(size, unit) for size in value], color="muted"),
-        Text("values", totals, places, ["  " + formats.quantity(total, unit) for total in totals]),
+        Text("values", totals, places, [_GAP + formats.quantity(total, unit) for total in totals]),
     ]
     reach = np.r_[totals, ends, starts + low, starts + high]
     least, most = np.fmin.reduce(reach), np.fmax.reduce(reach)

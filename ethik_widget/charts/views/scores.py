@@ -156,7 +156,8 @@ def threshold_chart(
         for one, id, color, own in members:
             x, y, cut = own["threshold"], own["value"], models[one[0]].threshold
             hover = [
-                f"{series.names[one]}\nCut-off {formats.number(at)}: {formats.quantity(value, unit)}".strip()
+                f"{series.names[one]}\nCut-off {formats.number(at)}: ".lstrip()
+                + formats.quantity(value, unit)
                 for at, value in zip(x, y, strict=True)
             ]
             marks += series.before(id, x, own["baseline"], color)

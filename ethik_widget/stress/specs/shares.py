@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress import formats
 from ethik_widget.stress.constraints import Constraint, observed_mean
 from ethik_widget.stress.specs.ask import Ask, Context, Line, Posed, Spec, checked_number, show_part
+from ethik_widget.stress.specs.means import Mean
 from ethik_widget.stress.subjects import Subject, Subjects, plain
 
 # Each share may have been rounded to a whole percent, but a total is never far off by rounding.
@@ -35,6 +36,8 @@ class Shares(Ask, name="shares"):
     """
 
     shares: Mapping[Any, float]
+    # Of a numeric column, as a match asks for it beside the bins.
+    mean: Any = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         if not hasattr(self.shares, "items") or not len(self.shares):
@@ -47,9 +50,13 @@ class Shares(Ask, name="shares"):
             for part, share in self.shares.items()
         }
         object.__setattr__(self, "shares", Spec(shares))
+        object.__setattr__(self, "mean", plain(self.mean))
 
     def __hash__(self) -> int:
-        return hash(frozenset(self.shares.items()))
+        return hash((frozenset(self.shares.items()), self.mean))
+
+    def __repr__(self) -> str:
+        return f"Shares({self.shares!r}{f', mean={self.mean!r}' * (self.mean is not None)})"
 
     def _subject(self, subjects: Subjects, key: Any) -> Subject:
         return subjects.column(key)
@@ -75,16 +82,24 @@ class Shares(Ask, name="shares"):
         shares = _rescaled(subject, list(asked.values()), values, parts)
         for part, share in zip(parts, shares, strict=True):
             yield from _share(subject, values, part, share)
+        if self.mean is not None:
+            if isinstance(column, CategoricalColumn):
+                raise ValueError(f"{column.name} holds levels, which have no mean; leave out mean=")
+            yield from Mean(self.mean)._pose(subject, context)
 
     def _words(self) -> str:
-        return ", ".join(f"{show_part(p)} {formats.percent(s)}" for p, s in self.shares.items())
+        parts = [f"{show_part(p)} {formats.percent(s)}" for p, s in self.shares.items()]
+        return ", ".join(parts + ([] if self.mean is None else [Mean(self.mean)._words()]))
 
     def _stored(self) -> Any:
         """Pairs of a part and its share, since JSON's keys can only be text."""
-        return tuple(self.shares.items())
+        pairs = tuple(self.shares.items())
+        return pairs if self.mean is None else {"parts": pairs, "mean": self.mean}
 
     @classmethod
     def _restored(cls, stored: Any) -> "Shares":
+        if isinstance(stored, dict) and stored.keys() == {"parts", "mean"}:
+            return cls(cls._restored(stored["parts"]).shares, mean=stored["mean"])
         pairs = stored if isinstance(stored, tuple) else [stored]
         if not all(isinstance(pair, tuple) and len(pair) == 2 for pair in pairs):
             raise TypeError('shares are a list of pairs, as in [["Female", 0.5], ["Male", 0.5]]')

@@ -60,7 +60,8 @@ class Editor:
                     )
                 scenarios[self._place(name)] = checked_name(text.strip()), dict(scenarios)[name]
             case "remove":
-                self.removed += (Removed(at := self._place(name), *scenarios.pop(at)),)
+                place = self._place(name)
+                self.removed += (Removed(place, *scenarios.pop(place)),)
             case "undo" if self.removed:
                 *rest, (place, name, spec) = self.removed
                 self.removed = tuple(rest)
@@ -170,6 +171,9 @@ def scenarios_message(snapshot: Snapshot, results: Results) -> dict[str, Any]:
     ]
     verdict = results.verdict
     headline = f"{SIGNS[verdict]} Overall: {verdict}" if verdict else ""
+    if verdict in ("fail", "unclear"):
+        names = dict.fromkeys(row.scenario for row in rows if row.verdict == verdict)
+        headline += f", in {formats.shorten(', '.join(names), 70)}"
     return {"columns": columns, "lines": lines, "verdict": verdict, "headline": headline}
 
 

@@ -11,7 +11,13 @@ export interface Catalog {
   notes: string[];
   cautions: string[];
   cell: "pixel" | "block";
-  indicators: { name: string; title: string; description: string; family: string; perClass: boolean }[];
+  indicators: {
+    name: string;
+    title: string;
+    description: string;
+    family: string;
+    perClass: boolean;
+  }[];
   classes: string[];
   models: string[];
   groups: string[];

@@ -14,7 +14,12 @@ export interface SavedTable {
   cards: Table.CardInfo[];
   rows: number;
   taus: number[];
-  opening: { set: [feature: string, tau: number][]; chips: Table.Chip[]; checks: string[]; parts: Table.Contribution[] } | null;
+  opening: {
+    set: [feature: string, tau: number][];
+    chips: Table.Chip[];
+    checks: string[];
+    parts: Table.Contribution[];
+  } | null;
   variants: {
     indicator: string;
     label: string | null;

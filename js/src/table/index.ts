@@ -61,6 +61,7 @@ export function mountTable({ root, report }: Shell, link: Link): () => void {
   function render(snapshot: Snapshot): void {
     for (const part of [toolbar, tabs, chips, stage, cards, side]) part.update(snapshot);
     const { view, working, moving, glance } = snapshot;
+    setAttribute(root, "data-view", snapshot.scene.settings.view);
     setVisible(key, stage.el.hidden === true);
     if (view?.chart && view !== keyed && stage.el.hidden) {
       legend.update(view.chart);

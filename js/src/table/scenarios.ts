@@ -23,7 +23,7 @@ export function createScenarios(store: Store) {
   const head = h("tr");
   const body = h("tbody");
   const table = h("table", { "aria-label": "Scenarios" }, h("thead", {}, head), body);
-  const problems = h("ul", { class: "ew-trouble" });
+  const problems = h("ul");
   const el = h(
     "div",
     { class: "ew-scenarios", tabindex: -1 },

@@ -9,7 +9,7 @@ import { createValues } from "./values";
 
 function partLine({ column, text, size }: Contribution): HTMLElement {
   const bar = h("i", { style: `width:${(100 * Math.abs(size)).toFixed(1)}%` });
-  const name = h("span", { class: "ew-name", title: column }, column);
+  const name = h("span", { class: "ew-part-name", title: column }, column);
   return h("div", { class: "ew-part", "data-lowers": size < 0 }, name, " ", h("b", {}, text), bar);
 }
 
@@ -38,7 +38,7 @@ export function createSide(store: Store, cards: HTMLElement) {
   const still = h("p", { class: "ew-hint" });
   const shiftList = keyedList<Shift>(shifts, ({ feature }) => feature, createShift);
   const parts = h("div", { class: "ew-parts" });
-  const partsSection = section("Each one's part in the change", parts);
+  const partsSection = section("Parts of the change", parts);
   setVisible(partsSection, false);
   const evidence = createEvidence();
   const checks = h("p", { class: "ew-checks" });

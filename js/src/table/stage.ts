@@ -44,8 +44,8 @@ export function createStage(store: Store, innerTabs: HTMLElement) {
   const note = h("p", { class: "ew-hint" });
   const cutOff = createCutOff(store);
   const scenarios = createScenarios(store);
-  const parts = [plot, cutOff.el, scenarios.el, message, table, note];
-  const figure = h("div", { class: "ew-stage-figure" }, ...parts);
+  const own = h("div");
+  const figure = h("div", { class: "ew-stage-figure" }, plot, own, message, table, note);
   const el = h("div", { class: "ew-stage" }, head, figure);
 
   function pick({ key }: Pick): void {
@@ -64,6 +64,7 @@ export function createStage(store: Store, innerTabs: HTMLElement) {
     mounted = name ? { name, chart: mountChart(plot, { onPick, height, caption: false }) } : null;
     drawn = null;
     table.replaceChildren();
+    own.replaceChildren({ threshold: cutOff.el, scenarios: scenarios.el }[name] ?? "");
   }
 
   function update(snapshot: Snapshot): void {

@@ -1,9 +1,9 @@
 /// <reference types="node" />
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { createPicker, type Groups, search } from "../../src/controls/picker";
 import { pixelOf, tauAt } from "../../src/controls/rail";
 import { createSlider, stepped } from "../../src/controls/slider";
-import { createSelector, search } from "../../src/table/selector";
 
 const press = (el: Element, key: string) => el.dispatchEvent(new KeyboardEvent("keydown", { key }));
 
@@ -37,22 +37,24 @@ test("an uneven rail has a scale for each half, and every τ that matters can be
   expect([36, 40, 150].map((x) => tauAt(rare, x))).toEqual([-1, 0, 0.5]);
 });
 
+const group = (title: string, ...names: string[]): Groups[number] => [
+  title,
+  (names.length ? names : [title]).map((name) => ({ value: name, text: name, name })),
+];
+
 test("a search ignores case, accents and the order of words, and puts an exact name first", () => {
-  const columns: [string, string[]][] = [
-    ["wage", ["wage"]],
-    ["Âge", ["Âge"]],
-    ["town", ["town=Évry", "town=Lyon"]],
-  ];
+  const columns = [group("wage"), group("Âge"), group("town", "town=Évry", "town=Lyon")];
   expect(search(columns, "age").map(([column]) => column)).toEqual(["Âge", "wage"]);
-  expect(search(columns, "evry TOWN")).toEqual([["town", ["town=Évry"]]]);
+  expect(search(columns, "evry TOWN")).toEqual([group("town", "town=Évry")]);
 });
 
-test("the selector lists a part of 5,000 columns, and a search reaches the rest", () => {
+test("a picker lists a part of 5,000 columns, and a search reaches the rest", () => {
   const chosen: string[] = [];
-  const names = Array.from({ length: 5000 }, (_, at) => `x${at}`);
-  const { el } = createSelector(
-    names.map((name) => [name, [name]]),
-    (feature) => chosen.push(feature),
+  const onPick = (feature: string) => chosen.push(feature);
+  const { el, show } = createPicker({ label: "Features", noun: "features", several: true, onPick });
+  show(
+    Array.from({ length: 5000 }, (_, at) => group(`x${at}`)),
+    [],
   );
   el.querySelector("button")?.click();
   expect(el.querySelectorAll("[role=option]")).toHaveLength(200);

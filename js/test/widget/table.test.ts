@@ -33,12 +33,24 @@ const scene: Scene = {
     ...{ label: null, model: null, group: null, overlay: false, bands: true },
     ...{ let_move: [], hold_others: false, show_observed: false, show_dependence: false },
   },
-  indicators: [{ name: "mean", title: "mean", family: "Predictions", description: "", share: false, worse: null }],
+  indicators: [
+    {
+      name: "mean",
+      title: "mean",
+      family: "Predictions",
+      description: "",
+      share: false,
+      worse: null,
+    },
+  ],
   cards: FEATURES.map((feature) => ({
     ...{ feature, column: feature, color: "#123456", noun: "mean", before: "10" },
     ...{ ranked: false, rankable: true },
   })),
-  kept: 0, removed: "", canReport: false, cutOff: null,
+  kept: 0,
+  removed: "",
+  canReport: false,
+  cutOff: null,
   lines: [{ indicator: "mean", of: "", common: true }],
 };
 
@@ -70,7 +82,15 @@ async function slide(tau: number): Promise<void> {
 }
 
 function answerSummary(request: Record<string, unknown>, version: number, after: string) {
-  const result = { version, more: false, values: [value(after)], distribution: null, shifts: [] };
+  const result = {
+    version,
+    more: false,
+    values: [value(after)],
+    distribution: null,
+    checks: [],
+    parts: [],
+    shifts: [],
+  };
   model.reply(request, { status: "done", result });
   return wait();
 }
@@ -154,7 +174,7 @@ test("a status is explained in words, and many chips fold into one", async () =>
   const chips = Array.from({ length: 30 }, (_, at) => ({ id: `${at}`, text: `x${at}: mean 1` }));
   model.update({ _glance: glance(1, 0.5, { chips, values: [value("2", "few rows")] }) });
   await wait();
-  expect(find(".ew-trouble").textContent).toBe("Treat it as a hint.");
+  expect(find(".ew-evidence .ew-trouble").textContent).toBe("Treat it as a hint.");
   expect(find("button.ew-chip").textContent).toBe("30 stresses in force");
 });
 
