@@ -102,7 +102,9 @@ def test_adults_selector_indicator_menu_and_ranking_work(saved_adult, open_page)
 def test_classes_hostile_names_and_a_withheld_stop(tmp_path, open_page):
     _, scores, _ = blobs()
     gain = np.r_[1e6, np.arange(1, len(scores)) % 7]
-    w = ew.explore({HOSTILE: scores[:, 0] + gain % 2, "gain": gain}, scores)
+    w = ew.explore(
+        {HOSTILE: scores[:, 0] + gain % 2, "gain": gain}, scores, features=[HOSTILE, "gain"]
+    )
     w.save(tmp_path / "audit.html")
     page = open_page(tmp_path / "audit.html")
     name = next(feature for feature in w.features if feature != "gain")

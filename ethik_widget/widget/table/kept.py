@@ -172,7 +172,7 @@ def scenarios_message(snapshot: Snapshot, results: Results) -> dict[str, Any]:
     verdict = results.verdict
     headline = f"{SIGNS[verdict]} Overall: {verdict}" if verdict else ""
     if verdict in ("fail", "unclear"):
-        names = dict.fromkeys(row.scenario for row in rows if row.verdict == verdict)
+        names = dict.fromkeys(str(row.scenario) for row in rows if row.verdict == verdict)
         headline += f", in {formats.shorten(', '.join(names), 70)}"
     return {"columns": columns, "lines": lines, "verdict": verdict, "headline": headline}
 
