@@ -1,6 +1,6 @@
 """How often pure noise passes for a finding: in a ranking, and in a search.
 
-python benchmarks/chance.py [--tables 400]
+python -m benchmarks.chance [--tables 200]
 """
 
 import argparse
@@ -64,7 +64,7 @@ def noise_search(seed: int, n: int = 3000, columns: int = 50) -> ew.Scenario:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", type=int, default=400)
+    parser.add_argument("--tables", type=int, default=200)
     seeds = range(parser.parse_args().tables)
     print("| Noise | Tables with a row above `chance` |\n|---|--:|")
     for kind, title in NOISE.items():

@@ -1,6 +1,6 @@
 """How well accuracy on a shifted population is estimated with no outcomes, by four methods.
 
-    python benchmarks/matching.py [--seeds 20]
+    python -m benchmarks.matching [--seeds 20]
 
 A data set is the population. A test set is drawn from it evenly, and a new table with odds that
 depend on the row, so the true accuracy is known exactly. NannyML is installed in `.venv-nannyml`.
@@ -85,11 +85,11 @@ def cbpe(cases: list[Any]) -> list[float]:
     python = venv / ("Scripts" if sys.platform == "win32" else "bin") / "python"
     if not venv.exists():
         subprocess.run([*uv, "venv", "--no-project", "--python", sys.executable, venv], check=True)
-        subprocess.run([*uv, "pip", "install", "--python", python, "nannyml"], check=True)
+        subprocess.run([*uv, "pip", "install", "--python", python, "nannyml", "statsmodels"], check=True)
     with tempfile.TemporaryDirectory() as folder:
         np.save(path := Path(folder, "cases.npy"), np.array(cases, float))
         done = subprocess.run(
-            [python, HERE / "nannyml_side.py", path], stdout=subprocess.PIPE, check=True
+            [python, "-P", HERE / "nannyml_side.py", path], stdout=subprocess.PIPE, check=True
         )
     return list(json.loads(done.stdout.splitlines()[-1]))
 

@@ -88,7 +88,7 @@ def test_the_declared_dependencies_are_those_imported():
     # These two are imported only for those who pass one of their objects.
     extras = {
         re.match(r"[\w-]+", line)[0]
-        for name in ("report",)
+        for name in ("report", "fast")
         for line in project["optional-dependencies"][name]
     }
     declared |= extras

@@ -1,9 +1,10 @@
-"""One feature moved along its slider, under other constraints, solve by solve."""
+"""One feature moved along its slider, under other constraints."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from ethik_widget.analysis.batches import read_together
 from ethik_widget.analysis.progress import Checkpoint
 from ethik_widget.analysis.readings import Readings, read_solution, stack
 from ethik_widget.analysis.study import Study
@@ -65,14 +66,18 @@ def walk(
     order = np.argsort(taus, kind="stable")
     middle = int(np.abs(taus[order]).argmin())
     targets = np.empty((len(taus), len(reported)))
+    specs = [with_tau(given, feature.name, tau) for tau in taus]
     readings: dict[int, Readings] = {}
+    if not held and not any(study.sliders[name].ranked for name in reported):
+        readings = read_together(study, specs, measures, band, checkpoint)
     first = None
     for side in (order[middle:], order[:middle][::-1]):
         path.start = first or path.start
         for i in side:
-            spec = with_tau(given, feature.name, taus[i])
-            solution = path.solve(spec)
+            spec = specs[i]
+            solution = None if i in readings else path.solve(spec)
             first = first or solution
             targets[i] = [_target(study, name, spec[name][0], solution) for name in reported]
-            readings[i] = read_solution(measures, solution, band, checkpoint)
+            if i not in readings:
+                readings[i] = read_solution(measures, solution, band, checkpoint)
     return targets, stack([readings[i] for i in range(len(taus))])

@@ -138,13 +138,19 @@ class Sweeper:
         return self._summarise(self.measures)
 
     def _summarise(self, measures: Measures) -> Summaries:
-        columns = [*measures.columns, *measures.proxies.values()]
+        # With very many groups, a summary gives only ξ, and their sums come from the rows.
+        columns = [] if measures.is_coded else [*measures.columns, *measures.proxies.values()]
+        supports = (
+            np.empty((0, self._study.table.n_rows), bool)
+            if measures.is_coded
+            else measures.supports
+        )
         for name in self._watched:
             # Centred, and then where it is known if it has missing values.
             centred = self._study.table.values(name) - self._study.sliders[name].mean
             missing = self._study.table.features[name].has_missing
             columns += [np.nan_to_num(centred), 1.0 - np.isnan(centred)] if missing else [centred]
-        return Summaries(self._variables, columns, measures.supports, self._kept)
+        return Summaries(self._variables, columns, supports, self._kept)
 
     def _alone(
         self,
@@ -155,27 +161,48 @@ class Sweeper:
         checkpoint: Checkpoint | None,
     ) -> Sweep:
         swept = summaries.solve(chosen, points, checkpoint)
-        own = len(measures.columns) + len(measures.proxies)
+        width = 0 if measures.is_coded else len(measures.columns)
+        own = width + len(measures.proxies)
         sums, means = iter(np.moveaxis(swept.means[..., own:], -1, 0)), []
         for name in self._watched:
             total = next(sums)
             known = next(sums) if self._study.table.features[name].has_missing else 1.0
             shift = total / np.where(np.greater(known, 1e-12), known, np.nan)
             means.append(self._study.sliders[name].mean + shift)
-        terms, effects = swept.means[..., : len(measures.columns)], swept.effects[..., :own]
+        terms, effects = swept.means[..., :width], swept.effects[..., :own]
         swept = swept._replace(means=terms, effects=effects)
+        if measures.is_coded:
+            swept = self._by_code(measures, swept, chosen, checkpoint)
         values = measures.values(swept.means)
         between = measures.deciding(swept.means)
         if not measures.additive:
+            ranks_groups = any(one.comparison for one in measures.indicators)
             values[swept.xi == 0] = measures.baseline
             between[swept.xi == 0] = measures.deciding_unstressed
             for place, weights in tilted_weights(self._variables, chosen, swept.xi, checkpoint):
-                values[place] = measures.evaluate(weights, swept.means[place])
-                between[place] = measures.deciding(swept.means[place], weights)
+                for k, value in measures.score(weights).items():
+                    values[place][k] = value
+                if ranks_groups:
+                    between[place] = measures.deciding(swept.means[place], weights)
         rests_on = measures.rests_on(swept.means, swept.support_ess, swept.ess)
         watched = np.stack(means, axis=-1) if means else np.empty((*swept.xi.shape, 0))
         readings = read_swept(measures, swept, values, between)
         return Sweep(swept.targets, readings, swept, rests_on, watched)
+
+    def _by_code(
+        self, measures: Measures, swept: Swept, chosen: Sequence[Any], checkpoint: Checkpoint | None
+    ) -> Swept:
+        base, shape = self._study.base_weights, swept.xi.shape
+        sums = (measures.means(base), measures.support_ess(base))
+        means, support_ess = (
+            np.where(swept.feasible[..., None], np.tile(own, (*shape, 1)), np.nan) for own in sums
+        )
+        for place, weights in tilted_weights(self._variables, chosen, swept.xi, checkpoint):
+            means[place], support_ess[place] = (
+                measures.means(weights),
+                measures.support_ess(weights),
+            )
+        return swept._replace(means=means, support_ess=support_ess)
 
     def _on_rows(
         self,
@@ -237,11 +264,23 @@ def tilted_weights(
 
 def tilt_column(values: Floats, base: Floats, xis: Floats) -> Iterator[tuple[int, Floats]]:
     """The weights under each ξ that is not 0, by position. Rows with no value keep theirs."""
-    moved = np.flatnonzero(~np.isnan(values) & (base > 0))
+    points, is_moved = np.flatnonzero(np.abs(xis) > 0).tolist(), ~np.isnan(values) & (base > 0)
+    if not (points and is_moved.any()):
+        return
+    moved: Any = slice(None) if is_moved.all() else np.flatnonzero(is_moved)
     values, prior = values[moved], base[moved]
-    for point in np.flatnonzero(np.abs(xis) > 0).tolist() if len(moved) else ():
-        distances = values.max() - values if xis[point] > 0 else values - values.min()
-        tilted = tilt_to_end(distances, abs(xis[point]), prior)
-        weights = base.copy()
-        weights[moved] = tilted * (prior.sum() / tilted.sum())
-        yield point, weights
+    least, most, total = values.min(), values.max(), prior.sum()
+    distances, codes = values - least, None
+    if most - least < len(values) / 4 and ((whole := distances.astype(np.intp)) == distances).all():
+        # Levels, counts and pixels take few exponentials.
+        distances, codes = np.arange(most - least + 1), whole
+    for point in points:
+        away = most - values if codes is None else distances[::-1]
+        tilted = tilt_to_end(away if xis[point] > 0 else distances, abs(xis[point]))
+        tilted = tilted if codes is None else tilted.take(codes)
+        tilted *= prior
+        tilted *= total / tilted.sum()
+        if len(tilted) < len(base):
+            tilted, own = base.copy(), tilted
+            tilted[moved] = own
+        yield point, tilted

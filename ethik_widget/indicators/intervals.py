@@ -46,12 +46,14 @@ class Noise(NamedTuple):
         scaled = effects / scale
         squares = scaled * scaled
         sums = float(squares.sum()), float(squares @ scaled), float(squares @ squares)
-        return cls.of_sums(*sums, degrees, scale)._replace(unseen=unseen)
+        return cls.of_sums(sums, degrees, scale)._replace(unseen=unseen)
 
     @classmethod
     def of_sums(
-        cls, second: float, third: float, fourth: float, degrees: float, unit: float = 1.0
+        cls, sums: Any, degrees: float, unit: float = 1.0
     ) -> "Noise":
+        """From Σu², Σu³ and Σu⁴, with u in this unit."""
+        second, third, fourth = sums
         if not second > 0:
             return cls(float(second), 0.0, 0.0, degrees)
         return cls(unit * math.sqrt(second), third / second**1.5, fourth / second**2, degrees)

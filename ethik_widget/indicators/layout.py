@@ -31,6 +31,7 @@ class _Scope(NamedTuple):
     with_truth: bool
 
 
+CODED_ABOVE = 16
 _EVERY_ROW = _Scope(None, False)
 # A term on the rows of a scope and 0 elsewhere; with no term, the scope's own mask.
 _Column = tuple[Term | None, ModelRows | None, _Scope]
@@ -69,6 +70,60 @@ class Layout:
     def build_columns(self) -> Floats:
         """Each is times the exposure, so that its plain weighted mean counts that too."""
         return self._stack(list(self._columns), np.float64)
+
+    @cached_property
+    def is_coded(self) -> bool:
+        """Whether there are so many groups that their sums go by code, with no column for each."""
+        return len({scope.group for _, _, scope in [*self._columns, *self._supports]}) > CODED_ABOVE
+
+    def column(self, j: int) -> Floats:
+        return np.asarray(self._build(self._listed[j]), float)
+
+    def column_sums(self, weights: Floats) -> Floats:
+        return self._sums(self._coded[0], len(self._columns), weights)
+
+    def support_sums(self, weights: Floats) -> Floats:
+        return self._sums(self._coded[1], len(self._supports), weights)
+
+    @cached_property
+    def _listed(self) -> list[_Column]:
+        return list(self._columns)
+
+    @cached_property
+    def _coded(self) -> list[list[tuple[Any, ...]]]:
+        """For the columns, then the supports: each term on all rows, with its places and groups."""
+        assert self._sample.groups is not None
+        slots = {name: code + 1 for code, name in enumerate(self._sample.groups.levels)}
+        found = []
+        for places, dtype in ((self._columns, float), (self._supports, bool)):
+            shared: dict[_Column, list[tuple[int, int]]] = {}
+            for (term, rows, scope), place in places.items():
+                slot = -1 if scope.group is None else slots[scope.group]
+                shared.setdefault((term, rows, scope._replace(group=None)), []).append(
+                    (place, slot)
+                )
+            found.append(
+                [
+                    (np.asarray(self._build(c), dtype), *np.transpose(own))
+                    for c, own in shared.items()
+                ]
+            )
+        return found
+
+    @cached_property
+    def _slots(self) -> Ints:
+        assert self._sample.groups is not None
+        return self._sample.groups.codes.astype(np.intp) + 1
+
+    def _sums(self, coded: list[tuple[Any, ...]], count: int, weights: Floats) -> Floats:
+        assert self._sample.groups is not None
+        sums = np.empty(count)
+        for values, places, slots in coded:
+            by_group = np.bincount(
+                self._slots, weights * values, len(self._sample.groups.levels) + 1
+            )
+            sums[places] = np.append(by_group, by_group.sum())[slots]
+        return sums
 
     def build_supports(self) -> Mask:
         return self._stack(list(self._supports), np.bool_)

@@ -16,6 +16,7 @@ from ethik_widget.inputs.limits import check_indicator_columns
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.solver.arrays import Floats, Ints, Mask
 from ethik_widget.solver.strain import HEAVY_INDEX, Strain
+from ethik_widget.solver.sums import blocks, reduce
 
 _BLOCK = 1 << 14
 # Columns held at once, in cells: many classes or groups are worked through in pieces.
@@ -51,10 +52,12 @@ class Measures:
         self.keys = [key for key, _ in entries]
         self.indicators = [indicator for _, indicator in entries]
         self.additive = all(indicator.scorer is None for indicator in self.indicators)
+        self._compares = any(indicator.comparison for indicator in self.indicators)
         self._layout = Layout(sample)
         self._parts = [self._layout.parts(key, indicator) for key, indicator in entries]
-        self.width = self._layout.width
-        check_indicator_columns(self.width, sample.table.n_rows, held=False)
+        self.width, self.is_coded = self._layout.width, self._layout.is_coded
+        if not self.is_coded:
+            check_indicator_columns(self.width, sample.table.n_rows, held=False)
         self.lowest, self.highest = np.array([i.bounds for i in self.indicators]).T
 
     @cached_property
@@ -75,7 +78,7 @@ class Measures:
         """The same keys in order, cut so that no piece's columns take much memory."""
         most = max(_PIECE_CELLS // self.sample.table.n_rows, 1)
         count = min(-(-self.width // most), len(self.keys))
-        if count <= 1:
+        if count <= 1 or self.is_coded:
             yield self
             return
         entries = list(zip(self.keys, self.indicators, strict=True))
@@ -84,15 +87,19 @@ class Measures:
             yield Measures(self.sample, entries[first : first + size])
 
     def means(self, weights: Floats) -> Floats:
-        return self.columns @ weights / weights.sum()
+        sums = self._layout.column_sums(weights) if self.is_coded else self.columns @ weights
+        return sums / weights.sum()
+
+    def support_sums(self, weights: Floats) -> Floats:
+        if self.is_coded:
+            return self._layout.support_sums(weights)
+        runs = blocks(len(weights), _BLOCK)
+        return reduce(self.supports[:, run].astype(np.float64) @ weights[run] for run in runs)
 
     def support_ess(self, weights: Floats) -> Floats:
-        totals, squares = np.zeros((2, len(self.supports)))
-        for first in range(0, len(weights) if len(totals) else 0, _BLOCK):
-            block = weights[first : first + _BLOCK]
-            inside = self.supports[:, first : first + _BLOCK].astype(np.float64)
-            totals += inside @ block
-            squares += inside @ block**2
+        if not (self.is_coded or len(self.supports)):
+            return np.empty(0)
+        totals, squares = self.support_sums(weights), self.support_sums(weights * weights)
         return np.divide(totals**2, squares, out=np.zeros_like(totals), where=squares > 0)
 
     def values(self, means: Floats) -> Floats:
@@ -136,9 +143,8 @@ class Measures:
         """None at all if the value is undefined. `sizes`, from `part_sizes`, fill their `rows`."""
         if k not in self._scorers:
             return [
-                one._replace(influence=one.influence[used] @ self.columns[used])
+                one._replace(influence=self._combined(one.influence))
                 for one in self.linearised(k, means, sizes)
-                for used in [np.flatnonzero(one.influence)]
             ]
         values, exposed, found = self._scored(k, shares), self._exposed(shares), []
         for at in self._deciding_parts(k, values):
@@ -147,6 +153,13 @@ class Measures:
             rows = np.nan if sizes is None else sizes[at]
             found.append(Operand(values[at], rows, self._exposed(slopes)))
         return found
+
+    def _combined(self, slopes: Floats) -> Floats:
+        """A linear function of the columns."""
+        total = np.zeros(self.sample.table.n_rows)
+        for j in np.flatnonzero(slopes).tolist():
+            total += slopes[j] * (self._layout.column(j) if self.is_coded else self.columns[j])
+        return total
 
     def linearised(self, k: int, means: Floats, sizes: Floats | None = None) -> list[Operand]:
         """An additive key's operands, with their gradients on the columns' means."""
@@ -178,7 +191,7 @@ class Measures:
         −1 for any other key, and for one that is not additive if there are no `weights`.
         """
         codes = np.full((*means.shape[:-1], len(self.keys)), -1)
-        for k, indicator in enumerate(self.indicators):
+        for k, indicator in enumerate(self.indicators if self._compares else ()):
             if indicator.comparison and (weights is not None or k not in self._scorers):
                 scored = weights is not None and k in self._scorers
                 values = self._scored(k, weights) if scored else self._part_values(k, means)
@@ -233,7 +246,8 @@ class Measures:
         rests_on, events = self.counts(means, support_ess, tilts.ess)
         strain = Strain(*(np.asarray(part)[..., None] for part in tilts.strain))
         moved: Any = (True, True)
-        if np.any(strain.leverage) or np.any(strain.tail_leverage):
+        # Among very many groups, a strain flags them all.
+        if (np.any(strain.leverage) or np.any(strain.tail_leverage)) and not self.is_coded:
             # The standard error that so many plain rows would have.
             error = self._spreads / np.sqrt(np.asarray(tilts.ess))[..., None]
             of_row, of_tail = (self._changes(means, e) for e in np.moveaxis(tilts.effects(), -2, 0))
@@ -252,7 +266,9 @@ class Measures:
 
         It stands in for the key's terms, to judge whether a row moves its value.
         """
-        known = [k for k in self._scorers if not self.indicators[k].needs_bootstrap]
+        known = [
+            k for k in self._scorers if not (self.indicators[k].needs_bootstrap or self.is_coded)
+        ]
         return {k: np.nan_to_num(self.unstressed_influence(k)) for k in known}
 
     def unstressed_influence(self, k: int) -> Floats:

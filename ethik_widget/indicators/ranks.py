@@ -43,8 +43,22 @@ class RankStatistic:
 class Auc(RankStatistic):
     """P(a positive outscores a negative), ties counting for a half."""
 
-    def _value(self, negative: Floats, positive: Floats) -> Any:
-        return (positive / positive.sum()) @ _share_below(negative)
+    def __init__(self, rows: ModelRows, kept: Any) -> None:
+        super().__init__(rows, kept)
+        is_positive, ranks = self._cells % 2 == 1, self._cells // 2
+        negatives, self._positives = np.flatnonzero(~is_positive), np.flatnonzero(is_positive)
+        self._negatives = negatives[np.argsort(ranks[negatives], kind="stable")]
+        # How many negatives are under each positive, and how many are not over it.
+        ordered, own = ranks[self._negatives], ranks[self._positives]
+        self._places = np.searchsorted(ordered, own), np.searchsorted(ordered, own, "right")
+
+    def __call__(self, weights: Floats) -> float:
+        under, positive = np.zeros(len(self._negatives) + 1), weights.take(self._positives)
+        np.cumsum(weights.take(self._negatives), out=under[1:])
+        if not (under[-1] and (total := positive.sum())):
+            return np.nan
+        wins = (under.take(self._places[0]) + under.take(self._places[1])) / under[-1]
+        return float(wins @ positive / total / 2)
 
     def _slopes(self, negative: Floats, positive: Floats) -> tuple[Floats, Floats]:
         below = _share_below(negative)
@@ -55,8 +69,8 @@ class Auc(RankStatistic):
 class Gini(Auc):
     """2 · AUC − 1."""
 
-    def _value(self, negative: Floats, positive: Floats) -> Any:
-        return 2 * super()._value(negative, positive) - 1
+    def __call__(self, weights: Floats) -> float:
+        return 2 * super().__call__(weights) - 1
 
     def _slopes(self, negative: Floats, positive: Floats) -> tuple[Floats, Floats]:
         of_negative, of_positive = super()._slopes(negative, positive)

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ethik_widget.solver.arrays import Floats
+from ethik_widget.solver.arrays import Floats, Ints
+from ethik_widget.solver.fast import compiled
 
 # Up to this many constraints, second moments cost little more than first ones.
 NARROW = 8
@@ -78,6 +79,66 @@ def weighted_sums(
     elif second:
         products = np.array([_outer_sum(z.copy(), row) for row in weights])
     return Sums(total, first, products, None if terms is None else weights @ terms.T)
+
+
+def tilts(z: Floats, xi: Floats, prior: Floats | None) -> Floats:
+    """`tilt` for many ξ on a long table, where a compiled `exp` pays."""
+    weights = xi @ z
+    exponentiate(weights)
+    return weights if prior is None else np.multiply(weights, prior, out=weights)
+
+
+@compiled
+def exponentiate(exponents: Floats) -> None:
+    np.exp(exponents, out=exponents)
+
+
+@compiled
+def add_effects(
+    shares: Floats, distances: Floats, residuals: Floats, of_rows: Floats, of_effects: Floats
+) -> None:
+    """Add a block's sums for bands. The first three arguments have a column for each row.
+
+    With h = p·distance and q = p / (1 − h), each tilt gains Σq², Σq⁴, Σp⁸ and Σh⁸. Each of its
+    residuals r gains Σu², Σu³ and Σu⁴, where u = q·r. `distances` and `residuals` are overwritten.
+    """
+
+    def sum_of(first: Floats, second: Floats) -> Floats:
+        return np.asarray(np.einsum("tn,tn->t", first, second))
+
+    distances *= shares
+    scratch = np.empty_like(shares)
+    for place, base in ((2, shares), (3, distances)):
+        np.square(np.square(base, out=scratch), out=scratch)
+        of_rows[:, place] += sum_of(scratch, scratch)
+    inflated = np.divide(shares, np.subtract(1, distances, out=distances), out=distances)
+    np.square(inflated, out=scratch)
+    of_rows[:, 0] += scratch.sum(axis=1)
+    of_rows[:, 1] += sum_of(scratch, scratch)
+    if len(residuals):
+        residuals.reshape(len(shares), -1, shares.shape[1])[...] *= inflated[:, None]
+        squares = residuals * residuals
+        of_effects += np.c_[
+            squares.sum(axis=1), sum_of(squares, residuals), sum_of(squares, squares)
+        ]
+
+
+@compiled
+def add_moments(moments: Floats, codes: Ints, within: Floats, channel: Floats) -> None:
+    """Add Σ channel·withinᵖ by code, for each power p. An empty `channel` is 1 on every row."""
+    factor = channel if len(channel) else None
+    for power, moment in enumerate(moments):
+        if power == 1:
+            factor = within.copy() if factor is None else factor * within
+        elif power:
+            factor *= within  # type: ignore[operator]
+        moment += np.bincount(codes, factor, len(moment))
+
+
+def spread_out(n: int, count: int) -> Ints:
+    """One row from each of `count` runs, at offsets that follow no period of the data."""
+    run, positions = n // count, np.arange(count)
+    return positions * n // count + (positions * 2654435761 >> 7) % run
 
 
 def tilt_to_end(distances: Floats, rates: Floats | float, prior: Floats | None = None) -> Floats:

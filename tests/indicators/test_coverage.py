@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.coverage import CASES, simulate, true_values
+from benchmarks.bands import CASES, simulate, true_values
 
 
 @pytest.mark.parametrize(

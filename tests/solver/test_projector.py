@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import linprog
 
 from ethik_widget.solver.errors import InfeasibleStress
-from ethik_widget.solver.joint import design
+from ethik_widget.solver.joint import cells
 from ethik_widget.solver.joint.leverage import Fit
 from ethik_widget.solver.joint.projector import Projector
 
@@ -64,9 +64,9 @@ def test_a_drag_can_leave_a_face():
     )
 
 
-@pytest.mark.parametrize("float_values", [0, 10**6], ids=["bytes", "floats"])
-def test_levels_held_as_patterns_equal_plain_columns(monkeypatch, float_values):
-    monkeypatch.setattr(design, "_FLOAT_VALUES", float_values)
+@pytest.mark.parametrize("most_cells", [1, 12, 400])
+def test_levels_held_as_patterns_equal_plain_columns(monkeypatch, most_cells):
+    monkeypatch.setattr(cells, "_MOST_CELLS", most_cells)
     phi = wide()
     target = moved(phi, 0.7)
     by_pattern, plain = Projector(phi), Projector(2 * phi)

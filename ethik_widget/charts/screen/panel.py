@@ -13,7 +13,7 @@ from ethik_widget.analysis.progress import Checkpoint
 from ethik_widget.analysis.readings import read_solution
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
-from ethik_widget.charts.screen.state import State
+from ethik_widget.charts.screen.state import MOST_BANDS, State
 from ethik_widget.charts.wording import show_between, show_value
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import Key
@@ -26,8 +26,6 @@ from ethik_widget.stress import formats
 SHIFTS_LISTED = 5
 MOST_PARTS = 8
 WITH_EXPOSURE = ("total", "ae_ratio")
-# With more lines than this for an indicator, a band is for the class or group that is chosen.
-MOST_BANDS = 60
 # In standard deviations.
 SMALLEST_SHIFT = 0.005
 

@@ -170,7 +170,13 @@ def _cell_counts(study: Study, measures: Measures, levels: Sequence[str]) -> tup
         members = _members(study, levels, rows)
         return np.column_stack([members @ measures.supports[:, rows].T, members.sum(axis=1)])
 
-    whole = reduce(map(counts, blocks(study.table.n_rows, _BLOCK)))
+    if measures.is_coded:
+        each = (
+            _members(study, levels[at : at + 1], slice(None))[-1] for at in range(-1, len(levels))
+        )
+        whole = np.array([np.append(measures.support_sums(own), own.sum()) for own in each])
+    else:
+        whole = reduce(map(counts, blocks(study.table.n_rows, _BLOCK)))
     inside, thin = [], []
     for k in range(len(measures.keys)):
         within, without = (

@@ -20,6 +20,8 @@ from ethik_widget.stress.specs import Mean, Spec, asks_of, is_position
 
 SWITCHES = ("overlay", "bands", "hold_others", "show_observed", "show_dependence")
 MOST_CARDS = 120
+# With more lines than this for an indicator, a band is for the class or group that is chosen.
+MOST_BANDS = 60
 # A stress on more features than this that have no card is shown as chips.
 MOST_NEW_CARDS = 6
 
@@ -110,6 +112,9 @@ class State:
         mean, indicator, suite = self.indicator == "mean", self.indicator, self.suite
         if view == "threshold" and self.study.indicator(indicator).reads != "decisions":
             indicator = usual_decision(self.study)
+        groups = self.study.sample.groups if self.group is None else None
+        is_crowded = view == "influence" and groups and len(groups.levels) >= MOST_BANDS
+        is_crowded = is_crowded and not self.study.indicator(indicator).across_groups
         if view == "scenarios":
             suite = replace(suite, indicators=[*suite.indicators, indicator])
         return {
@@ -120,7 +125,7 @@ class State:
             "suite": suite,
             "later": self.later,
             "overlay": self.overlay,
-            "band": self.band,
+            "band": None if is_crowded else self.band,
             "hold": self.hold,
             "observed": self.show_observed and mean and "observed" in self.study.indicators,
             "predict": self.predict if self.show_dependence else None,

@@ -8,6 +8,7 @@ from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.solver.joint.design import Design
 
 EPS = float(np.finfo(float).eps)
+_WIDE = 200
 _FLAT = 1e-13  # an eigenvalue this far under the largest is lost in the rounding of the sums
 
 
@@ -55,16 +56,16 @@ class Curvature:
         # the one that should take up their disagreement.
         spread = self.spread[live]
         scale = np.clip(2e9 * goal.rounding[live], spread, 1e4 * spread)
-        values, vectors = np.linalg.eigh(second[np.ix_(live, live)] / scale / scale[:, None])
-        varies = values > _FLAT * values.max(initial=0)
-        rank = np.count_nonzero(varies)
+        scaled = second[np.ix_(live, live)] / scale / scale[:, None]
+        whitening, flat = (_by_cholesky if len(live) > _WIDE else _by_eigenvectors)(scaled)
+        rank = whitening.shape[1]
 
         self.basis = np.zeros((len(second), rank))
-        self.basis[live] = vectors[:, varies] / np.sqrt(values[varies]) / scale[:, None]
+        self.basis[live] = whitening / scale[:, None]
         self._scale = np.where(goal.rounding > 0, goal.rounding / 1e-15, 1.0)
         self._scale[live] = scale
         self._flat = np.zeros((len(second), len(live) - rank + len(still)))
-        self._flat[live, : len(live) - rank] = vectors[:, ~varies]
+        self._flat[live, : len(live) - rank] = flat
         self._flat[still, len(live) - rank + np.arange(len(still))] = 1
         self.flat = self._flat / self._scale[:, None]
 
@@ -73,3 +74,24 @@ class Curvature:
 
     def flat_part(self, direction: Floats) -> Floats:
         return self.flat @ ((direction * self._scale) @ self._flat)
+
+
+def _by_eigenvectors(second: Floats) -> tuple[Floats, Floats]:
+    """Columns that whiten, and orthonormal ones that span the flat directions."""
+    values, vectors = np.linalg.eigh(second)
+    varies = values > _FLAT * values.max(initial=0)
+    return vectors[:, varies] / np.sqrt(values[varies]), vectors[:, ~varies]
+
+
+def _by_cholesky(second: Floats) -> tuple[Floats, Floats]:
+    """The same by Cholesky's method with pivots, which is ten times as quick on many columns."""
+    from scipy.linalg import lapack
+
+    factor, pivots, rank, _ = lapack.dpstrf(second, tol=_FLAT * len(second))
+    kept, dependent = np.split(pivots - 1, [rank])
+    inverse = np.triu(lapack.dtrtri(factor[:rank, :rank])[0])
+    whitening, flat = np.zeros((len(second), rank)), np.zeros((len(second), len(dependent)))
+    whitening[kept], flat[kept] = inverse, -inverse @ factor[:rank, rank:]
+    flat[dependent] = np.eye(len(dependent))
+    flat = np.linalg.qr(flat)[0]
+    return whitening - flat @ (flat.T @ whitening), flat

@@ -6,7 +6,7 @@ and not once on the mean, is what keeps an offset or an outlier from costing any
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
 from typing import Any, NamedTuple
@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ethik_widget.solver.arrays import Floats, Ints, Mask
+from ethik_widget.solver.joint.cells import Cells, cells_of
 from ethik_widget.solver.sums import NARROW, Sums, blocks, reduce, tilt, weighted_sums
 
 _BLOCK_VALUES = 80_000
-_FLOAT_VALUES = 4_000_000  # past this, patterns are held as bytes and converted as they are used
 
 
 class Moments(NamedTuple):
@@ -35,11 +35,10 @@ class Moments(NamedTuple):
 
 @dataclass(frozen=True)
 class Design:
-    """Φ as dense columns, plus 0/1 columns held once for each distinct pattern (a cell)."""
+    """Φ as dense columns, plus groups of 0/1 columns that are held by cell."""
 
     dense: Floats  # (dense columns, n)
-    flags: np.ndarray  # (0/1 columns, cells)
-    cell: Ints  # the cell of each row; empty when there are no flags
+    groups: tuple[Cells, ...]
     is_flag: Mask  # (k,)
     prior: Floats | None = None  # positive; None when all are 1
 
@@ -52,8 +51,8 @@ class Design:
             dense = np.asarray(columns, dtype=float, order=None if wide else "C")
         else:
             dense = np.array(list(compress(columns, ~is_flag)), dtype=float)
-        flags, cell = _distinct_patterns(list(compress(columns, is_flag)))
-        return cls(dense.reshape(len(dense), n), flags, cell, is_flag)
+        groups = cells_of(list(columns), np.flatnonzero(is_flag))
+        return cls(dense.reshape(len(dense), n), groups, is_flag)
 
     @property
     def n(self) -> int:
@@ -74,43 +73,31 @@ class Design:
     @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
         """The least and the greatest value of each column."""
-        return (
-            self._join(self.dense.min(axis=1), self.flags.min(axis=1, initial=1)),
-            self._join(self.dense.max(axis=1), self.flags.max(axis=1, initial=0)),
-        )
+        low, high = ([end(own.table, axis=1) for own in self.groups] for end in (np.min, np.max))
+        return self._join(self.dense.min(axis=1), low), self._join(self.dense.max(axis=1), high)
 
     def column(self, j: int) -> np.ndarray:
-        place = np.count_nonzero(self.is_flag[:j] == self.is_flag[j])
-        return self.flags[place][self.cell] if self.is_flag[j] else self.dense[place]
+        for own in self.groups if self.is_flag[j] else ():
+            if j in own.columns:
+                return own.table[own.columns == j][0][own.cell]
+        return self.dense[np.count_nonzero(~self.is_flag[:j])]
 
     def values(self, index: Ints | slice) -> Floats:
         """Φ at these rows, as a plain (k, rows) array."""
-        dense = self.dense[:, index]
-        values = np.empty((self.k, dense.shape[1]))
-        values[~self.is_flag] = dense
-        if len(self.flags):
-            values[self.is_flag] = self.flags[:, self.cell[index]]
-        return values
+        flags = [own.table[:, own.cell[index]] for own in self.groups]
+        return self._join(self.dense[:, index], flags)
 
     def take(self, index: Ints) -> "Design":
         prior = None if self.prior is None else self.prior[index]
-        dense = np.ascontiguousarray(self.dense[:, index])
-        if not len(self.flags):
-            return replace(self, dense=dense, prior=prior)
-        cell = self.cell[index]
-        used = np.bincount(cell, minlength=self.flags.shape[1]) > 0
-        flags = self.flags.compress(used, axis=1)
-        return Design(dense, flags, (used.cumsum() - 1)[cell], self.is_flag, prior)
+        groups = tuple(own.take(index) for own in self.groups)
+        return Design(np.ascontiguousarray(self.dense[:, index]), groups, self.is_flag, prior)
 
     def along(self, direction: Floats, centre: Floats, *, absolute: bool = False) -> Floats:
         """⟨direction, zᵢ⟩ for every row or, if `absolute`, the sum of its terms' sizes."""
         if absolute:
             direction = np.abs(direction)
-        scores = np.zeros(self.n)
-        if len(self.flags):
-            scores = self._flag_scores(direction, centre, absolute)[self.cell]
-        part = direction[~self.is_flag]
-        for block, z in self._dense(centre):
+        scores, part = self._flag_scores(direction, centre, absolute), direction[~self.is_flag]
+        for block, z in self._dense(centre) if part.any() else ():
             scores[block] += np.dot(part, np.abs(z, out=z) if absolute else z)
         return scores
 
@@ -138,39 +125,35 @@ class Design:
 
     def squares(self, basis: Floats, centre: Floats) -> Floats:
         """‖basisᵀ zᵢ‖² for every row."""
-        on_dense, on_flags = basis[~self.is_flag], basis[self.is_flag]
-        squares = np.empty(self.n)
-        if not len(self.flags):
-            for block, z in self._dense(centre):
-                whitened = np.dot(basis.T, z)
-                np.einsum("jn,jn->n", whitened, whitened, out=squares[block])
-            return squares
-        # Turn the basis so that the dense columns touch only its first few vectors.
-        turn, on_dense = np.linalg.qr(on_dense.T, mode="complete")
-        mixed = min(on_dense.shape)
-        shared, own = np.empty((mixed, self.flags.shape[1])), np.empty(self.flags.shape[1])
-        on_flags = (on_flags @ turn).T
-        for block, z in self._flags(centre):
-            whitened = on_flags @ z
-            shared[:, block] = whitened[:mixed]
-            own[block] = np.einsum("jn,jn->n", whitened[mixed:], whitened[mixed:])
+        on_dense, squares = basis[~self.is_flag], np.empty(self.n)
+        # The columns' own products need only a triangle as wide as they are.
+        triangle = np.linalg.qr(on_dense.T, mode="r") if on_dense.size else on_dense.T
+        whitened = [basis[own.columns].T @ own.centred(centre) for own in self.groups]
+        crosses = [2 * on_dense @ cells for cells in whitened]
         for block, z in self._dense(centre):
-            whitened = on_dense[:mixed] @ z + shared.take(self.cell[block], axis=1)
-            squares[block] = np.einsum("jn,jn->n", whitened, whitened) + own[self.cell[block]]
-        return squares
+            turned = np.dot(triangle, z)
+            np.einsum("jn,jn->n", turned, turned, out=squares[block])
+            for own, cross in zip(self.groups, crosses, strict=True):
+                squares[block] += np.einsum("jn,jn->n", z, cross.take(own.cell[block], axis=1))
+        for a, own in enumerate(self.groups):
+            squares += np.einsum("jc,jc->c", whitened[a], whitened[a])[own.cell]
+            for b, other in enumerate(self.groups[:a]):
+                squares += (2 * whitened[a].T @ whitened[b]).take(own.pairs(other))
+        return np.maximum(squares, 0, out=squares)
 
     def _dense(self, centre: Floats | None) -> Iterator[tuple[slice, Floats]]:
         return _centred_blocks(self.dense, _at(centre, ~self.is_flag))
 
-    def _flags(self, centre: Floats | None) -> Iterator[tuple[slice, Floats]]:
-        return _centred_blocks(self.flags, _at(centre, self.is_flag))
-
     def _flag_scores(
         self, direction: Floats, centre: Floats | None, absolute: bool = False
     ) -> Floats:
-        """⟨direction, z⟩ over the 0/1 columns, for every cell."""
-        part = direction[self.is_flag]
-        return np.hstack([part @ (np.abs(z) if absolute else z) for _, z in self._flags(centre)])
+        """⟨direction, z⟩ over the 0/1 columns, for every row."""
+        scores = np.zeros(self.n)
+        for own in self.groups:
+            if (part := direction[own.columns]).any():
+                z = own.centred(centre)
+                scores += (part @ (np.abs(z) if absolute else z)).take(own.cell)
+        return scores
 
     def _tilt(
         self,
@@ -182,10 +165,10 @@ class Design:
         reach: float = math.inf,
     ) -> tuple[Floats, Moments]:
         weights, part = np.empty(self.n), xi[~self.is_flag]
-        scores = self._flag_scores(xi, centre) + (offset or 0.0) if len(self.flags) else None
+        scores = self._flag_scores(xi, centre) + (offset or 0.0) if self.groups else None
 
         def sums(at: slice, z: Floats) -> Sums:
-            offsets = offset if scores is None else scores[self.cell[at]]
+            offsets = offset if scores is None else scores[at]
             tilt(z, part, _at(prior, at), offsets, reach=reach, out=weights[at])
             return weighted_sums(z, weights[at], second=second)
 
@@ -195,32 +178,48 @@ class Design:
     def _with_flags(self, dense: Sums, weights: Floats, centre: Floats | None) -> Moments:
         """The moments of all the columns, given the dense ones' sums. A cell counts as one row."""
         total, first, products, _ = dense
-        if len(self.flags):
-            second = products is not None
-            in_cells = np.asarray(np.bincount(self.cell, weights, self.flags.shape[1]), float)
-            own = reduce(
-                weighted_sums(z, in_cells[at], second=second) for at, z in self._flags(centre)
-            )
-            first = self._join(first, own.first)
-            if products is not None and own.second is not None:
-                cross = self._cross(weights, centre)
-                place = np.argsort(np.argsort(self.is_flag, kind="stable"))
-                products = np.block([[products, cross.T], [cross, own.second]])[
-                    np.ix_(place, place)
-                ]
+        if self.groups:
+            tables = [own.centred(centre) for own in self.groups]
+            masses = [own.sums(weights) for own in self.groups]
+            first = self._join(first, list(map(np.dot, tables, masses)))
+            if products is not None:
+                products = self._products(products, tables, masses, weights, centre)
         return Moments(total, first, None if products is None else products / total)
 
-    def _cross(self, weights: Floats, centre: Floats | None) -> Floats:
-        """Σw·(0/1 column)·(dense column), both centred."""
-        per_cell = np.zeros((len(self.dense), self.flags.shape[1]))
-        for at, z in self._dense(centre):
-            for sums, column in zip(per_cell, z, strict=True):
-                np.add.at(sums, self.cell[at], column * weights[at])
-        return reduce(z @ per_cell[:, at].T for at, z in self._flags(centre))
+    def _products(
+        self,
+        dense: Floats,
+        tables: list[Floats],
+        masses: list[Floats],
+        weights: Floats,
+        centre: Floats | None,
+    ) -> Floats:
+        """Σw·zzᵀ, given its block for the dense columns."""
+        products, places = np.empty((self.k, self.k)), np.flatnonzero(~self.is_flag)
 
-    def _join(self, dense: np.ndarray, flags: np.ndarray) -> Floats:
-        joined = np.empty(self.k)
-        joined[~self.is_flag], joined[self.is_flag] = dense, flags
+        def put(rows: Ints, columns: Ints, block: Floats) -> None:
+            products[np.ix_(rows, columns)], products[np.ix_(columns, rows)] = block, block.T
+
+        put(places, places, dense)
+        per_cell = [np.empty((len(places), len(mass))) for mass in masses]
+        for j, column in enumerate(self.dense):
+            weighted = (column if centre is None else column - centre[places[j]]) * weights
+            for own, sums in zip(self.groups, per_cell, strict=True):
+                sums[j] = own.sums(weighted)
+        for a, (own, z) in enumerate(zip(self.groups, tables, strict=True)):
+            put(places, own.columns, per_cell[a] @ z.T)
+            rooted = z * np.sqrt(masses[a])
+            put(own.columns, own.columns, rooted @ rooted.T)
+            for other, theirs in zip(self.groups[:a], tables, strict=False):
+                pairs = np.bincount(own.pairs(other), weights, z.shape[1] * theirs.shape[1])
+                put(own.columns, other.columns, z @ pairs.reshape(z.shape[1], -1) @ theirs.T)
+        return products
+
+    def _join(self, dense: np.ndarray, flags: Sequence[np.ndarray]) -> Floats:
+        joined = np.empty((self.k, *dense.shape[1:]))
+        joined[~self.is_flag] = dense
+        for own, part in zip(self.groups, flags, strict=True):
+            joined[own.columns] = part
         return joined
 
 
@@ -238,11 +237,7 @@ def _centred_blocks(columns: np.ndarray, centre: Floats | None) -> Iterator[tupl
     scratch = np.empty((len(columns), runs[0].stop), order="F" if by_row else "C")
     for block in runs:
         z = scratch[:, : block.stop - block.start]
-        if columns.dtype == float:
-            np.subtract(columns[:, block], centre[:, None], out=z)
-        else:
-            z[...] = columns[:, block]
-            z -= centre[:, None]
+        np.subtract(columns[:, block], centre[:, None], out=z)
         yield block, z
 
 
@@ -250,20 +245,3 @@ def _is_zero_one(column: np.ndarray) -> bool:
     return column.dtype == bool or all(
         ((part == 0) | (part == 1)).all() for part in (column[:32], column)
     )
-
-
-def _distinct_patterns(columns: list[np.ndarray]) -> tuple[np.ndarray, Ints]:
-    """The distinct rows of 0/1 columns, as (columns, patterns), and which of them each row has."""
-    if not columns:
-        return np.empty((0, 0)), np.empty(0, np.intp)
-    words = np.zeros((-(-len(columns) // 64), len(columns[0])), np.uint64)
-    for j, column in enumerate(columns):
-        words[j // 64] |= (column != 0).astype(np.uint64) << np.uint64(j % 64)
-    order = np.lexsort(words)
-    ordered = words[:, order]
-    new = np.append(True, (ordered[:, 1:] != ordered[:, :-1]).any(axis=0))
-    pattern = np.empty(len(order), np.intp)
-    pattern[order] = new.cumsum() - 1
-    examples = order[new]
-    kind = float if len(examples) * len(columns) <= _FLOAT_VALUES else np.uint8
-    return np.array([column[examples] for column in columns], kind), pattern

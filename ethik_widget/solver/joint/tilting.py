@@ -20,6 +20,7 @@ from ethik_widget.solver.joint.faces import (
     wobble,
 )
 from ethik_widget.solver.joint.newton import Descent, descend, rough_xi
+from ethik_widget.solver.sums import spread_out
 
 _ACCEPTED = 9e-10  # standard deviations
 _SUBSAMPLE_FROM = 50_000  # rows
@@ -59,18 +60,12 @@ def solve(
 def witness(phi: Design, goal: Goal) -> Optimum:
     """Some weights that meet the goal, on a few of the rows if that can be done."""
     if phi.n >= _SUBSAMPLE_FROM:
-        index = _spread_out(phi.n, _SUBSAMPLE_FROM // 4)
+        index = spread_out(phi.n, _SUBSAMPLE_FROM // 4)
         with suppress(Unreachable):
             tilt = solve(phi.take(index), goal)
             if np.array_equal(tilt.curvature.live, goal.active) and not tilt.normal.any():
                 return _scattered(tilt, index, phi.n)
     return solve(phi, goal)
-
-
-def _spread_out(n: int, count: int) -> Ints:
-    """One row from each of `count` runs, at offsets that follow no period of the data."""
-    run, positions = n // count, np.arange(count)
-    return positions * n // count + (positions * 2654435761 >> 7) % run
 
 
 def _scattered(tilt: Optimum, index: Ints, n: int) -> Optimum:
@@ -83,7 +78,7 @@ def _starts(phi: Design, goal: Goal, given: Sequence[Floats]) -> Iterator[Floats
     yield from given
     if phi.n < _SUBSAMPLE_FROM or not goal.active.any():
         return
-    xi = rough_xi(phi.take(_spread_out(phi.n, phi.n // 24)), goal)
+    xi = rough_xi(phi.take(spread_out(phi.n, phi.n // 24)), goal)
     if xi is not None:
         yield xi
 

@@ -15,8 +15,10 @@ from functools import cache, cached_property
 import numpy as np
 from numpy.polynomial import chebyshev
 
+from ethik_widget.solver import fast
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.marginal.statistics import Statistics
+from ethik_widget.solver.sums import add_moments
 
 NODES = 14
 # Long enough that two threads seldom wait for each other at the interpreter's lock.
@@ -27,6 +29,7 @@ STEEPEST = 22.0
 GENTLE = 17.0
 ROWS_PER_BIN = 10
 _MANTISSA_BITS = 52
+_NO_CHANNEL = np.empty(0)
 # Interpolating twice cannot miss by more than this multiple of the function's largest value.
 _WORST_ERROR = 8.0
 _EPSILON = float(np.finfo(float).eps)
@@ -75,12 +78,13 @@ class Grid:
         """Masses (channels, nodes). `at_anchor` sums any further rows that lie on the anchor."""
         origin, end = (maximum, minimum) if self.anchor else (minimum, maximum)
         channels = len(stats.channels)
+        fast.expect(len(values) * channels * (self.degree + 1))
         moments = np.zeros((channels, self.degree + 1, self.octaves * self.bins))
         if at_anchor is not None:
             moments[..., 0] = np.outer(at_anchor, (-0.5) ** np.arange(self.degree + 1))
         # One buffer for all the blocks: fresh memory costs more than the arithmetic done in it.
         size = math.ceil(len(values) / math.ceil(len(values) / BLOCK))
-        buffer = np.empty((3, size))
+        buffer = np.empty((2, size))
         for start in range(0, len(values), size):
             block = values[start : start + size]
             places, *scratch = buffer[:, : len(block)]
@@ -100,9 +104,7 @@ class Grid:
         stats: Statistics,
         start: int,
         spare: Floats,
-        term: Floats,
     ) -> None:
-        size = moments.shape[-1]
         spare_bits = _MANTISSA_BITS - self.bins.bit_length() + 1
         bits = places.view(np.int64)
         codes = np.right_shift(bits, spare_bits, out=spare.view(np.int64))
@@ -114,11 +116,8 @@ class Grid:
         within = places
         within -= self.bins + 0.5
         for sums, channel in zip(moments, stats.channels, strict=True):
-            factor = None if channel is None else channel[start : start + len(codes)]
-            for power, moment in enumerate(sums):
-                if power:
-                    factor = within if factor is None else np.multiply(factor, within, out=term)
-                moment += np.bincount(codes, factor, size)
+            own = _NO_CHANNEL if channel is None else channel[start : start + len(codes)]
+            add_moments(sums, codes, within, np.ascontiguousarray(own))
 
     def error_bounds(
         self, masses: Floats, ends: np.ndarray, rates: Floats, gaps: Floats

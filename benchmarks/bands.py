@@ -1,6 +1,6 @@
 """How often the 95% bands hold the true value, and how often each flag is raised, by simulation.
 
-    python benchmarks/coverage.py [--samples 200] [--populations normal] [--cases tpr] [--csv FILE]
+    python -m benchmarks.bands [--samples 200] [--populations normal] [--cases tpr] [--csv FILE]
 
 A cell is a case, a population, a size and a τ. Its true value comes from a million rows drawn
 directly from the stressed population. A new indicator is one more row of `CASES`.
@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from populations import (
+from benchmarks.populations import (
     CHOSEN_ON,
     POPULATIONS,
     Rows,

@@ -1,0 +1,89 @@
+"""The points of one curve on a long table, read from passes that they all share."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from ethik_widget.analysis.progress import Checkpoint
+from ethik_widget.analysis.readings import Readings, plain_readings
+from ethik_widget.analysis.study import Study
+from ethik_widget.indicators.bands import key_limits
+from ethik_widget.indicators.intervals import Noise
+from ethik_widget.indicators.measures import Measures, Tilted
+from ethik_widget.solver.arrays import Floats
+from ethik_widget.solver.joint.batch import Batch, Rows, solve_batch
+from ethik_widget.solver.strain import Strain
+from ethik_widget.solver.sums import NARROW
+from ethik_widget.stress.specs import Spec
+
+# On fewer rows, most tilts lean on their last rows, which takes the single solver anyway.
+BATCH_ABOVE = 40_000
+_MOST_COLUMNS = 48
+
+
+def read_together(
+    study: Study,
+    specs: Sequence[Spec],
+    measures: Measures,
+    band: float | None,
+    checkpoint: Checkpoint,
+) -> dict[int, Readings]:
+    """By position, the readings of those specs that a batch can give. They differ only in a target."""
+    is_long = study.table.n_rows > BATCH_ABOVE and len(specs) > 2
+    if not (is_long and measures.additive and measures.width <= _MOST_COLUMNS):
+        return {}
+    plans = [study.plan(spec).constraints for spec in specs]
+    identities = {tuple(one.identity for one in plan) for plan in plans}
+    if len(identities) > 1 or len(plans[0]) > NARROW or any(one.gaps for one in plans[0]):
+        return {}
+    phi = np.array([one.column() for one in plans[0]], float)
+    targets = np.array([[one.target for one in plan] for plan in plans])
+    inside = (targets > phi.min(axis=1)) & (targets < phi.max(axis=1))
+    places = [
+        at
+        for at, plan in enumerate(plans)
+        if inside[at].all() and not any(c.nuisance for c in plan)
+    ]
+    if not places:
+        return {}
+    rows = Rows(phi, study.sample.weights, measures.columns, measures.supports)
+    functions = partial(_functions, measures) if band else lambda means: np.empty((0, len(means)))
+    batch = solve_batch(rows, targets[places], functions, study.n_jobs, checkpoint)
+    plain = np.flatnonzero(batch.is_plain).tolist()
+    return {places[at]: _read(measures, Batch(*(part[at] for part in batch)), band) for at in plain}
+
+
+def _functions(measures: Measures, means: Floats) -> Floats:
+    """Each key's gradient; for a gap, its two operands' and their sum's, which gives their covariance."""
+    gradients = []
+    for k, indicator in enumerate(measures.indicators):
+        own = [operand.influence for operand in measures.linearised(k, means)]
+        own = own or [0 * means] * (2 if indicator.comparison else 1)
+        gradients += [*own, own[0] + own[1]] if indicator.comparison else own
+    return np.nan_to_num(gradients)
+
+
+def _read(measures: Measures, one: Batch, level: float | None) -> Readings:
+    values, limits = measures.values(one.means), None
+    if level:
+        ends, sums = np.empty((2, len(values))), iter(one.effects)
+        for k, indicator in enumerate(measures.indicators):
+            noises = [
+                Noise.of_sums(next(sums), float(one.degrees))
+                for _ in range(3 if indicator.comparison else 1)
+            ]
+            correlation = 0.0
+            if indicator.comparison and noises[0].error and noises[1].error:
+                a, b, both = (noise.error for noise in noises)
+                correlation = (both**2 - a**2 - b**2) / (2 * a * b)
+            sizes = measures.part_sizes(k, one.support_ess, one.ess)
+            operands = measures.linearised(k, one.means, sizes)
+            ends[:, k] = key_limits(
+                measures, k, one.means, operands, noises[: len(operands)], correlation, level
+            )
+        limits = np.maximum(ends[0], measures.lowest), np.minimum(ends[1], measures.highest)
+    tilt = Tilted(one.ess, one.kl, Strain(), lambda: np.empty(0))
+    status = measures.status_codes(values, one.means, one.support_ess, tilt)
+    read = plain_readings(values, limits, one.ess, one.kl, status)
+    return read._replace(between=measures.deciding(one.means))

@@ -1,0 +1,245 @@
+"""Many targets of one narrow Φ solved together: every pass over the rows serves all their tilts.
+
+A block's weights under all the ξ are W = exp(ΞZ), and one product of W with the rows' products
+gives every tilt's sums. Newton's method starts on a sample, and a last linear step takes the means
+the rest of the way. A tilt that is not plain (near a face, or leaning on a few rows) is left to the
+single solver.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ethik_widget.solver import fast, strain
+from ethik_widget.solver.arrays import Floats, Mask
+from ethik_widget.solver.sums import add_effects, blocks, reduce, spread_out, tilts
+from ethik_widget.solver.threads import in_threads
+
+_BLOCK_VALUES, _BLOCKS_A_PIECE = 48_000, 32
+_SAMPLES, _SAMPLE_STEPS, _PASSES = (2_000, 20_000), 25, 5
+# In standard deviations. The linear step leaves about its square.
+_NEAR = 3e-5
+_LEAST_VARIANCE = 1e-6
+
+
+class Rows(NamedTuple):
+    phi: Floats  # (k, n)
+    prior: Floats | None
+    terms: Floats  # (columns, n)
+    supports: Mask  # (supports, n)
+
+    def take(self, index: np.ndarray) -> "Rows":
+        return Rows(*(None if part is None else part[..., index] for part in self))  # type: ignore[arg-type]
+
+
+class Batch(NamedTuple):
+    """By tilt; all but `is_plain` mean nothing where that is False."""
+
+    is_plain: Mask
+    kl: Floats
+    ess: Floats
+    means: Floats
+    support_ess: Floats
+    # For each tilt and each linear function of the terms: Σu², Σu³ and Σu⁴ of the rows' effects.
+    effects: Floats
+    degrees: Floats
+
+
+# Given one tilt's means of the terms, the linear functions of them whose effects are wanted.
+Functions = Callable[[Floats], Floats]
+
+
+class _Sums(NamedTuple):
+    """Under each tilt's weights, of x = (1, z): the total; and the means of xxᵀ, xg and x·support."""
+
+    total: Floats
+    moments: Floats
+    with_terms: Floats
+    with_supports: Floats
+    squares: Floats  # of the weights' shares: the sums of x·(1, supports)
+
+
+def solve_batch(
+    rows: Rows,
+    targets: Floats,
+    functions: Functions,
+    n_jobs: int = 1,
+    checkpoint: Callable[[], None] = lambda: None,
+) -> Batch:
+    n = rows.phi.shape[1]
+    fast.expect(n * len(targets))
+    probes = rows.phi[:, spread_out(n, min(n, _SAMPLES[1]))]
+    centre, scale = probes.mean(axis=1), probes.std(axis=1)
+    scale[scale == 0] = 1
+    solver = _Solver(centre, scale, (targets - centre) / scale, n_jobs, checkpoint)
+    with np.errstate(all="ignore"):
+        for size in (*_SAMPLES, n // 8):
+            if size <= n // 2 and size >= min(_SAMPLES):
+                solver.descend(
+                    rows.take(spread_out(n, size)), _SAMPLE_STEPS if size in _SAMPLES else 1
+                )
+        return solver.finish(rows, functions)
+
+
+class _Solver:
+    def __init__(
+        self,
+        centre: Floats,
+        scale: Floats,
+        targets: Floats,
+        n_jobs: int,
+        checkpoint: Callable[[], None],
+    ) -> None:
+        self._centre, self._scale, self._targets = centre[:, None], scale[:, None], targets
+        self._n_jobs, self._checkpoint = n_jobs, checkpoint
+        self._xi, self._offsets = np.zeros(targets.shape), np.zeros(len(targets))
+        self._live = np.ones(len(targets), bool)
+        self._pairs = np.triu_indices(targets.shape[1] + 1)
+
+    def descend(self, rows: Rows, steps: int) -> None:
+        """Damped steps on a sample, until its targets are met to well within its noise."""
+        bare, moving = (
+            rows._replace(terms=rows.terms[:0], supports=rows.supports[:0]),
+            self._live.copy(),
+        )
+        for _ in range(steps):
+            if not len(at := np.flatnonzero(moving)):
+                return
+            sums, _, _ = self._pass(bare, at)
+            step, miss = self._step(sums, at)
+            self._xi[at] += step / np.maximum(1, miss / 0.7)[:, None]
+            moving[at] = miss > 0.03
+            self._live[at] &= np.isfinite(miss)
+        self._live &= ~moving if steps > 1 else True
+
+    def finish(self, rows: Rows, functions: Functions) -> Batch:
+        count, mass = len(self._xi), rows.phi.shape[1] if rows.prior is None else rows.prior.sum()
+        width = len(functions(rows.terms[:, 0]))
+        kl, ess, degrees = np.full((3, count), np.nan)
+        means = np.full((count, len(rows.terms)), np.nan)
+        support_ess, effects = (
+            np.full((count, len(rows.supports)), np.nan),
+            np.zeros((count, width, 3)),
+        )
+        is_plain, at, regression = np.zeros(count, bool), np.flatnonzero(self._live), None
+        for _ in range(_PASSES):
+            if not len(at):
+                break
+            sums, of_rows, of_effects = self._pass(rows, at, regression)
+            step, miss = self._step(sums, at)
+            # To first order, the step multiplies each weight by ⟨change, x⟩.
+            change = np.c_[1 - np.sum(step * sums.moments[:, 0, 1:], axis=1), step]
+            means[at] = np.einsum("tx,txc->tc", change, sums.with_terms)
+            self._xi[at] += step
+            drift = np.sum(step * (sums.moments[:, 0, 1:] - self._targets[at]), axis=1)
+            log_total = np.log(sums.total) + drift / 2
+            done = (miss <= _NEAR) & (regression is not None)
+            squares = np.einsum("tx,txs->ts", 2 * change - np.eye(len(change.T))[0], sums.squares)
+            sizes = np.einsum("tx,txs->ts", change, sums.with_supports)
+            kl[at], ess[at] = (
+                np.maximum(np.log(mass) - log_total - self._offsets[at], 0),
+                1 / squares[:, 0],
+            )
+            support_ess[at] = np.where(squares[:, 1:] > 0, sizes**2 / squares[:, 1:], 0)
+            self._offsets[at] += log_total
+            if regression is not None:
+                # The eighth powers' sums bound the largest share and the largest leverage.
+                heaviest, leverage = (of_rows[:, 2:] ** 0.125).T
+                is_even = heaviest**2 * strain.THIN_LEVEL * len(rows.phi) * ess[at] <= 0.5
+                is_plain[at] = done & is_even & (leverage <= strain.FAINT_LEVERAGE)
+                effects[at], degrees[at] = (
+                    of_effects.reshape(len(at), width, 3),
+                    of_rows[:, 0] ** 2 / of_rows[:, 1],
+                )
+            going = ~done & (miss < 0.5)
+            at = at[going]
+            regression = self._regression(
+                _Sums(*(part[going] for part in sums)), means[at], functions
+            )
+        return Batch(is_plain, kl, ess, means, support_ess, effects, degrees)
+
+    def _step(self, sums: _Sums, at: np.ndarray) -> tuple[Floats, Floats]:
+        """Newton's step, and the miss in standard deviations; NaN where Φ has too little spread."""
+        mean = sums.moments[:, 0, 1:]
+        covariance = sums.moments[:, 1:, 1:] - mean[:, :, None] * mean[:, None]
+        is_sound = np.isfinite(covariance).all(axis=(1, 2))
+        covariance[~is_sound] = 0
+        is_sound &= np.linalg.eigvalsh(covariance)[:, 0] > _LEAST_VARIANCE
+        covariance[~is_sound] = np.eye(mean.shape[1])
+        gap = self._targets[at] - mean
+        step = np.linalg.solve(covariance, gap[..., None])[..., 0]
+        return step, np.where(is_sound, np.sqrt(np.abs(np.sum(step * gap, axis=1))), np.nan)
+
+    def _regression(
+        self, sums: _Sums, means: Floats, functions: Functions
+    ) -> tuple[Floats, Floats]:
+        """Times the rows' products: their squared distances. Times (x, terms): their residuals."""
+        inverse = np.linalg.inv(sums.moments)
+        first, second = self._pairs
+        distances = inverse[:, first, second] * np.where(first == second, 1, 2)
+        residuals = [
+            np.c_[-(slopes := functions(own)) @ fitted.T, slopes]
+            for own, fitted in zip(means, inverse @ sums.with_terms, strict=True)
+        ]
+        return distances, np.vstack(residuals) if residuals else np.empty((0, 0))
+
+    def _pass(
+        self, rows: Rows, at: np.ndarray, regression: tuple[Floats, Floats] | None = None
+    ) -> tuple[_Sums, Floats, Floats]:
+        xi, size = self._xi[at], len(rows.phi) + 1
+        rates = np.c_[-np.sum(xi * self._targets[at], axis=1) - self._offsets[at], xi]
+        widest = max(len(at), len(regression[1]) if regression else 0, size * len(rows.terms), 16)
+        runs = blocks(rows.phi.shape[1], max(_BLOCK_VALUES // widest, 256))
+        pieces = [runs[piece] for piece in blocks(len(runs), _BLOCKS_A_PIECE)]
+        work = partial(self._piece, rows, rates, regression)
+        parts = list(in_threads(work, pieces, self._n_jobs))
+        products, squares, of_rows, of_effects = (reduce(part) for part in zip(*parts, strict=True))
+        total, count = products[:, 0].copy(), len(self._pairs[0])
+        products /= total[:, None]
+        moments = np.empty((len(at), size, size))
+        moments[:, *self._pairs] = moments[:, *self._pairs[::-1]] = products[:, :count]
+        others = products[:, count:].reshape(len(at), -1, size).swapaxes(1, 2)
+        squares = squares.reshape(len(at), -1, size).swapaxes(1, 2) / total[:, None, None] ** 2
+        with_terms, with_supports = np.split(others, [len(rows.terms)], axis=2)
+        return _Sums(total, moments, with_terms, with_supports, squares), of_rows, of_effects
+
+    def _piece(
+        self, rows: Rows, rates: Floats, regression: tuple[Floats, Floats] | None, runs: list[slice]
+    ) -> tuple[Floats, Floats, Floats, Floats]:
+        self._checkpoint()
+        size, count = len(rows.phi) + 1, len(self._pairs[0])
+        channels, supports = len(rows.terms) + len(rows.supports), len(rows.supports)
+        sums, squares = (
+            np.zeros((len(rates), count + channels * size)),
+            np.zeros((len(rates), (1 + supports) * size)),
+        )
+        of_rows, of_effects = (
+            np.zeros((len(rates), 4)),
+            np.zeros((len(regression[1]) if regression else 0, 3)),
+        )
+        with np.errstate(all="ignore"):
+            for run in runs:
+                products = np.empty((sums.shape[1], run.stop - run.start))
+                x, place = products[:size], size
+                x[0] = 1
+                np.subtract(rows.phi[:, run], self._centre, out=x[1:])
+                x[1:] /= self._scale
+                for j in range(1, size):
+                    np.multiply(x[j], x[j:], out=products[place : (place := place + size - j)])
+                for channel in (*rows.terms[:, run], *rows.supports[:, run]):
+                    np.multiply(channel, x, out=products[place : (place := place + size)])
+                weights = tilts(x, rates, None if rows.prior is None else rows.prior[run])
+                sums += weights @ products.T
+                if regression:
+                    distances, residuals = (
+                        regression[0] @ products[:count],
+                        np.vstack([x, rows.terms[:, run]]),
+                    )
+                    add_effects(weights, distances, regression[1] @ residuals, of_rows, of_effects)
+                    weights *= weights
+                    squares[:, :size] += weights @ x.T
+                    if supports:
+                        squares[:, size:] += weights @ products[-supports * size :].T
+        return sums, squares, of_rows, of_effects

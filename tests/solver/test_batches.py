@@ -1,0 +1,88 @@
+"""Curves on a long table, from shared passes, against one solve for each point."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ethik_widget as ew
+from ethik_widget.analysis import batches
+from ethik_widget.solver import fast, sums
+from tests.people import people
+
+X, SCORE, TRUTH = people(90_000)
+GIVEN = {"hours": 0.3, "town=east": -0.2}
+
+
+@pytest.fixture(params=["numpy", "compiled"])
+def path(request, monkeypatch):
+    monkeypatch.setattr(fast, "_asked", True)
+    if request.param == "compiled":
+        pytest.importorskip("numba")
+        assert fast.load()
+    else:
+        monkeypatch.setattr(fast, "_kernels", None)
+
+
+@pytest.mark.parametrize("weights", [None, 1 + np.arange(len(X)) % 3])
+def test_a_batch_gives_what_single_solves_do_on_any_number_of_threads(path, weights, monkeypatch):
+    def curves(n_jobs):
+        audit = ew.Audit(
+            X, SCORE, y_true=TRUTH, group_by="sex", sample_weight=weights, n_jobs=n_jobs
+        )
+        return audit.curves(["age", "sex=F"], ["tpr", "parity_gap"], taus=7, given=GIVEN, band=0.95)
+
+    plain, solve = [], batches.solve_batch
+    monkeypatch.setattr(batches, "solve_batch", lambda *a: plain.append(b := solve(*a)) or b)
+    together = curves(1)
+    assert sum(batch.is_plain.sum() for batch in plain) >= 10
+    pd.testing.assert_frame_equal(together, curves(2), check_exact=True)
+    monkeypatch.setattr(batches, "BATCH_ABOVE", np.inf)
+    alone = curves(1)
+    for name, tolerance in {"value": 1e-8, "kl": 1e-8, "ess": 1e-7}.items():
+        np.testing.assert_allclose(together[name], alone[name], rtol=tolerance, atol=2e-9)
+    for end in ("low", "high"):
+        np.testing.assert_allclose(
+            together[end] - alone["value"], alone[end] - alone["value"], rtol=5e-3, atol=1e-8
+        )
+    pd.testing.assert_frame_equal(together[["status", "between"]], alone[["status", "between"]])
+
+
+def test_exp_is_exact_to_rounding(path):
+    x = np.random.default_rng(0).uniform(-700, 700, (3, 5000))
+    found = x.copy()
+    sums.exponentiate(found)
+    np.testing.assert_allclose(found, np.exp(x), rtol=1e-15)
+
+
+def test_a_summarys_moments_are_the_same_to_the_bit(monkeypatch):
+    pytest.importorskip("numba")
+    assert fast.load()
+    compiled = ew.Audit(X, SCORE).curves("hours")
+    monkeypatch.setattr(fast, "_kernels", None)
+    monkeypatch.setattr(fast, "_asked", True)
+    pd.testing.assert_frame_equal(ew.Audit(X, SCORE).curves("hours"), compiled, check_exact=True)
+
+
+def test_a_small_table_never_imports_numba():
+    script = "import sys, ethik_widget as ew; ew.explore(*ew.datasets.adult()[:2]); assert 'numba' not in sys.modules"
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_many_groups_give_each_ones_weighted_mean():
+    groups = np.arange(3000) % 40
+    audit = ew.Audit(
+        X[:3000], SCORE[:3000], y_true=TRUTH[:3000], group_by=groups.astype(str), max_levels=None
+    )
+    weights, own = (
+        audit.stress({"income": 0.4}).weights.to_numpy(),
+        (groups == 7) & (TRUTH[:3000] == 1),
+    )
+    for band in (None, 0.95):
+        row = audit.curves("income", "tpr", taus=[0.4], band=band).query("group == '7'").iloc[0]
+        assert row["value"] == pytest.approx(
+            np.average(SCORE[:3000][own] >= 0.5, weights=weights[own])
+        )
+    assert row["low"] < row["value"] < row["high"]
