@@ -15,6 +15,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import stats
+from sklearn import metrics
+
+import ethik_widget as ew
 from benchmarks.populations import (
     CHOSEN_ON,
     POPULATIONS,
@@ -26,10 +30,6 @@ from benchmarks.populations import (
     rare_event,
     regressor,
 )
-from scipy import stats
-from sklearn import metrics
-
-import ethik_widget as ew
 
 LEVEL = 0.95
 TAUS = (-1.0, 0.0, 0.25, 0.5, 1.0)

@@ -85,7 +85,9 @@ def cbpe(cases: list[Any]) -> list[float]:
     python = venv / ("Scripts" if sys.platform == "win32" else "bin") / "python"
     if not venv.exists():
         subprocess.run([*uv, "venv", "--no-project", "--python", sys.executable, venv], check=True)
-        subprocess.run([*uv, "pip", "install", "--python", python, "nannyml", "statsmodels"], check=True)
+        subprocess.run(
+            [*uv, "pip", "install", "--python", python, "nannyml", "statsmodels"], check=True
+        )
     with tempfile.TemporaryDirectory() as folder:
         np.save(path := Path(folder, "cases.npy"), np.array(cases, float))
         done = subprocess.run(

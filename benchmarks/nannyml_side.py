@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import warnings
 
 os.environ["NML_DISABLE_USAGE_LOGGING"] = "1"
 
@@ -29,4 +30,5 @@ def estimate(scores: np.ndarray, truth: np.ndarray, new_scores: np.ndarray) -> f
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", "The resulting number of chunks")
     print(json.dumps([estimate(*case) for case in np.load(sys.argv[1])]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -67,11 +68,11 @@ def _functions(measures: Measures, means: Floats) -> Floats:
 def _read(measures: Measures, one: Batch, level: float | None) -> Readings:
     values, limits = measures.values(one.means), None
     if level:
-        ends, sums = np.empty((2, len(values))), iter(one.effects)
+        ends, sums = np.empty((2, len(values))), zip(one.effects, one.unseen, strict=True)
         for k, indicator in enumerate(measures.indicators):
             noises = [
-                Noise.of_sums(next(sums), float(one.degrees))
-                for _ in range(3 if indicator.comparison else 1)
+                Noise.of_sums(powers, float(one.degrees))._replace(unseen=unseen)
+                for powers, unseen in islice(sums, 3 if indicator.comparison else 1)
             ]
             correlation = 0.0
             if indicator.comparison and noises[0].error and noises[1].error:

@@ -49,9 +49,7 @@ class Noise(NamedTuple):
         return cls.of_sums(sums, degrees, scale)._replace(unseen=unseen)
 
     @classmethod
-    def of_sums(
-        cls, sums: Any, degrees: float, unit: float = 1.0
-    ) -> "Noise":
+    def of_sums(cls, sums: Any, degrees: float, unit: float = 1.0) -> "Noise":
         """From Σu², Σu³ and Σu⁴, with u in this unit."""
         second, third, fourth = sums
         if not second > 0:

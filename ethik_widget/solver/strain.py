@@ -26,6 +26,7 @@ HEAVY_INDEX = 0.45
 FAINT_LEVERAGE = 0.01
 # This many rows on the last value, and more than on the one before, make it a cap.
 _CAPPED_ROWS = 5
+_STEEPEST = 30.0
 
 
 class Strain(NamedTuple):
@@ -51,9 +52,12 @@ class Tail(NamedTuple):
     excess: float
 
 
-def upper_tail(values: Floats) -> Tail | None:
-    """None if nothing lies beyond the largest value, as under a cap. −inf marks rows to ignore."""
-    count = math.isqrt(len(values))
+def upper_tail(values: Floats, n_rows: int = 0) -> Tail | None:
+    """None if nothing lies beyond the largest value, as under a cap. −inf marks rows to ignore.
+
+    `values` may be only the largest among `n_rows`.
+    """
+    count = math.isqrt(n_rows or len(values))
     if count >= len(values):
         return None
     threshold = np.partition(values, -count - 1)[-count - 1]
@@ -81,3 +85,37 @@ def is_long(tail_leverage: Any, index: Any, length: Any) -> Any:
 def is_thin(rows: Any, gain: Any) -> Any:
     """Whether a level has few effective rows, and a tilt multiplies their weight by over 2."""
     return (rows < THIN_LEVEL * (1 - 1e-9)) & (gain > 2)
+
+
+class Beyond(NamedTuple):
+    """One more row beyond a tail's last, like the tail's rows in all else."""
+
+    place: Floats  # its Φ, less the target
+    # Times a column on the tail's rows: the column there, level and on its trend along the tail.
+    level: Floats
+    trend: Floats
+    share: float  # of the weight, once the targets are met again
+    leverage: float
+    shape: float  # Pareto's k
+
+
+def row_beyond(
+    z: Floats,
+    xi: Floats,
+    excess: float,
+    shares: Floats,
+    prior: Floats,
+    outwards: Floats,
+    basis: Floats,
+) -> Beyond:
+    """From the tail's Φ less the target, shares and sample weights. `basis` whitens z."""
+    scores, alike = xi @ z, prior / prior.sum()
+    last, shape, along = int(scores.argmax()), min(excess, _STEEPEST), scores - scores @ alike
+    step = along[last] + excess
+    place = z @ alike + step * outwards / (xi @ outwards)
+    share = shares[last] * prior.mean() / prior[last] * math.exp(shape)
+    leverage = float(share * (1 + np.sum((place @ basis) ** 2)))
+    variance = alike @ along**2
+    trend = alike * (1 + step * along / variance) if variance > (1e-6 * step) ** 2 else alike
+    # Adding a row to a regression moves its fit by p·r / (1 + h) (Sherman and Morrison).
+    return Beyond(place, alike, trend, share / (1 + leverage), leverage, shape)

@@ -10,6 +10,7 @@ import pytest
 import ethik_widget as ew
 from ethik_widget.analysis import batches
 from ethik_widget.solver import fast, sums
+from ethik_widget.solver.joint import batch
 from tests.people import people
 
 X, SCORE, TRUTH = people(90_000)
@@ -37,7 +38,7 @@ def test_a_batch_gives_what_single_solves_do_on_any_number_of_threads(path, weig
     plain, solve = [], batches.solve_batch
     monkeypatch.setattr(batches, "solve_batch", lambda *a: plain.append(b := solve(*a)) or b)
     together = curves(1)
-    assert sum(batch.is_plain.sum() for batch in plain) >= 10
+    assert sum(one.is_plain.sum() for one in plain) >= 10
     pd.testing.assert_frame_equal(together, curves(2), check_exact=True)
     monkeypatch.setattr(batches, "BATCH_ABOVE", np.inf)
     alone = curves(1)
@@ -48,6 +49,20 @@ def test_a_batch_gives_what_single_solves_do_on_any_number_of_threads(path, weig
             together[end] - alone["value"], alone[end] - alone["value"], rtol=5e-3, atol=1e-8
         )
     pd.testing.assert_frame_equal(together[["status", "between"]], alone[["status", "between"]])
+
+
+def test_a_batch_finds_the_unseen_row_that_a_single_solve_does(monkeypatch):
+    table = np.random.default_rng(0).normal(size=(100_000, 2))
+    audit, found = ew.Audit(table, table[:, 0] ** 2), []
+    beyond = batch.strain.row_beyond
+    monkeypatch.setattr(batch.strain, "row_beyond", lambda *a: found.append(1) or beyond(*a))
+    monkeypatch.setattr("ethik_widget.analysis.paths.Path.solve", None)
+    together = audit.curves(0, taus=[-1, 0.9, 1], given={1: 0.2}, band=0.95)
+    assert len(found) == 3
+    monkeypatch.undo()
+    for row in together.itertuples():
+        alone = audit.stress({0: row.tau, 1: 0.2}).indicators(0.95, names="mean").iloc[0]
+        assert (row.low, row.high) == pytest.approx((alone["low"], alone["high"]), rel=2e-4)
 
 
 def test_exp_is_exact_to_rounding(path):

@@ -49,6 +49,7 @@ class Table:
         self.n_rows, self.index = source.n_rows, source.index
         self.columns, self.left_out, self.notes = columns, left_out, notes
         self.source, self.roles = source, roles or {}
+        self._finders: dict[str, dict[str, int]] = {}
         self._features_of = {name: column.features() for name, column in columns.items()}
         features = [feature for own in self._features_of.values() for feature in own]
         limits.check_features(len(features))
@@ -104,7 +105,7 @@ class Table:
         found = self.columns[name]
         if not isinstance(found, CategoricalColumn):
             raise UnknownName(f"{name!r} holds numbers, so it has no level {quoted(level)}")
-        finder = code_finder(found)
+        finder = self._finder(found)
         code = finder.get(text_of(level), finder.get(level_key(level)))
         if code is not None:
             return code
@@ -115,6 +116,11 @@ class Table:
             raise _pooled(name, text_of(level))
         raise unknown(f"level of {name!r} named", level, found.levels)
 
+    def _finder(self, column: CategoricalColumn) -> dict[str, int]:
+        if column.name not in self._finders:
+            self._finders[column.name] = code_finder(column)
+        return self._finders[column.name]
+
     def is_unused(self, column: str, level: object) -> bool:
         """Whether a column's type declares a category that none of its rows has."""
         declared = getattr(self.source.array(column), "categories", ())
@@ -122,7 +128,7 @@ class Table:
         return (
             isinstance(found, CategoricalColumn)
             and key in map(level_key, declared)
-            and key not in {*code_finder(found), *map(level_key, found.merged)}
+            and key not in {*self._finder(found), *map(level_key, found.merged)}
         )
 
     def to_number(self, feature_name: object, value: Any) -> float:

@@ -2,10 +2,11 @@
 
 A block's weights under all the ξ are W = exp(ΞZ), and one product of W with the rows' products
 gives every tilt's sums. Newton's method starts on a sample, and a last linear step takes the means
-the rest of the way. A tilt that is not plain (near a face, or leaning on a few rows) is left to the
+the rest of the way. A tilt that is not plain (near a face, or strained) is left to the
 single solver.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -21,6 +22,8 @@ _BLOCK_VALUES, _BLOCKS_A_PIECE = 48_000, 32
 _SAMPLES, _SAMPLE_STEPS, _PASSES = (2_000, 20_000), 25, 5
 # In standard deviations. The linear step leaves about its square.
 _NEAR = 3e-5
+# Residuals come from the pass before. Where a few rows make up the error, that must be near too.
+_FRESH = 1e-3
 _LEAST_VARIANCE = 1e-6
 
 
@@ -45,6 +48,8 @@ class Batch(NamedTuple):
     # For each tilt and each linear function of the terms: Σu², Σu³ and Σu⁴ of the rows' effects.
     effects: Floats
     degrees: Floats
+    # What one more row beyond the last would add to each of those functions.
+    unseen: Floats
 
 
 # Given one tilt's means of the terms, the linear functions of them whose effects are wanted.
@@ -73,7 +78,15 @@ def solve_batch(
     probes = rows.phi[:, spread_out(n, min(n, _SAMPLES[1]))]
     centre, scale = probes.mean(axis=1), probes.std(axis=1)
     scale[scale == 0] = 1
-    solver = _Solver(centre, scale, (targets - centre) / scale, n_jobs, checkpoint)
+    is_numeric = np.array(
+        [len(np.unique(column[:256])) > 2 or len(np.unique(column)) > 2 for column in probes]
+    )
+    # A level that shows this often among the probes is not thin, unless sample weights make it so.
+    common = (probes == probes[:, :1]).sum(axis=1)
+    is_common = np.minimum(common, probes.shape[1] - common) >= strain.THIN_LEVEL
+    n_rare = int(np.sum(~is_numeric & ~(is_common & (rows.prior is None))))
+    scaled = (targets - centre) / scale
+    solver = _Solver(centre, scale, scaled, is_numeric, n_rare, n_jobs, checkpoint)
     with np.errstate(all="ignore"):
         for size in (*_SAMPLES, n // 8):
             if size <= n // 2 and size >= min(_SAMPLES):
@@ -89,9 +102,12 @@ class _Solver:
         centre: Floats,
         scale: Floats,
         targets: Floats,
+        is_numeric: Mask,
+        n_rare_levels: int,
         n_jobs: int,
         checkpoint: Callable[[], None],
     ) -> None:
+        self._is_numeric, self._n_rare_levels = is_numeric, n_rare_levels
         self._centre, self._scale, self._targets = centre[:, None], scale[:, None], targets
         self._n_jobs, self._checkpoint = n_jobs, checkpoint
         self._xi, self._offsets = np.zeros(targets.shape), np.zeros(len(targets))
@@ -123,7 +139,9 @@ class _Solver:
             np.full((count, len(rows.supports)), np.nan),
             np.zeros((count, width, 3)),
         )
+        unseen = np.zeros((count, width))
         is_plain, at, regression = np.zeros(count, bool), np.flatnonzero(self._live), None
+        last_miss = np.full(count, np.inf)
         for _ in range(_PASSES):
             if not len(at):
                 break
@@ -147,18 +165,56 @@ class _Solver:
             if regression is not None:
                 # The eighth powers' sums bound the largest share and the largest leverage.
                 heaviest, leverage = (of_rows[:, 2:] ** 0.125).T
-                is_even = heaviest**2 * strain.THIN_LEVEL * len(rows.phi) * ess[at] <= 0.5
-                is_plain[at] = done & is_even & (leverage <= strain.FAINT_LEVERAGE)
+                done &= (leverage <= strain.FAINT_LEVERAGE) | (last_miss[at] <= _FRESH)
+                is_even = heaviest**2 * strain.THIN_LEVEL * self._n_rare_levels * ess[at] <= 0.5
+                is_plain[at] = done & is_even & (leverage <= strain.DOMINANT_LEVERAGE)
+                for i in np.flatnonzero(is_plain[at] & (leverage > strain.FAINT_LEVERAGE)).tolist():
+                    residuals = regression[1][i * width : (i + 1) * width]
+                    found = self._unseen(rows, at[i], sums.moments[i], residuals)
+                    is_plain[at[i]], unseen[at[i]] = (
+                        found is not None,
+                        0 if found is None else found,
+                    )
                 effects[at], degrees[at] = (
                     of_effects.reshape(len(at), width, 3),
                     of_rows[:, 0] ** 2 / of_rows[:, 1],
                 )
-            going = ~done & (miss < 0.5)
+            going, last_miss[at] = ~done & (miss < 0.5), miss
             at = at[going]
             regression = self._regression(
                 _Sums(*(part[going] for part in sums)), means[at], functions
             )
-        return Batch(is_plain, kl, ess, means, support_ess, effects, degrees)
+        return Batch(is_plain, kl, ess, means, support_ess, effects, degrees, unseen)
+
+    def _unseen(self, rows: Rows, t: int, moments: Floats, residuals: Floats) -> Floats | None:
+        """The effects of the unseen row, as `Fit` finds them; None if the tail may be long."""
+        n, target = rows.phi.shape[1], self._targets[t]
+        xi = np.where(self._is_numeric, self._xi[t], 0.0)
+        covariance = moments[1:, 1:] - np.outer(moments[0, 1:], moments[0, 1:])
+        basis = np.linalg.inv(np.linalg.cholesky(covariance)).T
+        if not xi.any():
+            return np.zeros(len(residuals))
+        if rows.prior is not None:
+            return None
+        scores = (xi / self._scale[:, 0]) @ rows.phi
+        probes = np.sort(scores[spread_out(n, _SAMPLES[1])])
+        # Three times the tail's rows, so that it is almost surely among them.
+        outer = np.flatnonzero(scores >= probes[-3 * len(probes) // math.isqrt(n) - 10])
+        if (tail := strain.upper_tail(scores[outer], n)) is None or len(outer) <= math.isqrt(n):
+            return None
+        if tail.excess > 0.9 * strain.LONG_TAIL * probes.std():
+            return None
+        chosen = outer[tail.rows]
+        z = (rows.phi[:, chosen] - self._centre) / self._scale - target[:, None]
+        shares = np.exp(self._xi[t] @ z - self._offsets[t])
+        last = shares.argmax()
+        if shares[last] * (1 + np.sum((z[:, last] @ basis) ** 2)) <= strain.FAINT_LEVERAGE:
+            return np.zeros(len(residuals))
+        row = strain.row_beyond(
+            z, xi, tail.excess, shares, np.ones(len(chosen)), covariance @ xi * (xi != 0), basis
+        )
+        there = np.r_[1, row.place + target, rows.terms[:, chosen] @ row.level]
+        return row.share * residuals @ there
 
     def _step(self, sums: _Sums, at: np.ndarray) -> tuple[Floats, Floats]:
         """Newton's step, and the miss in standard deviations; NaN where Φ has too little spread."""

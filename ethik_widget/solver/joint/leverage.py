@@ -14,7 +14,6 @@ from ethik_widget.solver.strain import Strain
 # Below this KL the weights are the original ones, up to rounding.
 UNSTRESSED_KL = 1e-12
 _PROBES = 64
-_STEEPEST = 30.0
 
 
 class DominantRow(NamedTuple):
@@ -197,25 +196,17 @@ class Fit:
         if tail is None or not xi @ outwards > 0:
             return None
         prior = np.ones(len(tail.rows)) if self._prior is None else self._prior[tail.rows]
-        alike, last = prior / prior.sum(), int(scores[tail.rows].argmax())
-        farthest, index = scores[tail.rows[last]], min(tail.excess, _STEEPEST)
-        share = self.shares[tail.rows[last]] * prior.mean() / prior[last] * math.exp(index)
-        step = farthest + tail.excess - scores[tail.rows] @ alike
-        place = design.values(tail.rows) @ alike + step * outwards / (xi @ outwards)
-        leverage = share * self._distance(place)
-        # Adding a row to a regression moves its fit by p·r / (1 + h) (Sherman and Morrison).
-        share /= 1 + leverage
-        contrast = -self._fitted_at(place)
-        contrast[tail.rows] += alike
-        contrast *= share
-        trend, along = contrast.copy(), scores[tail.rows] - scores[tail.rows] @ alike
-        if (variance := alike @ along**2) > (1e-6 * step) ** 2:
-            trend[tail.rows] += share * step * alike * along / variance
+        z = design.values(tail.rows) - self._centre[:, None]
+        basis = self._curvature.basis
+        row = strain.row_beyond(z, xi, tail.excess, self.shares[tail.rows], prior, outwards, basis)
+        contrasts = np.tile(-self._fitted_at(row.place + self._centre), (2, 1))
+        contrasts[:, tail.rows] += row.level, row.trend
+        contrast, trend = row.share * contrasts
         mean = np.average(scores, weights=self._prior)
         sd = math.sqrt(np.average((scores - mean) ** 2, weights=self._prior))
-        leading = int((xi * (place - self._centre)).argmax())
-        deviations = (farthest - mean) / sd
-        return UnseenRow(contrast, trend, leverage, index, tail.excess / sd, deviations, leading)
+        leading, deviations = int((xi * row.place).argmax()), (scores[tail.rows].max() - mean) / sd
+        length = tail.excess / sd
+        return UnseenRow(contrast, trend, row.leverage, row.shape, length, deviations, leading)
 
     @cached_property
     def _long_tail(self) -> UnseenRow | None:

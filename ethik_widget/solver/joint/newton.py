@@ -140,20 +140,30 @@ def _bfgs_steps(phi: Design, goal: Goal, last: Point, point: Point, curvature: C
     basis = curvature.basis
     before = last.moments.first @ basis
     moved = -before / (1 - before @ before)
-    inverse = np.eye(len(before))
+    updates: list[tuple[Floats, Floats]] = []
     while miss(point, curvature) > AIM / 2:
         gradient = point.moments.first @ basis
         change = gradient - before
         if not (gradient @ gradient < 0.2 * before @ before and change @ moved > 0):
             break
-        turn = np.eye(len(before)) - np.outer(moved, change) / (change @ moved)
-        inverse = turn @ inverse @ turn.T + np.outer(moved, moved) / (change @ moved)
-        moved, before = -inverse @ gradient, gradient
+        updates.append((moved, change))
+        moved, before = -_times_inverse(updates, gradient), gradient
         trial = _advance(phi, goal, point, basis @ moved, curvature)
         if not trial.moments.total <= point.moments.total * (1 + 1e-13):
             break
         point = trial
     return point
+
+
+def _times_inverse(updates: list[tuple[Floats, Floats]], gradient: Floats) -> Floats:
+    """BFGS's inverse Hessian times a gradient, by the two-loop recursion from the identity."""
+    weights = []
+    for moved, change in reversed(updates):
+        weights.append(moved @ gradient / (change @ moved))
+        gradient = gradient - weights[-1] * change
+    for (moved, change), weight in zip(updates, reversed(weights), strict=True):
+        gradient = gradient + (weight - change @ gradient / (change @ moved)) * moved
+    return gradient
 
 
 def _face_ahead(phi: Design, goal: Goal, point: Point, step: Floats, slopes: Floats) -> Face | None:
