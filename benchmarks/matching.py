@@ -39,7 +39,8 @@ def populations() -> Iterator[tuple[str, pd.DataFrame, Any, Any, Any]]:
         "more high earners †": 1 + 1.5 * truth,
     }.items():
         yield f"Adult: {title}", X, score, truth, odds
-    X, score, truth = ew.datasets.credit()
+    X, scores, truth = ew.datasets.credit()
+    score = pd.Series(scores["boosting"], X.index)
     numbers = X.select_dtypes("number").rank(pct=True)
     strongest = numbers.corrwith(score).abs().nlargest(2).index
     for title, odds in {

@@ -1,4 +1,4 @@
-"""NannyML's CBPE estimate of accuracy for each case in a file. It runs in an environment of its own."""
+"""NannyML's CBPE estimate of accuracy for each case in a file, in an environment of its own."""
 
 import json
 import os

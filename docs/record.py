@@ -1,4 +1,4 @@
-"""Record the README's animation in real JupyterLab: `.venv/bin/python docs/record.py`.
+"""Record the README's pictures, in real JupyterLab: `.venv/bin/python docs/record.py`.
 
 It needs the environment that `python tests/run.py` makes. Each frame waits for the kernel's
 answer, so the animation shows what a drag does, and not how fast it is.
@@ -6,13 +6,17 @@ answer, so the animation shows what a drag does, and not how fast it is.
 
 import io
 import sys
+import tempfile
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+import pypdfium2
 from PIL import Image
 from playwright.sync_api import Locator, expect
+
+import ethik_widget as ew
 
 DOCS = Path(__file__).resolve().parent
 sys.path[0] = str(DOCS.parent)
@@ -79,7 +83,21 @@ def save_animation(shots: list[tuple[Image.Image, int]], path: Path) -> None:
     first.save(path, save_all=True, append_images=rest, duration=[ms for _, ms in shots], loop=0)
 
 
+def save_first_page(path: Path) -> None:
+    X, y_pred, y_true = ew.datasets.adult()
+    suite = ew.Suite(
+        {"older": {"age": ew.Plus(5)}, "shorter weeks": {"hours-per-week": ew.Times(0.9)}},
+        limits={"gini": (0.8, None), "ae_ratio": (0.9, 1.1)},
+    )
+    report = ew.Audit(X, y_pred, y_true=y_true).report(suite, title="Income model")
+    with tempfile.TemporaryDirectory() as folder:
+        pdf = report.save(Path(folder, "report.pdf")).read_bytes()
+    page = pypdfium2.PdfDocument(pdf)[0].render(scale=1.8).to_pil().convert("RGB")
+    page.quantize(255).save(path, optimize=True)
+
+
 def main() -> None:
+    save_first_page(DOCS / "report.png")
     with chromium() as browser, jupyterlab(browser) as lab:
         notebook = lab.open(CELL)
         widget = notebook.page.locator(".ethik-widget[data-state=ready]")

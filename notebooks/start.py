@@ -37,11 +37,14 @@ def install(*extra: str) -> None:
         if not succeeds(sys.executable, "-m", "venv", VENV):
             sys.exit("Could not make .venv. On Debian or Ubuntu, install python3-venv first.")
         succeeds(python, "-m", "pip", "install", "--quiet", "pip>=25.1", "uv")
-    request = ("install", "--quiet", "--editable", ".[lab]", *extra)
+    request = ("install", "--quiet", "--editable", ".[lab,report]", *extra)
     # uv is several times quicker, but only pip knows of a mirror set in pip's configuration.
     installers = (("uv", "pip"), ("pip",))
     if not any(succeeds(python, "-m", *installer, *request) for installer in installers):
         sys.exit("The installation failed: see the messages above.")
+    # Numba is optional, and would take an age to build: have it only where there is a wheel.
+    wheel = ("install", "--quiet", "--only-binary=:all:", "numba>=0.60")
+    any(succeeds(python, "-m", *installer, *wheel, quietly=True) for installer in installers)
 
 
 def main() -> int:

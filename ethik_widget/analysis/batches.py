@@ -30,7 +30,7 @@ def read_together(
     band: float | None,
     checkpoint: Checkpoint,
 ) -> dict[int, Readings]:
-    """By position, the readings of those specs that a batch can give. They differ only in a target."""
+    """By position, the readings that a batch can give. The specs differ only in a target."""
     is_long = study.table.n_rows > BATCH_ABOVE and len(specs) > 2
     if not (is_long and measures.additive and measures.width <= _MOST_COLUMNS):
         return {}
@@ -56,7 +56,7 @@ def read_together(
 
 
 def _functions(measures: Measures, means: Floats) -> Floats:
-    """Each key's gradient; for a gap, its two operands' and their sum's, which gives their covariance."""
+    """Each key's gradient; for a gap, its two operands' and their sum's, for their covariance."""
     gradients = []
     for k, indicator in enumerate(measures.indicators):
         own = [operand.influence for operand in measures.linearised(k, means)]

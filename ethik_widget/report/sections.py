@@ -2,9 +2,9 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import version
 from typing import Any
 
@@ -112,8 +112,9 @@ class Sections:
 
     @cached_property
     def _main(self) -> list[int]:
-        """The keys that a limit could apply to."""
-        return [k for k in self._withheld[1] if is_judged(self._keys[k].group, self._indicators[k])]
+        """The keys that a limit could apply to, those that have one first."""
+        keys = [k for k in self._withheld[1] if is_judged(self._keys[k].group, self._indicators[k])]
+        return sorted(keys, key=lambda k: not self._limit(k))
 
     @cached_property
     def _features(self) -> list[str]:
@@ -180,17 +181,19 @@ class Sections:
         return limit_words(limit, indicator.unit)
 
     def _matrix(self, keys: Sequence[int]) -> Iterator[Table]:
-        """Indicators down and scenarios across, in as many tables as that takes."""
+        titles = {
+            k: Cell(self._title(k), self._limit(k) and f"limit {self._limit(k)}") for k in keys
+        }
+        return self._across_scenarios(titles, self._value)
+
+    def _across_scenarios(
+        self, titles: dict[int, Cell], cell_of: Callable[[str, int], Cell]
+    ) -> Iterator[Table]:
+        """Keys down and scenarios across, in as many tables as that takes."""
         names = list(self._rows)
         for part in np.array_split(np.arange(len(names)), -(-len(names) // _ACROSS)):
             across = [names[at] for at in part]
-            rows = [
-                [
-                    Cell(self._title(k), self._limit(k) and f"limit {self._limit(k)}"),
-                    *(self._value(name, k) for name in across),
-                ]
-                for k in keys
-            ]
+            rows = [[title, *(cell_of(name, k) for name in across)] for k, title in titles.items()]
             header = ["Indicator", *(formats.shorten(name, 48) for name in across)]
             yield Table(header, rows, [1.7, *[1.0] * len(across)])
 
@@ -304,8 +307,7 @@ class Sections:
         if self._later is None:
             return
         yield Heading("What has changed in the later sample")
-        keys = sorted(self._main, key=lambda k: not self._limit(k))[:_MOST_WATERFALLS]
-        for k in keys:
+        for k in self._main[:_MOST_WATERFALLS]:
             model, label, group, _ = self._keys[k]
             measures = self._study.single(
                 self._indicators[k], model=model, label=label, group=group
@@ -344,25 +346,18 @@ class Sections:
         yield Paragraph(
             f"Each model minus {first}, on the same rows, with the band of that difference.", True
         )
-        names, rows = list(self._rows)[:_ACROSS], []
-        for k in (k for k in self._main if self._keys[k].model != first):
-            model, label, group, _ = self._keys[k]
-            row = [Cell(self._title(k))]
-            for name in names:
-                scenario, words = self._results.runs[name].scenario, "–"
-                if scenario and self._rows[name][k].status != WITHHELD:
-                    pair: Any = (model, first)
-                    found = scenario.difference(
-                        self._indicators[k], models=pair, label=label, group=group, band=self._level
-                    )
-                    words = change_words(found, self._indicators[k].unit)
-                row.append(Cell(*words.rstrip(")").split(" (")))
-            rows.append(row)
-        yield Table(
-            ["Indicator", *(formats.shorten(n, 48) for n in names)],
-            rows,
-            [1.7, *[1.0] * len(names)],
+        titles = {k: Cell(self._title(k)) for k in self._main if self._keys[k].model != first}
+        yield from self._across_scenarios(titles, partial(self._against_model, first))
+
+    def _against_model(self, other: Any, name: str, k: int) -> Cell:
+        scenario, (model, label, group, _) = self._results.runs[name].scenario, self._keys[k]
+        if not scenario or self._rows[name][k].status == WITHHELD:
+            return Cell("–")
+        indicator, pair = self._indicators[k], (str(model), other)
+        found = scenario.difference(
+            indicator, models=pair, label=label, group=group, band=self._level
         )
+        return Cell(*change_words(found, indicator.unit).rstrip(")").split(" ("))
 
     def _appendix(self) -> Iterator[Block]:
         study = self._study

@@ -1,4 +1,4 @@
-"""The compiled passes of the `fast` extra, loaded behind the first long job and never waited for."""
+"""The `fast` extra's compiled passes, loaded behind the first long job and never waited for."""
 
 import importlib
 import importlib.util

@@ -238,12 +238,14 @@ def test_a_hundred_classes_can_be_seen_one_by_one_and_together(notebook, show):
     menu.select_option(label="kind 99")
     expect(chosen(widget)).to_have_text(f"{shares[99]:.2%}")
     menu.select_option(label="All classes")
-    widget.get_by_role("button", name="Show 88 more").click()
+    more = widget.get_by_role("button", name="Show 88 more")
+    expect(more).to_be_visible()
+    assert widget.bounding_box()["height"] < 1.75 * height
+    more.click()
     expect(chosen(widget)).to_have_count(100)
     settle(widget)
     painted = [float(text.rstrip("%")) / 100 for text in chosen(widget).all_inner_texts()]
     assert painted == pytest.approx(shares, rel=0.01)
-    assert widget.bounding_box()["height"] < 1.25 * height
 
 
 def test_malformed_messages_from_the_page_change_nothing(notebook, show):

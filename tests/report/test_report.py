@@ -158,3 +158,11 @@ def test_without_the_extra_a_pdf_gives_the_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "typst", None)
     with pytest.raises(ImportError, match=r'pip install "ethik-widget\[report\]"'):
         AUDIT.report(ew.Suite({})).save(tmp_path / "r.pdf")
+
+
+def test_models_are_compared_under_every_scenario_however_many(tmp_path):
+    audit = ew.Audit(X, {"a": SCORE, "b": SCORE**2}, y_true=TRUTH)
+    suite = ew.Suite({f"plus {n}": {"age": ew.Plus(n)} for n in range(1, 10)}, indicators="mean")
+    text = Page(audit.report(suite).save(tmp_path / "report.html")).text
+    section = text.partition("Model against model")[2].partition("The method")[0]
+    assert re.findall(r"plus \d", section) == list(suite.scenarios)

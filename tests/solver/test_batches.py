@@ -82,7 +82,8 @@ def test_a_summarys_moments_are_the_same_to_the_bit(monkeypatch):
 
 
 def test_a_small_table_never_imports_numba():
-    script = "import sys, ethik_widget as ew; ew.explore(*ew.datasets.adult()[:2]); assert 'numba' not in sys.modules"
+    script = "import sys, ethik_widget as ew; ew.explore(*ew.datasets.adult()[:2]);"
+    script += "assert 'numba' not in sys.modules"
     subprocess.run([sys.executable, "-c", script], check=True)
 
 

@@ -106,7 +106,8 @@ class SidePanel:
         if key.indicator == self.indicator.name:
             whole = "all rows" if sample.groups and not indicator.across_groups else None
             label = None if key.label is None else text_of(key.label)
-            parts = [key.model, label, whole if key.group is None else key.group]
+            model = key.model if self._state.model is None else None
+            parts = [model, label, whole if key.group is None else key.group]
         else:
             parts = [key.model] if several_models else []
         return {

@@ -20,9 +20,10 @@
 #show heading: set block(above: 1.5em, below: 0.8em)
 
 // A long name with no spaces may break anywhere, rather than leave its cell.
-#let loose(words, longest: 40) = words.replace(
-  regex("\\S{" + str(longest) + ",}"), found => found.text.clusters().join("\u{200b}"),
-)
+#let loose(words, longest: 40) = {
+  show regex("\\S{" + str(longest) + ",}"): found => found.text.clusters().map(box).join()
+  words
+}
 
 #let set-table(part) = {
   let size = if part.header.len() > 6 { 7pt } else { 8pt }

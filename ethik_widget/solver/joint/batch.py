@@ -57,7 +57,7 @@ Functions = Callable[[Floats], Floats]
 
 
 class _Sums(NamedTuple):
-    """Under each tilt's weights, of x = (1, z): the total; and the means of xxᵀ, xg and x·support."""
+    """Under each tilt, with x = (1, z): the total weight, and the means of xxᵀ, xg, x·support."""
 
     total: Floats
     moments: Floats
