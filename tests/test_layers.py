@@ -14,7 +14,8 @@ import pytest
 ROOT = Path(__file__).parent.parent
 PACKAGE = ROOT / "ethik_widget"
 LAYERS = [
-    {"solver", "files"},
+    {"files", "memo", "progress", "version"},
+    {"solver"},
     {"inputs"},
     {"stress"},
     {"indicators"},

@@ -6,12 +6,12 @@ from itertools import islice
 
 import numpy as np
 
-from ethik_widget.analysis.progress import Checkpoint
 from ethik_widget.analysis.readings import Readings, plain_readings
 from ethik_widget.analysis.study import Study
 from ethik_widget.indicators.bands import key_limits
 from ethik_widget.indicators.intervals import Noise
 from ethik_widget.indicators.measures import Measures, Tilted
+from ethik_widget.progress import Checkpoint
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.joint.batch import Batch, Rows, solve_batch
 from ethik_widget.solver.strain import Strain

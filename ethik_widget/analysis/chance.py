@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ethik_widget.analysis.progress import Checkpoint, no_op
 from ethik_widget.analysis.sweep import Sweep
 from ethik_widget.indicators.measures import Measures
+from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.solver.arrays import Floats, Ints
 
 RISK = 0.05

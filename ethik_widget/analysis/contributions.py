@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 from numpy.polynomial.legendre import leggauss
 
-from ethik_widget.analysis.progress import Checkpoint, no_op
 from ethik_widget.analysis.study import Study
 from ethik_widget.indicators.bands import bootstrap_limits
 from ethik_widget.indicators.intervals import Noise, margins
 from ethik_widget.indicators.measures import Measures
+from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.solver.joint.leverage import Fit

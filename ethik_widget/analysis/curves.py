@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from ethik_widget.analysis.grids import tau_grid
-from ethik_widget.analysis.progress import Checkpoint
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.sweep import Sweeper
 from ethik_widget.analysis.tables import readings_frame, stress_columns
 from ethik_widget.indicators.intervals import check_level
 from ethik_widget.indicators.keys import ALL
 from ethik_widget.inputs.limits import check_result_rows
+from ethik_widget.progress import Checkpoint
 
 
 def curves(

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ethik_widget.analysis.progress import Checkpoint, no_op
 from ethik_widget.analysis.scenario import Scenario, row_weights
 from ethik_widget.analysis.study import Study
 from ethik_widget.indicators import terms
@@ -17,6 +16,7 @@ from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import FEWEST_ROWS
 from ethik_widget.inputs.floats import as_stored
 from ethik_widget.inputs.predictions.scores import Prediction
+from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.solver.arrays import Floats
 
 _BINS, _ROC_POINTS, CUT_OFFS = 10, 200, 101

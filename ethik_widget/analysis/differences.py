@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ethik_widget.analysis.progress import Checkpoint, no_op
 from ethik_widget.analysis.readings import read_solution
 from ethik_widget.indicators.bands import Estimate, bootstrap, bootstrap_limits, difference_limits
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import STATUSES
+from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.stress import formats
 from ethik_widget.stress.solution import Solution
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from ethik_widget.analysis.moments import feature_means
 from ethik_widget.analysis.paths import Path
-from ethik_widget.analysis.progress import no_op
 from ethik_widget.analysis.scenario import Scenario, amended
 from ethik_widget.analysis.study import Study
 from ethik_widget.inputs.limits import check_constraints
 from ethik_widget.inputs.table.table import Feature, Table
+from ethik_widget.progress import no_op
 from ethik_widget.stress import formats
 from ethik_widget.stress.constraints import Constraint, mean_constraint
 from ethik_widget.stress.specs import Mean, Spec

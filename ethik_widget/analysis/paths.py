@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ethik_widget.analysis.batches import read_together
-from ethik_widget.analysis.progress import Checkpoint
 from ethik_widget.analysis.readings import Readings, read_solution, stack
 from ethik_widget.analysis.study import Study
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.inputs.table.table import Feature
+from ethik_widget.progress import Checkpoint
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.stress.constraints import Constraint, observed_mean

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from ethik_widget.analysis.chance import Chance
-from ethik_widget.analysis.progress import Checkpoint, no_op
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.summaries import Budget
 from ethik_widget.analysis.sweep import Sweep, Sweeper, tilt_column
@@ -17,6 +16,7 @@ from ethik_widget.analysis.tables import key_columns, pick, status_column
 from ethik_widget.indicators.keys import ALL
 from ethik_widget.inputs.limits import check_result_rows
 from ethik_widget.inputs.table.table import CategoricalColumn, Feature
+from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.solver.arrays import Floats, Ints, Mask
 
 TWIN_CORRELATION = 0.98

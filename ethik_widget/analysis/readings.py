@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ethik_widget.analysis.progress import Checkpoint, no_op
 from ethik_widget.indicators.bands import band_limits
 from ethik_widget.indicators.measures import Measures, Tilted
 from ethik_widget.indicators.status import status_codes
+from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.solver.arrays import Floats, Ints
 from ethik_widget.solver.marginal.swept import Swept
 from ethik_widget.solver.strain import Strain

@@ -13,13 +13,13 @@ from ethik_widget.analysis.caveats import caveat
 from ethik_widget.analysis.contributions import contributions
 from ethik_widget.analysis.differences import Difference, changes, differences
 from ethik_widget.analysis.moments import feature_means
-from ethik_widget.analysis.progress import Checkpoint, no_op
 from ethik_widget.analysis.readings import read_solution
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.tables import between_column, in_user_units, key_columns, status_column
 from ethik_widget.indicators.intervals import check_level
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import STATUSES, status_codes
+from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress.constraints import observed_mean
 from ethik_widget.stress.plan import Plan

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ethik_widget.analysis.memo import Memo
 from ethik_widget.analysis.moments import Moments, feature_moments
 from ethik_widget.indicators.catalog import CATALOG
 from ethik_widget.indicators.custom import with_distinct_names
@@ -23,6 +22,7 @@ from ethik_widget.indicators.measures import Measures
 from ethik_widget.inputs.limits import check_constraints
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.inputs.table.table import Table
+from ethik_widget.memo import Memo
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.threads import thread_count
 from ethik_widget.stress.plan import Plan, checked_spec, make_plan

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ethik_widget.analysis.memo import Memo
-from ethik_widget.analysis.progress import Checkpoint, progress
 from ethik_widget.inputs.table.table import Feature
+from ethik_widget.memo import Memo
+from ethik_widget.progress import Checkpoint, progress
 from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.solver.marginal.columns import Column, Extent, moved_rows, summarise
 from ethik_widget.solver.marginal.statistics import Statistics

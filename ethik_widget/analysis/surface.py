@@ -7,12 +7,12 @@ import pandas as pd
 
 from ethik_widget.analysis.grids import tau_grid
 from ethik_widget.analysis.paths import walk, with_tau
-from ethik_widget.analysis.progress import Checkpoint, no_op, progress
 from ethik_widget.analysis.readings import stack
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.tables import readings_frame, stress_columns
 from ethik_widget.indicators.keys import ALL
 from ethik_widget.inputs.limits import check_result_rows
+from ethik_widget.progress import Checkpoint, no_op, progress
 
 
 def surface(

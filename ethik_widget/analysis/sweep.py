@@ -13,7 +13,6 @@ import numpy as np
 
 from ethik_widget.analysis.holds import held_constraints
 from ethik_widget.analysis.paths import walk
-from ethik_widget.analysis.progress import Checkpoint, no_op, progress
 from ethik_widget.analysis.readings import (
     Readings,
     join,
@@ -28,6 +27,7 @@ from ethik_widget.analysis.summaries import Features, Points, Summaries, Variabl
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import STATUSES, status_codes
 from ethik_widget.inputs.table.table import Feature
+from ethik_widget.progress import Checkpoint, no_op, progress
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.marginal.swept import Swept
 from ethik_widget.solver.sums import tilt_to_end

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from ethik_widget.analysis.paths import Path
-from ethik_widget.analysis.progress import no_op, progress
 from ethik_widget.analysis.scenario import stress
 from ethik_widget.analysis.summaries import Targets
 from ethik_widget.analysis.sweep import sweep_columns
 from ethik_widget.compat.reading import Scored
 from ethik_widget.compat.settings import Settings
 from ethik_widget.compat.stresses import Stresses
+from ethik_widget.progress import no_op, progress
 from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.stress.specs import Mean, Spec
 

@@ -102,6 +102,7 @@ class Layout:
                 shared.setdefault((term, rows, scope._replace(group=None)), []).append(
                     (place, slot)
                 )
+            check_indicator_columns(len(shared), self._sample.table.n_rows)
             found.append(
                 [
                     (np.asarray(self._build(c), dtype), *np.transpose(own))

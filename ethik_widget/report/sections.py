@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,6 @@ from ethik_widget.analysis.caveats import caveat
 from ethik_widget.analysis.differences import change_words
 from ethik_widget.analysis.matching.change import account
 from ethik_widget.analysis.matching.later import Later
-from ethik_widget.analysis.progress import no_op
 from ethik_widget.analysis.ranking import ranking
 from ethik_widget.analysis.scenario import Scenario, lines_of, shift_table
 from ethik_widget.analysis.study import Study
@@ -43,6 +41,7 @@ from ethik_widget.charts.views.shifts import shifts_chart
 from ethik_widget.charts.wording import show_mean
 from ethik_widget.inputs.names import listing
 from ethik_widget.inputs.table.columns import CategoricalColumn
+from ethik_widget.progress import no_op
 from ethik_widget.report.blocks import (
     Banner,
     Block,
@@ -57,6 +56,7 @@ from ethik_widget.report.blocks import (
 from ethik_widget.report.withholding import withheld
 from ethik_widget.stress import formats
 from ethik_widget.stress.wording import describe
+from ethik_widget.version import __version__
 
 # Scenarios side by side in one table, lines in a list, and findings on the first page.
 _ACROSS, _MOST_LINES, _FIRST_FINDINGS = 7, 12, 10
@@ -371,7 +371,7 @@ class Sections:
                 f"{headline(study)}.",
                 f"{len(study.table.columns):,} columns: {listing(study.table.columns, 60)}.",
                 f"Fingerprint of the data (SHA-256): {fingerprint(study)}",
-                f"ethik-widget {version('ethik-widget')}, "
+                f"ethik-widget {__version__}, "
                 f"with alpha={study.alpha:g} and scale={study.scale!r}.",
             ]
         )

@@ -10,8 +10,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from ethik_widget.analysis.progress import progress
 from ethik_widget.charts.verdicts import COLORS
+from ethik_widget.progress import progress
 from ethik_widget.report.blocks import Block, Picture
 
 TEMPLATES = Path(__file__).parent / "templates"

@@ -18,7 +18,7 @@ import anywidget
 import traitlets
 from traitlets.utils.bunch import Bunch
 
-from ethik_widget.analysis.progress import Checkpoint
+from ethik_widget.progress import Checkpoint
 from ethik_widget.widget.bundle import front_end
 from ethik_widget.widget.jobs import Jobs
 from ethik_widget.widget.linked import Followers

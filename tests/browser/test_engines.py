@@ -91,7 +91,8 @@ def notebook(window, server):
 def drag_age_up(window):
     """Drag, and check the number shown against the definition of τ. Returns τ."""
     slider = window.widget().find_element(By.CSS_SELECTOR, SLIDER)
-    window.drag(slider, (0.5, 0.5), (0.8, 0.5))
+    # The input itself takes no pointer events, and WebKit's driver will not aim at such.
+    window.drag(slider.find_element(By.XPATH, ".."), (0.5, 0.5), (0.8, 0.5))
     window.until(lambda: float(slider.get_attribute("aria-valuenow")) > 0.4)
     widget, tau = window.widget(), float(slider.get_attribute("aria-valuenow"))
     mean_age = AGE.mean() + tau * (np.quantile(AGE, 0.95) - AGE.mean())

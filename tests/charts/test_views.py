@@ -11,7 +11,7 @@ STRESS = {"age": 0.5}
 
 
 def test_unknown_views_and_options_list_the_valid_ones(audit, images):
-    with pytest.raises(ValueError, match=", ".join(TABLE_VIEWS)):
+    with pytest.raises(ValueError, match=", .*".join(TABLE_VIEWS)):
         audit.figure("influense")
     with pytest.raises(TypeError, match=r"no option 'bands'.*overlay, band, hold"):
         audit.figure(bands=0.9)

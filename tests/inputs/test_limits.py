@@ -75,8 +75,8 @@ REFUSED = {
         "fewer features",
     ),
     "indicator columns": (
-        "audit(10**6, 1, np.arange(10**6) % 20, group_by=np.arange(10**6) % 299, max_levels=300)",
-        "given.curves()",
+        "audit(2 * 10**6, 1, (y := np.arange(2 * 10**6) % 20), y_true=y, group_by=y % 15)",
+        "given.curves(indicators=given.indicators)",
         "fewer indicators",
     ),
     "images": ("vast(10**5, 224, 224, 3)", "ew.ImageAudit(given, vast(10**5))", "scale them down"),

@@ -2,6 +2,7 @@
 
 import json
 import time
+from unittest.mock import MagicMock
 
 import ethik_widget as ew
 from tests.people import people
@@ -18,6 +19,9 @@ class Page:
     def __init__(self, widget):
         self.widget, self.updates, self.replies, self._serial = widget, [], [], 0
         widget._send = self._record
+        if getattr(widget.comm, "kernel", True) is None:
+            # ipywidgets 7 sends no change of a trait unless its comm has a kernel.
+            widget.comm.__class__ = type("Connected", (type(widget.comm),), {"kernel": MagicMock()})
 
     def _record(self, message, buffers=None):
         message = json.loads(json.dumps(message, allow_nan=False))

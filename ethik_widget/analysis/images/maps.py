@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from ethik_widget.analysis.chance import Chance
 from ethik_widget.analysis.images.cells import Cells
-from ethik_widget.analysis.progress import Checkpoint, no_op
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.sweep import Sweeper
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import OK
+from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.solver.marginal.columns import Column, Extent, moved_rows, summarise
 from ethik_widget.solver.marginal.histograms import summarise_counts

@@ -11,7 +11,6 @@ from ethik_widget.analysis.curves import curves
 from ethik_widget.analysis.grids import tau_grid
 from ethik_widget.analysis.images.cells import Cells
 from ethik_widget.analysis.images.maps import Changes, PixelMaps
-from ethik_widget.analysis.progress import Checkpoint
 from ethik_widget.analysis.scenario import Scenario, stress
 from ethik_widget.analysis.study import Study
 from ethik_widget.indicators.keys import Key
@@ -22,6 +21,7 @@ from ethik_widget.inputs.sample import Sample
 from ethik_widget.inputs.table.columns import NumericColumn
 from ethik_widget.inputs.table.source import Source
 from ethik_widget.inputs.table.table import Table
+from ethik_widget.progress import Checkpoint
 from ethik_widget.solver.arrays import Floats, Ints, Mask
 from ethik_widget.stress.specs import check_tau
 

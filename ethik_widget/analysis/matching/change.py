@@ -11,7 +11,6 @@ from ethik_widget.analysis.contributions import contributions
 from ethik_widget.analysis.differences import differences
 from ethik_widget.analysis.matching.later import Later
 from ethik_widget.analysis.matching.match import match
-from ethik_widget.analysis.progress import Checkpoint, no_op
 from ethik_widget.analysis.readings import read_solution
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
@@ -19,6 +18,7 @@ from ethik_widget.indicators.bands import Effects
 from ethik_widget.indicators.intervals import normal_quantile
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import STATUSES
+from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.stress.solution import Solution, solve
 
 COMBINATIONS, VOLUME, UNEXPLAINED = "(combinations)", "(volume)", "(unexplained)"

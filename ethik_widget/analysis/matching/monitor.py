@@ -8,7 +8,6 @@ import pandas as pd
 from ethik_widget.analysis.matching.balance import GAP_LEFT
 from ethik_widget.analysis.matching.later import Later, read_later
 from ethik_widget.analysis.matching.match import UNMATCHED, match
-from ethik_widget.analysis.progress import progress
 from ethik_widget.analysis.readings import read_solution
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.tables import key_columns
@@ -19,6 +18,7 @@ from ethik_widget.indicators.terms import actual
 from ethik_widget.inputs.limits import check_periods
 from ethik_widget.inputs.periods import read_periods
 from ethik_widget.inputs.table.containers import copy_table
+from ethik_widget.progress import progress
 from ethik_widget.solver.arrays import Floats, Ints
 
 EMPTY, NOT_MATCHED = "empty", "unmatched"

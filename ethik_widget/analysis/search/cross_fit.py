@@ -9,13 +9,13 @@ import math
 import numpy as np
 
 from ethik_widget.analysis.differences import Difference
-from ethik_widget.analysis.progress import Checkpoint
 from ethik_widget.analysis.search.climbing import Climber
 from ethik_widget.analysis.search.objective import Objective
 from ethik_widget.analysis.search.shift_family import ShiftFamily
 from ethik_widget.indicators.intervals import Noise, margins
 from ethik_widget.indicators.measures import Measures, Tilted
 from ethik_widget.indicators.status import STATUSES
+from ethik_widget.progress import Checkpoint
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.strain import Strain
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ethik_widget.analysis.progress import Checkpoint, no_op
 from ethik_widget.analysis.search.shift_family import Shift, ShiftFamily
 from ethik_widget.analysis.study import Study
 from ethik_widget.indicators.layout import Layout
+from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.solver.arrays import Floats, Ints, Mask
 from ethik_widget.solver.sums import tilt
 

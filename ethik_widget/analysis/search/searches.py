@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ethik_widget.analysis.differences import change_words
-from ethik_widget.analysis.progress import Checkpoint, no_op
 from ethik_widget.analysis.scenario import Scenario, amended, stress
 from ethik_widget.analysis.search.climbing import Climber, Iterate
 from ethik_widget.analysis.search.cross_fit import held_out
 from ethik_widget.analysis.search.objective import Objective
 from ethik_widget.analysis.search.shift_family import Shift, ShiftFamily
 from ethik_widget.analysis.study import Study
+from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.stress import formats
 

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from ethik_widget.analysis.differences import changes
-from ethik_widget.analysis.progress import Checkpoint, no_op, progress
 from ethik_widget.analysis.readings import read_solution
 from ethik_widget.analysis.scenario import Scenario, stress
 from ethik_widget.analysis.study import Study
@@ -18,6 +17,7 @@ from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import STATUSES
 from ethik_widget.inputs.limits import check_result_rows
+from ethik_widget.progress import Checkpoint, no_op, progress
 from ethik_widget.solver.errors import InfeasibleStress
 
 PASS, UNCLEAR, FAIL = "pass", "unclear", "fail"

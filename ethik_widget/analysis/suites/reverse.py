@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ethik_widget.analysis.progress import progress
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.search.searches import breaking_point
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.suites.results import Results, is_judged
 from ethik_widget.indicators.keys import Key
+from ethik_widget.progress import progress
 from ethik_widget.solver.errors import InfeasibleStress
 
 # A shift that costs more keeps under a twentieth of the rows, and is not sought.

@@ -8,7 +8,6 @@ import pandas as pd
 
 from ethik_widget.analysis.grids import tau_grid
 from ethik_widget.analysis.paths import Path
-from ethik_widget.analysis.progress import no_op, progress
 from ethik_widget.analysis.readings import Readings, plain_readings, stack
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.tables import readings_frame, stress_columns
@@ -17,6 +16,7 @@ from ethik_widget.indicators.status import status_codes
 from ethik_widget.inputs.limits import check_result_rows
 from ethik_widget.inputs.predictions.scores import Prediction
 from ethik_widget.inputs.sample import read_sample
+from ethik_widget.progress import no_op, progress
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress.constraints import observed_mean
 from ethik_widget.stress.solution import Solution

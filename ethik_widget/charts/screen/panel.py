@@ -9,7 +9,6 @@ from ethik_widget.analysis.caveats import caveat
 from ethik_widget.analysis.contributions import contributions
 from ethik_widget.analysis.differences import Difference, changes
 from ethik_widget.analysis.holds import named_columns
-from ethik_widget.analysis.progress import Checkpoint
 from ethik_widget.analysis.readings import read_solution
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
@@ -20,6 +19,7 @@ from ethik_widget.indicators.keys import Key
 from ethik_widget.indicators.status import STATUSES
 from ethik_widget.inputs.names import text_of
 from ethik_widget.inputs.table.table import Table
+from ethik_widget.progress import Checkpoint
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress import formats
 

@@ -15,9 +15,7 @@ import numpy as np
 
 from ethik_widget.analysis.curves import curves
 from ethik_widget.analysis.holds import column_in_the_way
-from ethik_widget.analysis.memo import Memo
 from ethik_widget.analysis.moments import feature_means
-from ethik_widget.analysis.progress import Checkpoint, no_op
 from ethik_widget.analysis.ranking import leading
 from ethik_widget.analysis.scenario import Scenario, check_lines, row_weights, stress
 from ethik_widget.analysis.sweep import Preview, Sweeper
@@ -36,6 +34,8 @@ from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import find_indicator
 from ethik_widget.indicators.tails import Shortfall, VaR
 from ethik_widget.inputs.names import text_of
+from ethik_widget.memo import Memo
+from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.stress import formats

@@ -10,12 +10,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from ethik_widget.analysis.memo import Memo
 from ethik_widget.analysis.study import Study
 from ethik_widget.charts.axes import round_ticks
 from ethik_widget.charts.terms import KEYS, Series
 from ethik_widget.indicators.keys import keys_of
 from ethik_widget.inputs.predictions.outcomes import Prediction
+from ethik_widget.memo import Memo
 from ethik_widget.solver.arrays import Floats
 
 _KEPT = 8

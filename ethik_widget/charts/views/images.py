@@ -9,7 +9,6 @@ import numpy as np
 
 from ethik_widget.analysis.curves import curves
 from ethik_widget.analysis.images.study import BRIGHTNESS, ImageStudy
-from ethik_widget.analysis.progress import Checkpoint, no_op
 from ethik_widget.analysis.scenario import stress
 from ethik_widget.charts.figure import Figure
 from ethik_widget.charts.views.influence import influence_chart
@@ -19,6 +18,7 @@ from ethik_widget.charts.views.region import Region
 from ethik_widget.charts.views.registry import Views
 from ethik_widget.charts.views.tables import table_figure
 from ethik_widget.indicators.keys import ALL
+from ethik_widget.progress import Checkpoint, no_op
 
 IMAGE_VIEWS = Views("indicator", "tau", "label", "model", "group", "mask", "pixel")
 

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from ethik_widget.analysis.images.maps import Changes
 from ethik_widget.analysis.images.study import ImageStudy
-from ethik_widget.analysis.progress import Checkpoint
 from ethik_widget.analysis.tables import key_columns, status_column
 from ethik_widget.charts import palette
 from ethik_widget.charts.axes import value_axis
@@ -31,6 +30,7 @@ from ethik_widget.charts.views.pictures import (
     ring,
 )
 from ethik_widget.inputs.names import text_of
+from ethik_widget.progress import Checkpoint
 from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.stress import formats
 

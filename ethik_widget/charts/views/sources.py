@@ -14,9 +14,7 @@ from ethik_widget.analysis.differences import changes
 from ethik_widget.analysis.matching.change import account
 from ethik_widget.analysis.matching.later import Later
 from ethik_widget.analysis.matching.match import match
-from ethik_widget.analysis.memo import Memo
 from ethik_widget.analysis.paths import with_tau
-from ethik_widget.analysis.progress import Checkpoint, no_op
 from ethik_widget.analysis.ranking import ranking
 from ethik_widget.analysis.scenario import Scenario, indicator_table
 from ethik_widget.analysis.study import Study
@@ -25,6 +23,8 @@ from ethik_widget.analysis.suites.suite import BASELINE, Suite
 from ethik_widget.analysis.surface import surface
 from ethik_widget.indicators.intervals import check_level
 from ethik_widget.indicators.measures import Measures
+from ethik_widget.memo import Memo
+from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.stress.specs import Spec
 
 # Above this many rows, or for a slow indicator, curves come first and their bands follow.

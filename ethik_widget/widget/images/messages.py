@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from ethik_widget.analysis.progress import Checkpoint, no_op
 from ethik_widget.charts.description import to_wire
 from ethik_widget.charts.views.images import pixel_figure
 from ethik_widget.charts.views.maps import Maps
 from ethik_widget.charts.views.pictures import Cell
 from ethik_widget.charts.views.region import Region
+from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.widget.images.state import ImageSnapshot, ImageState
 
 # Pictures are shown about 100 pixels wide, so more than this would only slow the message.

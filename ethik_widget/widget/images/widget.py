@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 import traitlets
 
 from ethik_widget.analysis.images.study import BRIGHTNESS
-from ethik_widget.analysis.progress import no_op
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.charts.description import Chart
 from ethik_widget.charts.figure import Figure
 from ethik_widget.charts.views.maps import Maps
 from ethik_widget.image_audit import ImageAudit
+from ethik_widget.progress import no_op
 from ethik_widget.widget.base import AuditWidget
 from ethik_widget.widget.code import python_for
 from ethik_widget.widget.images.catalog import image_catalog
@@ -69,7 +69,7 @@ class ImageWidget(RefusesMisspellings, AuditWidget):
     _catalog = traitlets.Dict().tag(sync=True)
     _scene = traitlets.Dict().tag(sync=True)
     _maps = traitlets.Dict().tag(sync=True)
-    _backdrops = traitlets.List[Any]().tag(sync=True)
+    _backdrops: Any = traitlets.List().tag(sync=True)
     _pixel = traitlets.Dict().tag(sync=True)
     _region = traitlets.Dict(None, allow_none=True).tag(sync=True)
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ethik_widget.analysis.progress import no_op
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
 from ethik_widget.charts.description import to_wire
@@ -18,6 +17,7 @@ from ethik_widget.charts.terms import KEYS, series_of
 from ethik_widget.charts.views.curve import INFEASIBLE
 from ethik_widget.charts.views.sources import Sources
 from ethik_widget.charts.views.tables import draw_view
+from ethik_widget.progress import no_op
 from ethik_widget.widget.saved.paths import TAUS, Paths, opening_paths
 from ethik_widget.widget.saved.scope import Scope
 

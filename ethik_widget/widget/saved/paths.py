@@ -9,7 +9,6 @@ import pandas as pd
 
 from ethik_widget.analysis.curves import curves
 from ethik_widget.analysis.grids import tau_grid
-from ethik_widget.analysis.progress import no_op
 from ethik_widget.analysis.scenario import Scenario, row_weights
 from ethik_widget.analysis.sweep import Sweeper
 from ethik_widget.analysis.tables import key_columns, stress_columns
@@ -23,6 +22,7 @@ from ethik_widget.charts.screen.privacy import (
     too_few,
 )
 from ethik_widget.indicators.measures import Measures
+from ethik_widget.progress import no_op
 from ethik_widget.solver.arrays import Mask
 from ethik_widget.widget.saved.scope import Scope
 

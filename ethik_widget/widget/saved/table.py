@@ -4,12 +4,12 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
-from ethik_widget.analysis.progress import no_op, progress
 from ethik_widget.analysis.scenario import check_lines
 from ethik_widget.charts.screen.panel import SidePanel
 from ethik_widget.charts.screen.privacy import WORDS, check_enough_rows
 from ethik_widget.charts.screen.snapshot import Scene, Snapshot
 from ethik_widget.inputs.names import text_of
+from ethik_widget.progress import no_op, progress
 from ethik_widget.widget.saved.figures import Figures
 from ethik_widget.widget.saved.paths import TAUS, Paths, lone_paths
 from ethik_widget.widget.saved.scope import SAVED_TABS, Scope, choose_scope, for_readers

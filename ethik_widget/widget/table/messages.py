@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from ethik_widget.analysis.cutoffs import cut_off_range
-from ethik_widget.analysis.progress import Checkpoint
 from ethik_widget.charts.description import Chart, to_wire
 from ethik_widget.charts.palette import feature_colors
 from ethik_widget.charts.screen.panel import headline, offered
@@ -19,6 +18,7 @@ from ethik_widget.indicators.indicator import FAMILIES
 from ethik_widget.indicators.status import STATUS_WORDS, STATUSES
 from ethik_widget.inputs.names import text_of
 from ethik_widget.inputs.notes import Caution
+from ethik_widget.progress import Checkpoint
 from ethik_widget.stress.specs import asks_of, is_position
 from ethik_widget.stress.wording import describe
 from ethik_widget.widget.table.kept import scenarios_message

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from ethik_widget.analysis.progress import Checkpoint
 from ethik_widget.analysis.scenario import Scenario, shift_table
 from ethik_widget.analysis.search.searches import Found, breaking_point, worst_shift
 from ethik_widget.charts.screen.state import State
 from ethik_widget.charts.views.weights import rests_on
 from ethik_widget.charts.wording import show_mean
 from ethik_widget.inputs.names import text_of
+from ethik_widget.progress import Checkpoint
 from ethik_widget.stress import formats
 from ethik_widget.widget.table.moves import is_fraction, read_typed
 

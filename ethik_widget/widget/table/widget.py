@@ -10,7 +10,6 @@ from typing import Any, ClassVar
 
 import traitlets
 
-from ethik_widget.analysis.progress import Checkpoint, giving_way, no_op
 from ethik_widget.analysis.scenario import Scenario, check_lines
 from ethik_widget.analysis.suites.files import suite_text
 from ethik_widget.audit import Audit, later_for
@@ -20,6 +19,7 @@ from ethik_widget.charts.screen.snapshot import HeldInTheWay, Snapshot
 from ethik_widget.charts.screen.state import SWITCHES, State
 from ethik_widget.charts.terms import capital
 from ethik_widget.charts.views.sources import Cached
+from ethik_widget.progress import Checkpoint, giving_way, no_op
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.stress.specs import Spec
 from ethik_widget.widget.base import AuditWidget
