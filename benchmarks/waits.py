@@ -37,6 +37,17 @@ def audit_of(data: Any, **options: Any) -> Any:
     return ew.Audit(data[0], data[1], y_true=data[2], n_jobs=1, **options)
 
 
+def timed(fresh: Callable[[], Any], work: Callable[[Any], object]) -> Work:
+    """Work on an object with nothing cached, less the time to make that."""
+
+    def run() -> float:
+        made, start = fresh(), time.process_time()
+        work(made)
+        return time.process_time() - start
+
+    return run
+
+
 def cards(n: int = 10**6) -> Work:
     audit = audit_of(scored(6, n))
     given = {"x0": 0.3, "x1": 0.3, "x2": 0.2}
@@ -80,25 +91,23 @@ def worst_levels(levels: int) -> Work:
 
 def auc_ranking() -> Work:
     adult = ew.datasets.adult()
-    return lambda: audit_of(adult).ranking("auc")
+    return timed(lambda: audit_of(adult), lambda audit: audit.ranking("auc"))
 
 
 def auc_map() -> Work:
     images, scores, truth = ew.datasets.mnist()
-    return lambda: ew.ImageAudit(images, scores, y_true=truth, n_jobs=1).maps("auc")
+    fresh = partial(ew.ImageAudit, images, scores, y_true=truth, n_jobs=1)
+    return timed(fresh, lambda audit: audit.maps("auc"))
 
 
 def saved_page(data: Callable[[], Any]) -> Work:
     read = data()
 
-    def save() -> float:
-        widget = ew.explore(audit_of(read))
+    def save(widget: Any) -> None:
         with tempfile.TemporaryDirectory() as folder:
-            start = time.process_time()
             widget.save(Path(folder, "page.html"))
-            return time.process_time() - start
 
-    return save
+    return timed(lambda: ew.explore(audit_of(read)), save)
 
 
 WORK: dict[str, Callable[..., Work]] = {

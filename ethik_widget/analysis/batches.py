@@ -19,7 +19,7 @@ from ethik_widget.solver.sums import NARROW
 from ethik_widget.stress.specs import Spec
 
 # On fewer rows, most tilts lean on their last rows, which takes the single solver anyway.
-BATCH_ABOVE = 40_000
+BATCH_ABOVE = 20_000
 _MOST_COLUMNS = 48
 
 

@@ -128,7 +128,7 @@ def _chance(study: Study, chance: Chance, features: list[Feature], found: Sweep)
                 values = sliders.stressed_values(feature.name)[rows]
             else:
                 values = study.table.values(feature.name, rows)
-            for end, weights in tilt_column(values, np.ones(len(rows)), xi[at]):
+            for end, weights in tilt_column(values, None, xi[at]):
                 yield (at, end), weights
 
     # A share's two ends move the same rows, and so do the two levels of a pair.

@@ -8,20 +8,12 @@ import pandas as pd
 
 from ethik_widget.inputs.limits import check_result_rows
 from ethik_widget.inputs.table.table import Table
-from ethik_widget.solver.arrays import Floats, Ints
-
-
-def heaviest_positions(weights: Floats, count: int) -> Ints:
-    """Heaviest first; equal weights keep the order of their rows."""
-    count = min(count, len(weights))
-    if not count:
-        return np.empty(0, np.intp)
-    candidates = np.flatnonzero(weights >= np.partition(weights, -count)[-count])
-    return candidates[np.argsort(-weights[candidates], kind="stable")[:count]]
+from ethik_widget.solver.arrays import Floats
+from ethik_widget.solver.selection import largest_rows
 
 
 def heaviest(table: Table, weights: Floats, count: Any) -> pd.DataFrame:
-    positions = heaviest_positions(weights, _checked_count(count))
+    positions = largest_rows(weights, _checked_count(count))
     frame = table.take(positions).copy()
     name = "weight"
     while name in frame.columns:

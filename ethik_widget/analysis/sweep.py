@@ -7,6 +7,7 @@ band, take a solve on the rows at every point.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import STATUSES, status_codes
 from ethik_widget.inputs.table.table import Feature
 from ethik_widget.progress import Checkpoint, no_op, progress
+from ethik_widget.solver import fast
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.marginal.swept import Swept
 from ethik_widget.solver.sums import tilt_to_end
@@ -35,6 +37,8 @@ from ethik_widget.stress.specs import Spec
 
 # Up to here a solve on the rows takes a few milliseconds, and gives the weights as well.
 SUMMARISE_ABOVE = 50_000
+# Rows × points that are scored together: they stay in the processor's cache.
+_SCORED_CELLS = 60_000
 
 
 class Sweep(NamedTuple):
@@ -179,11 +183,19 @@ class Sweeper:
             ranks_groups = any(one.comparison for one in measures.indicators)
             values[swept.xi == 0] = measures.baseline
             between[swept.xi == 0] = measures.deciding_unstressed
-            for place, weights in tilted_weights(self._variables, chosen, swept.xi, checkpoint):
-                for k, value in measures.score(weights).items():
-                    values[place][k] = value
-                if ranks_groups:
-                    between[place] = measures.deciding(swept.means[place], weights)
+            tilted = iter(tilted_weights(self._variables, chosen, swept.xi, checkpoint))
+            rows, is_slow = (
+                self._study.table.n_rows,
+                any(i.needs_bootstrap for i in measures.indicators),
+            )
+            fast.expect(0 if is_slow else rows * swept.xi.size)
+            while some := list(islice(tilted, 1 if is_slow else max(_SCORED_CELLS // rows, 1))):
+                places, weights = zip(*some, strict=True)
+                stacked = np.array(weights) if weights[1:] else weights[0][None]
+                for k, scores in measures.score_each(stacked).items():
+                    values[*np.transpose(places), k] = scores
+                for place, one in some if ranks_groups else ():
+                    between[place] = measures.deciding(swept.means[place], one)
         rests_on = measures.rests_on(swept.means, swept.support_ess, swept.ess)
         watched = np.stack(means, axis=-1) if means else np.empty((*swept.xi.shape, 0))
         readings = read_swept(measures, swept, values, between)
@@ -254,33 +266,33 @@ def tilted_weights(
 ) -> Iterable[tuple[tuple[int, int], Floats]]:
     """The rows' weights at each (variable, point) that moves, from the ξ that a summary gave."""
     for row, variable in enumerate(progress(chosen, len(chosen), "rows", checkpoint)):
-        values = variables.values(variable)
-        base = np.ones(len(values)) if variables.weights is None else variables.weights
-        for point, weights in tilt_column(values, base, xi[row]):
+        for point, weights in tilt_column(variables.values(variable), variables.weights, xi[row]):
             yield (row, point), weights
             if checkpoint:
                 checkpoint()
 
 
-def tilt_column(values: Floats, base: Floats, xis: Floats) -> Iterator[tuple[int, Floats]]:
+def tilt_column(values: Floats, base: Floats | None, xis: Floats) -> Iterator[tuple[int, Floats]]:
     """The weights under each ξ that is not 0, by position. Rows with no value keep theirs."""
-    points, is_moved = np.flatnonzero(np.abs(xis) > 0).tolist(), ~np.isnan(values) & (base > 0)
+    points = np.flatnonzero(np.abs(xis) > 0).tolist()
+    is_moved = ~np.isnan(values) if base is None else ~np.isnan(values) & (base > 0)
     if not (points and is_moved.any()):
         return
     moved: Any = slice(None) if is_moved.all() else np.flatnonzero(is_moved)
-    values, prior = values[moved], base[moved]
-    least, most, total = values.min(), values.max(), prior.sum()
+    values, prior = values[moved], None if base is None else base[moved]
+    least, most, total = values.min(), values.max(), len(values) if prior is None else prior.sum()
     distances, codes = values - least, None
     if most - least < len(values) / 4 and ((whole := distances.astype(np.intp)) == distances).all():
         # Levels, counts and pixels take few exponentials.
         distances, codes = np.arange(most - least + 1), whole
     for point in points:
-        away = most - values if codes is None else distances[::-1]
-        tilted = tilt_to_end(away if xis[point] > 0 else distances, abs(xis[point]))
+        away = distances if xis[point] < 0 else most - values if codes is None else distances[::-1]
+        tilted = tilt_to_end(away, abs(xis[point]))
         tilted = tilted if codes is None else tilted.take(codes)
-        tilted *= prior
+        if prior is not None:
+            tilted *= prior
         tilted *= total / tilted.sum()
-        if len(tilted) < len(base):
-            tilted, own = base.copy(), tilted
+        if len(tilted) < len(is_moved):
+            tilted, own = np.ones(len(is_moved)) if base is None else base.copy(), tilted
             tilted[moved] = own
         yield point, tilted

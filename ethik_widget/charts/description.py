@@ -12,7 +12,7 @@ from __future__ import annotations
 import base64
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, is_dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -214,14 +214,19 @@ class Chart:
     caption: Sequence[str] = ()
 
 
+_PLAIN = frozenset([str, int, bool, type(None)])
+
+
 def to_wire(item: Any, buffers: list[bytes] | None = None) -> Any:
     """Any part of a chart as strict JSON: fields keep their names, and NaN and ±inf are null.
 
     A raster's arrays are appended to `buffers` and become {"buffer": position}; with no list to
     append to, they become {"base64": text}. Both are row-major and little-endian.
     """
-    if is_dataclass(item):
-        return {part.name: to_wire(getattr(item, part.name), buffers) for part in fields(item)}
+    if type(item) in _PLAIN:
+        return item
+    if hasattr(item, "__dataclass_fields__"):
+        return {name: to_wire(part, buffers) for name, part in vars(item).items()}
     if isinstance(item, np.ndarray):
         if item.ndim == 1:
             return _numbers(item)
@@ -237,12 +242,32 @@ def to_wire(item: Any, buffers: list[bytes] | None = None) -> Any:
     return None if isinstance(item, float) and not math.isfinite(item) else item
 
 
+def wire_patch(item: Any, like: Any) -> Any:
+    """What turns `to_wire(like)` into `to_wire(item)`, leaving out the parts that they share.
+
+    A dict patches an object's fields, or a list's positions. Anything else replaces.
+    """
+    if is_dataclass(item) and type(item) is type(like):
+        pairs: Any = ((name, part, getattr(like, name)) for name, part in vars(item).items())
+    elif type(item) is list and item and _kinds(item) == _kinds(like) and is_dataclass(item[0]):
+        pairs = zip(range(len(item)), item, like, strict=True)
+    else:
+        return to_wire(item)
+    return {name: wire_patch(part, other) for name, part, other in pairs if part is not other}
+
+
+def _kinds(items: Any) -> list[type]:
+    return list(map(type, items))
+
+
 def _numbers(array: Floats) -> list[float | None]:
-    values = [value if math.isfinite(value) else None for value in array.tolist()]
-    finite = [value for value in values if value is not None]
+    values = finite = array.tolist()
+    if not math.isfinite(sum(values)):
+        values = [value if math.isfinite(value) else None for value in values]
+        finite = [value for value in values if value is not None]
     span = max(finite) - min(finite) if finite else 0.0
-    if not 0 < span < math.inf:
+    if not 1e-15 < span < 1e15:
         return values
     # A millionth of the span is far below a pixel, and halves the size of a message.
-    decimals = 6 - math.floor(math.log10(span))
-    return [None if value is None else round(value, decimals) for value in values]
+    scale = 10 ** max(6 - math.floor(math.log10(span)), 0)
+    return [None if value is None else round(value * scale) / scale for value in values]

@@ -120,6 +120,15 @@ class Measures:
         scores = {k: float(self._combine(k, self._scored(k, weights))) for k in self._scorers}
         return {k: value if math.isfinite(value) else math.nan for k, value in scores.items()}
 
+    def score_each(self, weights: Floats) -> dict[int, Floats]:
+        """`score` for each row of `weights`."""
+        exposed, scores = self._exposed(weights), {}
+        for k, parts in self._scorers.items():
+            values = np.column_stack([_each(scorer, exposed[:, kept]) for kept, scorer in parts])
+            combined = self._combine(k, values)
+            scores[k] = np.where(np.isfinite(combined), combined, np.nan)
+        return scores
+
     def influence(self, k: int, shares: Floats) -> Floats:
         """∂ value / ∂ the share of each row, for a key that needs no bootstrap."""
         operands = self.operands(k, shares, self.means(shares))
@@ -345,6 +354,12 @@ class Measures:
                 kept = [self._layout.kept_rows(part.group, indicator) for part in self._parts[k]]
                 scorers[k] = [(own, indicator.scorer(rows, own)) for own in kept]
         return scorers
+
+
+def _each(scorer: Any, weights: Floats) -> Any:
+    if hasattr(scorer, "each"):
+        return scorer.each(weights)
+    return [scorer(own) if own.any() else np.nan for own in weights]
 
 
 def _slopes(function: Callable[[Any], Any], at: Floats, along: Ints | None = None) -> Floats:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ethik_widget.indicators.terms import ModelRows, actual
 from ethik_widget.solver.arrays import Floats
+from ethik_widget.solver.sums import areas
 
 
 class RankStatistic:
@@ -53,12 +54,11 @@ class Auc(RankStatistic):
         self._places = np.searchsorted(ordered, own), np.searchsorted(ordered, own, "right")
 
     def __call__(self, weights: Floats) -> float:
-        under, positive = np.zeros(len(self._negatives) + 1), weights.take(self._positives)
-        np.cumsum(weights.take(self._negatives), out=under[1:])
-        if not (under[-1] and (total := positive.sum())):
-            return np.nan
-        wins = (under.take(self._places[0]) + under.take(self._places[1])) / under[-1]
-        return float(wins @ positive / total / 2)
+        return float(self.each(weights[None])[0])
+
+    def each(self, weights: Floats) -> Floats:
+        """The value under each row of weights."""
+        return areas(np.ascontiguousarray(weights), self._negatives, self._positives, *self._places)
 
     def _slopes(self, negative: Floats, positive: Floats) -> tuple[Floats, Floats]:
         below = _share_below(negative)
@@ -69,8 +69,8 @@ class Auc(RankStatistic):
 class Gini(Auc):
     """2 · AUC − 1."""
 
-    def __call__(self, weights: Floats) -> float:
-        return 2 * super().__call__(weights) - 1
+    def each(self, weights: Floats) -> Floats:
+        return 2 * super().each(weights) - 1
 
     def _slopes(self, negative: Floats, positive: Floats) -> tuple[Floats, Floats]:
         of_negative, of_positive = super()._slopes(negative, positive)

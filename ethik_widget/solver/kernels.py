@@ -8,6 +8,9 @@ import numpy as np
 
 _MATRIX, _VECTOR = "float64[:, ::1]", "float64[::1]"
 _GIVEN = numba.types.Array(numba.float64, 1, "C", readonly=True)
+_GIVEN_ROWS = numba.types.Array(numba.float64, 2, "C", readonly=True)
+_CODES = numba.int64[::1]
+_MOST_POWERS = 5
 # Sums may be reordered so that they vectorise, but infinities and NaN keep their meaning.
 _VECTORISED = {"contract", "reassoc", "arcp"}
 _LOG2_E, _LN2_HIGH, _LN2_LOW = 1 / math.log(2), 0.693147180369123816490, 1.90821492927058770002e-10
@@ -65,13 +68,79 @@ def add_effects(shares: Any, distances: Any, residuals: Any, of_rows: Any, of_ef
                 of_effects[f, place] += total
 
 
-@_kernel(numba.void(numba.float64[:, ::1], numba.int64[::1], numba.float64[::1], _GIVEN))
-def add_moments(moments: Any, codes: Any, within: Any, channel: Any) -> None:
-    # By bin, so that a row touches one line of the cache.
-    sums = np.zeros(moments.shape[::-1])
+@_kernel(numba.float64[::1](_GIVEN, numba.float64, numba.float64))
+def outside(values: Any, low: float, high: float) -> Any:
+    kept, count = np.empty(len(values) + 1), np.uint64(0)
+    for value in values:
+        # Always written and seldom kept, since a branch would be guessed wrong.
+        kept[count] = value
+        count += np.uint64((value < low) | (value > high))
+    return kept[:count].copy()
+
+
+@_kernel(numba.void(_GIVEN, numba.float64, numba.float64, numba.int64, _CODES, numba.float64[::1]))
+def find_bins(
+    values: Any, origin: float, factor: float, bins: int, codes: Any, within: Any
+) -> None:
+    spare_bits = 52 - round(math.log2(bins))
+    first, exponent = np.float64(1.0).view(np.int64) >> spare_bits, np.float64(bins).view(np.int64)
+    mask, middle = (1 << spare_bits) - 1, bins + 0.5
+    for i in range(len(values)):
+        bits = np.float64((values[i] - origin) * factor + 1.0).view(np.int64)
+        codes[i] = (bits >> spare_bits) - first
+        within[i] = np.int64(bits & mask | exponent).view(np.float64) - middle
+
+
+@_kernel(numba.void(numba.float64[:, :, ::1], _CODES, numba.float64[::1], _GIVEN, _GIVEN))
+def add_moments(moments: Any, codes: Any, within: Any, first: Any, second: Any) -> None:
+    # Summed apart and then added, as NumPy does it, so that the two agree to the bit.
+    whole, powers = moments.ravel(), moments.shape[1]
+    flat, stride = np.zeros(len(whole)), np.uint64(2 * powers)
     for i in range(len(codes)):
-        factor, own = channel[i] if len(channel) else 1.0, sums[codes[i]]
-        for power in range(len(own)):
-            own[power] += factor
-            factor *= within[i]
-    moments += sums.T
+        a, b = first[i] if len(first) else 1.0, second[i] if len(second) else 1.0
+        at, x = np.uint64(codes[i]) * stride, within[i]
+        # A loop of a fixed length is unrolled.
+        for power in range(_MOST_POWERS):
+            if power < powers:
+                flat[at + np.uint64(2 * power)] += a
+                flat[at + np.uint64(2 * power + 1)] += b
+                a, b = a * x, b * x
+    for i in range(len(whole)):
+        whole[i] += flat[i]
+
+
+@_kernel(numba.void(_GIVEN_ROWS, _GIVEN, _GIVEN, _GIVEN_ROWS, numba.float64[:, ::1]))
+def fill_products(phi: Any, centre: Any, scale: Any, channels: Any, out: Any) -> None:
+    place = size = len(phi) + 1
+    rows = out.shape[1]
+    out[0] = 1.0
+    for j in range(size - 1):
+        middle, factor = centre[j], 1 / scale[j]
+        for i in range(rows):
+            out[j + 1, i] = (phi[j, i] - middle) * factor
+    for first in range(1, size):
+        for second in range(first, size):
+            for i in range(rows):
+                out[place, i] = out[first, i] * out[second, i]
+            place += 1
+    for channel in range(len(channels)):
+        for j in range(size):
+            for i in range(rows):
+                out[place, i] = channels[channel, i] * out[j, i]
+            place += 1
+
+
+@_kernel(numba.float64[::1](_GIVEN_ROWS, _CODES, _CODES, _CODES, _CODES))
+def areas(weights: Any, negatives: Any, positives: Any, under: Any, up_to: Any) -> Any:
+    found, reached = np.empty(len(weights)), np.zeros(len(negatives) + 1)
+    for t in range(len(weights)):
+        own, total, wins, mass = weights[t], 0.0, 0.0, 0.0
+        for i in range(len(negatives)):
+            total += own[np.uint64(negatives[i])]
+            reached[i + 1] = total
+        for i in range(len(positives)):
+            weight = own[np.uint64(positives[i])]
+            wins += weight * ((reached[np.uint64(under[i])] + reached[np.uint64(up_to[i])]) / total)
+            mass += weight
+        found[t] = wins / mass / 2
+    return found

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ethik_widget.solver.arrays import Floats, Ints
+from ethik_widget.solver.selection import upper_rows
 
 # A row dominates past this leverage: it then sets most of its own fitted value.
 DOMINANT_LEVERAGE = 0.5
@@ -60,6 +61,8 @@ def upper_tail(values: Floats, n_rows: int = 0) -> Tail | None:
     count = math.isqrt(n_rows or len(values))
     if count >= len(values):
         return None
+    upper = upper_rows(values, count + 1)
+    values = values.take(upper)
     threshold = np.partition(values, -count - 1)[-count - 1]
     rows = np.flatnonzero(values > threshold)
     if not len(rows) or np.isinf(threshold):
@@ -70,7 +73,7 @@ def upper_tail(values: Floats, n_rows: int = 0) -> Tail | None:
         before = tail[~at_end].max(initial=threshold)
         if ties > np.count_nonzero(values == before):
             return None
-    return Tail(rows, float((tail - threshold).sum() / count))
+    return Tail(upper[rows], float((tail - threshold).sum() / count))
 
 
 def stands_out(deviations: Any, n_rows: int) -> Any:

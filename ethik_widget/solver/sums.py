@@ -4,6 +4,7 @@ A block is z, of shape (k, rows). Its weights under ξ are prior·exp(⟨ξ, z�
 shape (m, k), every result has a first axis of m tilts.
 """
 
+import functools
 import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeVar
@@ -36,15 +37,16 @@ def blocks(n: int, size: int) -> list[slice]:
 
 
 def reduce(parts: Iterable[Additive]) -> Additive:
-    """The sum of blocks' arrays or `Sums`, added in order so that threads change no digit."""
-    rest: Any = iter(parts)
-    whole = next(rest)
-    for part in rest:
-        if isinstance(part, Sums):
-            whole = Sums._make(b if a is None else a + b for a, b in zip(whole, part, strict=True))
-        else:
-            whole = whole + part
-    return whole
+    """The sum of blocks' results, added in order so that threads change no digit."""
+    return functools.reduce(add, parts)
+
+
+def add(first: Any, second: Any) -> Any:
+    """Numbers and arrays add up, tuples and lists of them part by part, and None stays None."""
+    if isinstance(first, tuple | list):
+        parts = [add(*pair) for pair in zip(first, second, strict=True)]
+        return getattr(first, "_make", type(first))(parts)
+    return None if first is None else first + second
 
 
 def tilt(
@@ -94,6 +96,21 @@ def exponentiate(exponents: Floats) -> None:
 
 
 @compiled
+def fill_products(
+    phi: Floats, centre: Floats, scale: Floats, channels: Floats, out: Floats
+) -> None:
+    """With x = (1, (Φ − centre) / scale): xᵢxⱼ for i ≤ j, and then each channel times x."""
+    place = size = len(phi) + 1
+    x = out[:size]
+    x[0] = 1
+    np.subtract(phi, centre[:, None], out=x[1:])
+    x[1:] *= 1 / scale[:, None]
+    for j in range(1, size):
+        np.multiply(x[j], x[j:], out=out[place : (place := place + size - j)])
+    np.multiply(channels[:, None], x, out=out[place:].reshape(len(channels), *x.shape))
+
+
+@compiled
 def add_effects(
     shares: Floats, distances: Floats, residuals: Floats, of_rows: Floats, of_effects: Floats
 ) -> None:
@@ -124,15 +141,36 @@ def add_effects(
 
 
 @compiled
-def add_moments(moments: Floats, codes: Ints, within: Floats, channel: Floats) -> None:
-    """Add Σ channel·withinᵖ by code, for each power p. An empty `channel` is 1 on every row."""
-    factor = channel if len(channel) else None
-    for power, moment in enumerate(moments):
-        if power == 1:
-            factor = within.copy() if factor is None else factor * within
-        elif power:
-            factor *= within  # type: ignore[operator]
-        moment += np.bincount(codes, factor, len(moment))
+def add_moments(
+    moments: Floats, codes: Ints, within: Floats, first: Floats, second: Floats
+) -> None:
+    """Add Σ channel·withinᵖ by code to `moments` (codes, powers p, two channels).
+
+    An empty channel is 1 on every row. A channel that is given twice may be added only once.
+    """
+    for sums, channel in zip(moments.T, (first, second)[: 2 - (first is second)], strict=False):
+        factor = channel if len(channel) else None
+        for power, moment in enumerate(sums):
+            if power == 1:
+                factor = within.copy() if factor is None else factor * within
+            elif power:
+                factor *= within  # type: ignore[operator]
+            moment += np.bincount(codes, factor, len(moment))
+
+
+@compiled
+def areas(weights: Floats, negatives: Ints, positives: Ints, under: Ints, up_to: Ints) -> Floats:
+    """For each row of weights, the share of (negative, positive) pairs that are in order.
+
+    The negatives are in order of score. Each positive is above `under` of them, and ties `up_to`.
+    """
+    found, reached = np.full(len(weights), np.nan), np.zeros(len(negatives) + 1)
+    for at, own in enumerate(weights):
+        np.cumsum(own.take(negatives), out=reached[1:])
+        if reached[-1] and (total := (positive := own.take(positives)).sum()):
+            wins = (reached.take(under) + reached.take(up_to)) / reached[-1]
+            found[at] = wins @ positive / total / 2
+    return found
 
 
 def spread_out(n: int, count: int) -> Ints:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 UNDEFINED = "–"
 DAY = 86400.0
@@ -17,6 +18,9 @@ def number(value: float, digits: int = 3) -> str:
     >>> number(38.5816), number(15575.8), number(-0.00012345), number(3.2e15)
     ('38.6', '15,576', '−0.000123', '3.2e15')
     """
+    # A saved page words some hundred thousand numbers, nearly all of them in this range.
+    if digits >= 2 and 1e-4 <= abs(value) < (99.9 if digits > 2 else 9.9):
+        return f"{value:#.{digits}g}".replace("-", "−")
     if math.isnan(value):
         return UNDEFINED
     if math.isinf(value):
@@ -42,7 +46,12 @@ def percent(share: float, digits: int = 3) -> str:
         return UNDEFINED
     if 0.9995 <= share < 1 - 1e-7:
         digits = max(digits, math.ceil(-math.log10(1 - share) - 1e-6))
-    return number(round(100 * share, 9), digits) + "%"
+    return number(_in_percent(share), digits) + "%"
+
+
+def _in_percent(share: float) -> float:
+    """Less the solver's last digits, which would decide a tie, or show in place of 0."""
+    return round(1e11 * share) / 1e9 if abs(share) < 1e4 else 100 * share
 
 
 def moment(seconds: float) -> datetime:
@@ -108,7 +117,7 @@ def difference(value: float, unit: str = "number") -> str:
     if math.isnan(value):
         return UNDEFINED
     if unit == "share":
-        value = round(100 * value, 9)
+        value = _in_percent(value)
         text = f"{number(value)} pts"
     else:
         text = number(value) if unit == "number" else duration(value)
@@ -126,6 +135,7 @@ def change(before: float, after: float, unit: str = "number", span: float = math
     return f"{first} → {second.removeprefix(first[:10] + ' ') if unit == 'date' else second}"
 
 
+@lru_cache(maxsize=256)
 def tau(value: float) -> str:
     """τ with its sign.
 
@@ -138,7 +148,8 @@ def tau(value: float) -> str:
 
 def shorten(text: str, width: int = 40) -> str:
     """A name on one line, with its middle cut if need be: levels differ at their end."""
-    text = "".join(c if c.isprintable() else " " for c in text)
+    if not text.isprintable():
+        text = "".join(c if c.isprintable() else " " for c in text)
     if len(text) <= width:
         return text
     tail = (width - 1) // 2

@@ -64,12 +64,14 @@ def distribution_panels(
     for one, name in series_names(series)[0].items():
         own = np.array([other == one for other in series])
         fixed = {column: table[column].to_numpy()[own] for column in wanted}
-        for drawn, value in zip(panels, shares[:, own], strict=True):
-            rows = fixed | {"value": value}
-            if "predicted" in rows:
-                drawn.append(_classes(rows, name, tallest, stressed))
-            else:
-                drawn.append(_histogram(rows, study, one, name, tallest, stressed))
+        if "predicted" in fixed:
+            each = [
+                _classes(fixed | {"value": row}, name, tallest, stressed) for row in shares[:, own]
+            ]
+        else:
+            each = _histograms(fixed, shares[:, own], study, one, name, tallest, stressed)
+        for drawn, panel in zip(panels, each, strict=True):
+            drawn.append(panel)
     return panels
 
 
@@ -103,10 +105,17 @@ def distribution_chart(table: pd.DataFrame, study: Study, scenario: Scenario) ->
     return Chart(panels, "", columns, not by_class, legend, caption=caption(scenario, *notes))
 
 
-def _histogram(
-    rows: Columns, study: Study, series: Series, name: str, tallest: float, stressed: bool
-) -> Panel:
-    low, high, before, after = (rows[column] for column in ("low", "high", "baseline", "value"))
+def _histograms(
+    rows: Columns,
+    shares: np.ndarray,
+    study: Study,
+    series: Series,
+    name: str,
+    tallest: float,
+    stressed: bool,
+) -> list[Panel]:
+    """One for each row of `shares`. They share all but their bars' heights and words."""
+    low, high, before = (rows[column] for column in ("low", "high", "baseline"))
     step = np.min(high - low)
     left = np.where(np.isinf(low), high - step, low)
     right = np.where(np.isinf(high), low + step, high)
@@ -114,19 +123,17 @@ def _histogram(
     unit = "number" if study.task == "regression" or model.ranking else "share"
     are_grades = model.ranking and step == 1 and left[0] % 1 == 0.5
     span = right[-1] - left[0]
-    hover = [
+    openings = [
         (
             text_of(ends[0] + 0.5)
             if are_grades
             else " to ".join(_edge(end, unit, span) for end in ends)
         )
-        + f"\nShare of rows: {_shares(was, now, stressed)}"
-        for *ends, was, now in np.c_[low, high, before, after].tolist()
+        + f"\nShare of rows: {formats.percent(was)}"
+        for *ends, was in np.c_[low, high, before].tolist()
     ]
     gap, colors = 0.04 * step, [ACCENT] * len(low)
-    marks: list[Mark] = [
-        Bars("after", left + gap, right - gap, 0 * left, after, colors, 0.8, hover=hover)
-    ]
+    sides, marks = (left + gap, right - gap, 0 * left), list[Mark]()
     if stressed:
         steps = np.c_[left, right].ravel(), np.repeat(before, 2)
         marks.append(Line("before", *steps, "ink", 1.25))
@@ -141,9 +148,15 @@ def _histogram(
         [left[0], right[-1]], unit, f"{title} ({outcome})" if outcome else title, margin=0
     )
     y = value_axis([tallest], "share", "Share of rows", zero=True, grid=True, count=4)
-    summary = "The distribution of the predictions. Tallest bar: "
-    summary += hover[int(np.argmax(np.nan_to_num(after)))].replace("\n", ". ")
-    return Panel(f"distribution:{name}", x, y, marks, name, summary=summary)
+    id, panels = f"distribution:{name}", []
+    for after, tallest_bar in zip(shares, np.nan_to_num(shares).argmax(axis=1), strict=True):
+        pairs = zip(openings, after.tolist(), strict=True)
+        hover = [f"{was} → {formats.percent(now)}" for was, now in pairs] if stressed else openings
+        bars = Bars("after", *sides, after, colors, 0.8, hover=hover)
+        summary = "The distribution of the predictions. Tallest bar: "
+        summary += hover[tallest_bar].replace("\n", ". ")
+        panels.append(Panel(id, x, y, [bars, *marks], name, summary=summary))
+    return panels
 
 
 def _classes(rows: Columns, name: str, tallest: float, stressed: bool) -> Panel:

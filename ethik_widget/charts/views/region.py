@@ -11,7 +11,6 @@ import pandas as pd
 
 from ethik_widget.analysis.images.study import BRIGHTNESS, ImageStudy
 from ethik_widget.analysis.readings import read_solution
-from ethik_widget.analysis.rows import heaviest_positions
 from ethik_widget.analysis.scenario import Scenario, mean_of, row_weights
 from ethik_widget.charts import palette
 from ethik_widget.charts.axes import value_axis
@@ -28,6 +27,7 @@ from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.status import STATUSES
 from ethik_widget.inputs.names import counted, text_of
 from ethik_widget.solver.arrays import Floats, Ints, Mask
+from ethik_widget.solver.selection import largest_rows
 from ethik_widget.stress import formats
 
 HEAVIEST_IMAGES = 8
@@ -176,9 +176,7 @@ class Region:
 
     @cached_property
     def _heaviest(self) -> Ints:
-        return heaviest_positions(
-            self.weights, min(HEAVIEST_IMAGES, int(np.count_nonzero(self.weights)))
-        )
+        return largest_rows(self.weights, min(HEAVIEST_IMAGES, int(np.count_nonzero(self.weights))))
 
     def heaviest_table(self) -> pd.DataFrame:
         """The heaviest images' position, weight, prediction and, if it is known, truth."""

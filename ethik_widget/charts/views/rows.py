@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from ethik_widget.analysis.holds import named_columns
-from ethik_widget.analysis.rows import heaviest_positions
 from ethik_widget.analysis.scenario import Scenario, row_weights
 from ethik_widget.analysis.study import Study
 from ethik_widget.charts.description import Axis, Panel, Text
 from ethik_widget.charts.views.weights import group_rows
 from ethik_widget.indicators.keys import keys_of
 from ethik_widget.inputs.names import text_of
+from ethik_widget.solver.selection import largest_rows
 from ethik_widget.stress import formats
 
 HEAVIEST_ROWS = 10
@@ -25,7 +25,7 @@ def heaviest_rows(study: Study, scenario: Scenario, **keys: Any) -> tuple[pd.Dat
     members = np.arange(study.table.n_rows)[group_rows(study, keys["group"])]
     weights = row_weights(scenario)[members]
     of = "" if keys["group"] is None else f" of group {formats.shorten(str(keys['group']))}"
-    order = heaviest_positions(weights, HEAVIEST_ROWS)
+    order = largest_rows(weights, HEAVIEST_ROWS)
     tied = np.isclose(weights, weights[order[-1]], rtol=1e-9, atol=0)
     note = f"The {len(order)} heaviest rows{of}"
     if np.allclose(weights, weights[0], rtol=1e-9, atol=0):

@@ -8,14 +8,13 @@ single solver.
 
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ethik_widget.solver import fast, strain
 from ethik_widget.solver.arrays import Floats, Mask
-from ethik_widget.solver.sums import add_effects, blocks, reduce, spread_out, tilts
+from ethik_widget.solver.sums import add_effects, blocks, fill_products, reduce, spread_out, tilts
 from ethik_widget.solver.threads import in_threads
 
 _BLOCK_VALUES, _BLOCKS_A_PIECE = 48_000, 32
@@ -54,6 +53,19 @@ class Batch(NamedTuple):
 
 # Given one tilt's means of the terms, the linear functions of them whose effects are wanted.
 Functions = Callable[[Floats], Floats]
+
+
+class _Frame(NamedTuple):
+    """What a pass needs besides the rows: x = (1, (Φ − centre) / scale) weighs exp(rates·x)."""
+
+    centre: Floats
+    scale: Floats
+    rates: Floats
+    regression: tuple[Floats, Floats] | None
+
+
+# The weighted products, the squared weights' products, and `add_effects`' two sums.
+_Totals = tuple[Floats, Floats, Floats, Floats]
 
 
 class _Sums(NamedTuple):
@@ -246,12 +258,10 @@ class _Solver:
     ) -> tuple[_Sums, Floats, Floats]:
         xi, size = self._xi[at], len(rows.phi) + 1
         rates = np.c_[-np.sum(xi * self._targets[at], axis=1) - self._offsets[at], xi]
-        widest = max(len(at), len(regression[1]) if regression else 0, size * len(rows.terms), 16)
-        runs = blocks(rows.phi.shape[1], max(_BLOCK_VALUES // widest, 256))
-        pieces = [runs[piece] for piece in blocks(len(runs), _BLOCKS_A_PIECE)]
-        work = partial(self._piece, rows, rates, regression)
-        parts = list(in_threads(work, pieces, self._n_jobs))
-        products, squares, of_rows, of_effects = (reduce(part) for part in zip(*parts, strict=True))
+        frame = _Frame(self._centre[:, 0], self._scale[:, 0], rates, regression)
+        products, squares, of_rows, of_effects = _sum_rows(
+            rows, frame, self._n_jobs, self._checkpoint
+        )
         total, count = products[:, 0].copy(), len(self._pairs[0])
         products /= total[:, None]
         moments = np.empty((len(at), size, size))
@@ -261,41 +271,44 @@ class _Solver:
         with_terms, with_supports = np.split(others, [len(rows.terms)], axis=2)
         return _Sums(total, moments, with_terms, with_supports, squares), of_rows, of_effects
 
-    def _piece(
-        self, rows: Rows, rates: Floats, regression: tuple[Floats, Floats] | None, runs: list[slice]
-    ) -> tuple[Floats, Floats, Floats, Floats]:
-        self._checkpoint()
-        size, count = len(rows.phi) + 1, len(self._pairs[0])
-        channels, supports = len(rows.terms) + len(rows.supports), len(rows.supports)
-        sums, squares = (
-            np.zeros((len(rates), count + channels * size)),
-            np.zeros((len(rates), (1 + supports) * size)),
-        )
-        of_rows, of_effects = (
-            np.zeros((len(rates), 4)),
-            np.zeros((len(regression[1]) if regression else 0, 3)),
-        )
+
+def _sum_rows(rows: Rows, frame: _Frame, n_jobs: int, checkpoint: Callable[[], None]) -> _Totals:
+    size, residuals = len(rows.phi) + 1, len(frame.regression[1]) if frame.regression else 0
+    widest = max(len(frame.rates), residuals, size * len(rows.terms), 16)
+    runs = blocks(rows.phi.shape[1], max(_BLOCK_VALUES // widest, 256))
+
+    def piece(own: slice) -> _Totals:
+        checkpoint()
         with np.errstate(all="ignore"):
-            for run in runs:
-                products = np.empty((sums.shape[1], run.stop - run.start))
-                x, place = products[:size], size
-                x[0] = 1
-                np.subtract(rows.phi[:, run], self._centre, out=x[1:])
-                x[1:] /= self._scale
-                for j in range(1, size):
-                    np.multiply(x[j], x[j:], out=products[place : (place := place + size - j)])
-                for channel in (*rows.terms[:, run], *rows.supports[:, run]):
-                    np.multiply(channel, x, out=products[place : (place := place + size)])
-                weights = tilts(x, rates, None if rows.prior is None else rows.prior[run])
-                sums += weights @ products.T
-                if regression:
-                    distances, residuals = (
-                        regression[0] @ products[:count],
-                        np.vstack([x, rows.terms[:, run]]),
-                    )
-                    add_effects(weights, distances, regression[1] @ residuals, of_rows, of_effects)
-                    weights *= weights
-                    squares[:, :size] += weights @ x.T
-                    if supports:
-                        squares[:, size:] += weights @ products[-supports * size :].T
-        return sums, squares, of_rows, of_effects
+            return _sum_runs(rows, frame, runs[own])
+
+    return reduce(in_threads(piece, blocks(len(runs), _BLOCKS_A_PIECE), n_jobs))
+
+
+def _sum_runs(rows: Rows, frame: _Frame, runs: list[slice]) -> _Totals:
+    centre, scale, rates, regression = frame
+    size, supports = len(rows.phi) + 1, len(rows.supports)
+    pairs = size * (size + 1) // 2
+    sums = np.zeros((len(rates), pairs + (len(rows.terms) + supports) * size))
+    squares = np.zeros((len(rates), (1 + supports) * size))
+    of_rows, of_effects = (
+        np.zeros((len(rates), 4)),
+        np.zeros((len(regression[1]) if regression else 0, 3)),
+    )
+    for run in runs:
+        products = np.empty((sums.shape[1], run.stop - run.start))
+        channels = np.concatenate([rows.terms[:, run], rows.supports[:, run]], dtype=float)
+        phi, channels = np.ascontiguousarray(rows.phi[:, run]), np.ascontiguousarray(channels)
+        fill_products(phi, centre, scale, channels, products)
+        x = products[:size]
+        weights = tilts(x, rates, None if rows.prior is None else rows.prior[run])
+        sums += weights @ products.T
+        if regression:
+            distances = regression[0] @ products[:pairs]
+            residuals = regression[1] @ np.concatenate([x, channels[: len(rows.terms)]])
+            add_effects(weights, distances, residuals, of_rows, of_effects)
+            weights *= weights
+            squares[:, :size] += weights @ x.T
+            if supports:
+                squares[:, size:] += weights @ products[-supports * size :].T
+    return sums, squares, of_rows, of_effects

@@ -16,9 +16,9 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from ethik_widget.solver import fast
-from ethik_widget.solver.arrays import Floats
+from ethik_widget.solver.arrays import Floats, Ints
 from ethik_widget.solver.marginal.statistics import Statistics
-from ethik_widget.solver.sums import add_moments
+from ethik_widget.solver.sums import add_moments, blocks
 
 NODES = 14
 # Long enough that two threads seldom wait for each other at the interpreter's lock.
@@ -29,7 +29,7 @@ STEEPEST = 22.0
 GENTLE = 17.0
 ROWS_PER_BIN = 10
 _MANTISSA_BITS = 52
-_NO_CHANNEL = np.empty(0)
+_ONES = np.empty(0)
 # Interpolating twice cannot miss by more than this multiple of the function's largest value.
 _WORST_ERROR = 8.0
 _EPSILON = float(np.finfo(float).eps)
@@ -79,45 +79,29 @@ class Grid:
         origin, end = (maximum, minimum) if self.anchor else (minimum, maximum)
         channels = len(stats.channels)
         fast.expect(len(values) * channels * (self.degree + 1))
-        moments = np.zeros((channels, self.degree + 1, self.octaves * self.bins))
-        if at_anchor is not None:
-            moments[..., 0] = np.outer(at_anchor, (-0.5) ** np.arange(self.degree + 1))
-        # One buffer for all the blocks: fresh memory costs more than the arithmetic done in it.
+        # The channels go in pairs, whose moments lie together by bin.
+        pairs = blocks(channels, 2)
+        paired = np.zeros((len(pairs), self.octaves * self.bins, self.degree + 1, 2))
         size = math.ceil(len(values) / math.ceil(len(values) / BLOCK))
-        buffer = np.empty((2, size))
-        for start in range(0, len(values), size):
-            block = values[start : start + size]
-            places, *scratch = buffer[:, : len(block)]
-            np.subtract(block, origin, out=places)
-            places *= self.length / (end - origin)
-            places += 1.0
-            self._add_block(moments, places, stats, start, *scratch)
-        by_panel = moments.reshape(channels, self.degree + 1, self.octaves, self.panels, -1)
+        factor = self.length / (end - origin)
+        # The same buffers for all the blocks: fresh memory costs more than the arithmetic in it.
+        all_codes, all_within = np.empty(size, np.int64), np.empty(size)
+        for run in blocks(len(values), size):
+            block = np.ascontiguousarray(values[run])
+            codes, within = all_codes[: len(block)], all_within[: len(block)]
+            find_bins(block, origin, factor, self.bins, codes, within)
+            own = [_ONES if c is None else np.ascontiguousarray(c[run]) for c in stats.channels]
+            for sums, pair in zip(paired, pairs, strict=True):
+                add_moments(sums, codes, within, own[pair.start], own[pair.stop - 1])
+        moments = paired.transpose(0, 3, 2, 1).reshape(2 * len(pairs), self.degree + 1, -1)
+        if at_anchor is not None:
+            moments[:channels, :, 0] += np.outer(at_anchor, (-0.5) ** np.arange(self.degree + 1))
+        by_panel = moments[:channels].reshape(
+            channels, -1, self.octaves, self.panels, self.bins // self.panels
+        )
         # Many small products rather than a large one, which BLAS would spread over its threads.
         masses = by_panel @ _moments_to_masses(self.bins // self.panels, self.degree)[:, None]
         return masses.sum(axis=1).reshape(channels, -1)
-
-    def _add_block(
-        self,
-        moments: Floats,
-        places: Floats,
-        stats: Statistics,
-        start: int,
-        spare: Floats,
-    ) -> None:
-        spare_bits = _MANTISSA_BITS - self.bins.bit_length() + 1
-        bits = places.view(np.int64)
-        codes = np.right_shift(bits, spare_bits, out=spare.view(np.int64))
-        one = np.float64(1.0).view(np.int64)
-        codes -= one >> spare_bits
-        # The remaining bits, read as a float of their own, say where in its bin a row lies.
-        bits &= (1 << spare_bits) - 1
-        bits |= np.float64(self.bins).view(np.int64)
-        within = places
-        within -= self.bins + 0.5
-        for sums, channel in zip(moments, stats.channels, strict=True):
-            own = _NO_CHANNEL if channel is None else channel[start : start + len(codes)]
-            add_moments(sums, codes, within, np.ascontiguousarray(own))
 
     def error_bounds(
         self, masses: Floats, ends: np.ndarray, rates: Floats, gaps: Floats
@@ -146,6 +130,23 @@ class Grid:
         moment = missed * (np.abs(centres - gaps[..., None]) + half) + slope + peak * rounding
         by_panel = panel_masses.transpose(0, 2, 1)
         return missed @ by_panel, (moment @ by_panel[..., :1])[..., 0]
+
+
+@fast.compiled
+def find_bins(
+    values: Floats, origin: float, factor: float, bins: int, codes: Ints, within: Floats
+) -> None:
+    """Fill in each value's bin, and its place in that from −½ to ½. An octave has `bins`."""
+    np.subtract(values, origin, out=within)
+    within *= factor
+    within += 1.0
+    spare_bits, bits = _MANTISSA_BITS - bins.bit_length() + 1, within.view(np.int64)
+    np.right_shift(bits, spare_bits, out=codes)
+    codes -= np.float64(1.0).view(np.int64) >> spare_bits
+    # The remaining bits, read as a float of their own, say where in its bin a row lies.
+    bits &= (1 << spare_bits) - 1
+    bits |= np.float64(bins).view(np.int64)
+    within -= bins + 0.5
 
 
 def grid_for(anchor: int, steepness: float, n_rows: int) -> Grid:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ethik_widget.solver.arrays import Floats
+from ethik_widget.solver.fast import compiled
+from ethik_widget.solver.selection import SHORT, probe_beyond, probes_of, smallest
+from ethik_widget.solver.sums import blocks
 
-# Up to this length a partition of the whole column beats sieving out its tails first.
-SHORT = 20_000
-PROBES = 2048
 # Long enough that two threads seldom wait for each other at the interpreter's lock.
 BLOCK = 1 << 17
 # Cumulated weights that differ from α by less than this share of the total reach it.
@@ -118,47 +118,39 @@ def _plain_tails(values: Floats, alpha: float) -> tuple[Tail, Tail]:
     if n == 1:
         return (Tail(*[float(values[0])] * 3),) * 2
     count = int(alpha * n) + 2
-    ends = _sieve(values, count) if n > SHORT else values.copy()
-    ends.partition(count - 1)
-    low = _plain_tail(ends[:count], n, alpha)
-    ends.partition(len(ends) - count)
-    return low, _plain_tail(-ends[-count:], n, alpha).mirrored()
-
-
-def _probe_beyond(share: float, probes: int) -> int:
-    """Which sorted probe almost surely has that share of the column at or before it."""
-    return min(int(share * probes + 4 * math.sqrt(share * probes)) + 1, probes - 1)
+    ends = _sieve(values, count) if n > SHORT else values
+    # The quantile and the cut are among the three innermost.
+    low, high = (_plain_tail(smallest(side, count, 3), n, alpha) for side in (ends, -ends))
+    return low, high.mirrored()
 
 
 def _sieve(values: Floats, count: int) -> Floats:
-    """A new, much shorter array with the same `count` smallest and `count` largest values."""
-    probes = np.sort(values[:: len(values) // PROBES])
-    place = _probe_beyond(count / len(values), len(probes))
-    cuts = probes[place], probes[-1 - place]
-    if cuts[0] > cuts[1]:
-        return values.copy()
-    parts, found = [], np.zeros(2, np.intp)
-    for start in range(0, len(values), BLOCK):
-        block = values[start : start + BLOCK]
-        below, above = block < cuts[0], block > cuts[1]
-        found += np.count_nonzero(below), np.count_nonzero(above)
-        parts.append(block.take(np.logical_or(below, above, out=below).nonzero()[0]))
-    for cut, lacking in zip(cuts, count - found, strict=True):
-        if lacking > 0:
+    """A much shorter array with the same `count` smallest and `count` largest values."""
+    probes = probes_of(values)
+    place = probe_beyond(count / len(values), len(probes))
+    low, high = float(probes[place]), float(probes[-1 - place])
+    if low > high:
+        return values
+    parts = [
+        outside(np.ascontiguousarray(values[run]), low, high) for run in blocks(len(values), BLOCK)
+    ]
+    below = sum(np.count_nonzero(part < low) for part in parts)
+    for cut, found in ((low, below), (high, sum(map(len, parts)) - below)):
+        if found < count:
             # Usually the cut is a value that many rows share, such as zero.
-            if np.count_nonzero(values == cut) < lacking:
-                return values.copy()
-            parts.append(np.full(lacking, cut))
+            if np.count_nonzero(values == cut) < count - found:
+                return values
+            parts.append(np.full(count - found, cut))
     return np.concatenate(parts)
 
 
+@compiled
+def outside(values: Floats, low: float, high: float) -> Floats:
+    return values.take(((values < low) | (values > high)).nonzero()[0])
+
+
 def _plain_tail(least: Floats, n: int, alpha: float) -> Tail:
-    """From the smallest values, two more than α of them, which it reorders."""
-    # The quantile and the cut are among the three innermost. One pivot at a time, since NumPy's
-    # vectorised selection takes no more.
-    inner = max(len(least) - 3, 0)
-    least.partition(inner)
-    least[inner:].sort()
+    """From the smallest values, two more than α of them, the last three in order."""
     position = alpha * (n - 1)
     place, whole = int(position), int(alpha * n)
     below, above, cut = float(least[place]), float(least[place + 1]), float(least[whole])
@@ -171,9 +163,9 @@ def _weighted_tail(values: Floats, weights: Floats, alpha: float, *, upper: bool
     total = float(weights.sum())
     if upper:
         values = -values
-    if len(values) > PROBES:
-        probes = np.sort(values[:: len(values) // PROBES])
-        cut = probes[_probe_beyond(min(1.5 * alpha, 1.0), len(probes))]
+    if len(values) > SHORT:
+        probes = probes_of(values)
+        cut = probes[probe_beyond(min(1.5 * alpha, 1.0), len(probes))]
         # The rows on the cut, which may be most of the column, count as one.
         rows = np.flatnonzero(values < cut)
         kept = np.append(weights[rows], (weights * (values == cut)).sum())

@@ -15,7 +15,7 @@ from ethik_widget.analysis.differences import Difference, changes
 from ethik_widget.analysis.readings import read_solution
 from ethik_widget.analysis.scenario import Scenario, mean_of, row_weights, stress
 from ethik_widget.analysis.sweep import Sweeper, sweep_columns
-from ethik_widget.charts.description import to_wire
+from ethik_widget.charts.description import to_wire, wire_patch
 from ethik_widget.charts.screen.panel import Drift
 from ethik_widget.charts.screen.privacy import WITHHELD
 from ethik_widget.charts.screen.snapshot import Scene
@@ -82,8 +82,8 @@ class Stops:
             "shifts": self._shifts(means),
         }
 
-    def distributions(self, label: Any) -> list[Any]:
-        """The chart of the predictions at each stop."""
+    def distributions(self, label: Any) -> dict[str, Any]:
+        """The chart of the predictions at each stop, as a patch on one of a few `charts`."""
         study, chosen = self._study, self._scope.state.one_group | {"label": label}
         table = distribution_table(study, self.rest, **chosen)
         bins = distribution_bins(study, **chosen)
@@ -95,25 +95,32 @@ class Stops:
         # A chart takes nothing from its scenario but a caption, and whether there is a stress.
         stressed = stress(study, {self._scope.features[0]: 0.0})
         shares = np.vstack([shares, *last]).clip(0.0).round(7)
-        rest = distribution_chart(table, study, self.rest)
-        moved = distribution_chart(table, study, stressed)
+        rest = replace(distribution_chart(table, study, self.rest), caption=())
+        moved = replace(distribution_chart(table, study, stressed), caption=())
         # The stops of one slider share their axes.
         batches = [*np.split(shares[: len(swept)], len(self._scope.features)), shares[-1:]]
-        charts = [
-            replace(moved, panels=panels)
+        families = [
+            [
+                replace(moved, panels=panels)
+                for panels in distribution_panels(table, study, True, batch)
+            ]
             for batch in batches[: None if self._scope.opening else -1]
-            for panels in distribution_panels(table, study, True, batch)
         ]
-        charts.insert(len(swept), rest)
+        families.insert(len(self._scope.features), [rest])
         # A histogram holds the rows of the mean prediction, and is withheld with it.
         keys = self._paths.measures.keys
         own = next((at for at, key in enumerate(keys) if key.group == chosen["group"]), 0)
         hidden = self._paths.columns["status"][..., own].ravel() == WITHHELD
         hidden = np.r_[hidden, [self._paths.hidden_under(s)[own] for s in self._scenarios]]
-        return [
-            to_wire(replace(chart, caption=())) if is_open else None
-            for chart, is_open in zip(charts, self._open & ~hidden, strict=True)
-        ]
+        charts: list[Any] = []
+        is_open, stops = iter(self._open & ~hidden), []
+        for family in families:
+            shown = [chart if next(is_open) else None for chart in family]
+            # Only a chart that may be shown is kept whole.
+            first = next(filter(None, shown), None)
+            stops += [chart and [len(charts), wire_patch(chart, first)] for chart in shown]
+            charts.append(to_wire(first))
+        return {"charts": charts, "stops": stops}
 
     def _swept(self, columns: Iterable[Any]) -> Floats:
         """The columns' means at each feature's stops."""

@@ -28,8 +28,8 @@ export interface SavedTable {
     distributions: number;
   }[];
   figures: Partial<Record<Figure, Chart | null>>[];
-  /** By class, then by stop. */
-  distributions: (Chart | null)[][];
+  /** By class. A stop's chart is one of `charts`, patched. */
+  distributions: { charts: Chart[]; stops: ([chart: number, patch: unknown] | null)[] }[];
   /** By stop; null where the stop is withheld. */
   ess: (number | null)[];
   kl: number[];
@@ -44,6 +44,14 @@ const NO_SUITE = { kept: 0, removed: "", canReport: false, cutOff: null };
 const FREED =
   "The saved stress was removed, since this page has no curve under it for the new card. " +
   "“Back to the saved view” restores it.";
+
+/** Applies what `wire_patch` of charts/description.py gives. */
+function patched<Item>(item: Item, patch: unknown): Item {
+  if (!item || !patch || typeof patch !== "object" || Array.isArray(patch)) return patch as Item;
+  const copy = (Array.isArray(item) ? [...item] : { ...item }) as Record<string, unknown>;
+  for (const [name, part] of Object.entries(patch)) copy[name] = patched(copy[name], part);
+  return copy as Item;
+}
 
 export function tableAnswers(saved: SavedTable): Answers {
   const { cards, taus, opening } = saved;
@@ -104,7 +112,9 @@ export function tableAnswers(saved: SavedTable): Answers {
     const { indicator, label } = saved.settings;
     const isAsSaved = settings.indicator === indicator && settings.label === label;
     const parts = stop === OPENING && isAsSaved ? (opening?.parts ?? []) : [];
-    const distribution = saved.distributions[variant().distributions][stop];
+    const { charts, stops } = saved.distributions[variant().distributions];
+    const drawn = stops[stop];
+    const distribution = drawn && patched(charts[drawn[0]], drawn[1]);
     return { version, more: false, values: values(), distribution, shifts, checks, parts };
   }
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ethik_widget.analysis import progress as progress_module
+from ethik_widget import progress as progress_module
 from ethik_widget.progress import progress
 from ethik_widget.solver.threads import in_threads
 
