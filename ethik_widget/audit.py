@@ -1,6 +1,7 @@
 """`Audit`: the front door for tables."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
@@ -14,6 +15,7 @@ from ethik_widget.analysis.surface import surface
 from ethik_widget.analysis.tables import in_user_units
 from ethik_widget.indicators.indicator import Recipe
 from ethik_widget.indicators.intervals import check_level
+from ethik_widget.inputs.arguments import is_dask
 from ethik_widget.inputs.sample import read_sample
 from ethik_widget.solver.threads import thread_count
 
@@ -31,7 +33,8 @@ class Audit:
     """A scored test set, ready to be stressed. It keeps its own copy, and threads may share it.
 
     Args:
-        X: the table of features: pandas, polars, Arrow, an array or a dict of columns.
+        X: the table of features: pandas, polars, Arrow, an array or a dict of columns. A Dask
+            DataFrame stays in its partitions, and the other arguments are then its columns.
         y_pred: probabilities, labels, values or a ranking score, such as scorecard points; or a
             dict of them, by the model's name. Like `y_true` and `sample_weight`, it may be the
             name of a column of X, which is then not a feature.
@@ -74,7 +77,12 @@ class Audit:
         max_levels: int = 30,
         n_jobs: int | None = None,
     ) -> None:
-        sample = read_sample(
+        read: Any = partial(read_sample, n_jobs=thread_count(n_jobs))
+        if is_dask(X):
+            from ethik_widget.inputs.partitions.sample import read_partitioned
+
+            read = read_partitioned
+        sample = read(
             X,
             y_pred,
             y_true=y_true,
@@ -86,9 +94,9 @@ class Audit:
             exposure=exposure,
             group_by=group_by,
             max_levels=max_levels,
-            n_jobs=thread_count(n_jobs),
         )
         self._study = Study(sample, alpha=alpha, scale=scale, n_jobs=n_jobs)
+        self._study.prepare()
 
     @property
     def task(self) -> str:

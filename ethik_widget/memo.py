@@ -1,12 +1,28 @@
 """Results kept for when the user comes back to them."""
 
+import sys
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakValueDictionary
 
 Result = TypeVar("Result")
+
+if TYPE_CHECKING or sys.version_info >= (3, 12):
+    from functools import cached_property as cached_property
+else:
+
+    class cached_property:
+        """Python 3.11's has one lock for all instances, so that threads would wait in turn."""
+
+        def __init__(self, function: Callable[[Any], Any]) -> None:
+            self._function, self.__doc__ = function, function.__doc__
+
+        def __get__(self, owner: Any, _: Any = None) -> Any:
+            if owner is None:
+                return self
+            return vars(owner).setdefault(self._function.__name__, self._function(owner))
 
 
 class Memo:
@@ -17,6 +33,9 @@ class Memo:
         self._results: OrderedDict[Hashable, Any] = OrderedDict()
         self._turns: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
         self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Memo, (self._size,)
 
     def peek(self, key: Hashable) -> Any:
         """The result if it is at hand, or None."""

@@ -3,9 +3,9 @@
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 # Called between steps; it raises to stop the work.
@@ -28,6 +28,33 @@ def giving_way(checkpoint: Checkpoint) -> Iterator[None]:
         _around.reset(token)
 
 
+def current_checkpoint() -> Checkpoint | None:
+    return _around.get()
+
+
+@contextmanager
+def meter(description: str, hidden: bool = False) -> Iterator[Callable[[float], None]]:
+    """For work that reports the share that is done: a bar, once it has proved long."""
+    start, bars = time.monotonic(), list[Any]()
+
+    def show(done: float) -> None:
+        if not (bars or hidden) and time.monotonic() - start > PATIENCE_SECONDS:
+            bars.append(stack.enter_context(_bar(total=100, desc=description, unit="%")))
+        for bar in bars:
+            bar.update(int(100 * done) - bar.n)
+
+    with ExitStack() as stack:
+        yield show
+
+
+def _bar(**options: Any) -> Any:
+    with warnings.catch_warnings():
+        # tqdm warns when it settles for a text bar, which is good enough.
+        warnings.simplefilter("ignore")
+        from tqdm.auto import tqdm
+    return tqdm(leave=False, **options)
+
+
 def progress(
     iterable: Iterable[Item], total: int, description: str, checkpoint: Checkpoint | None = None
 ) -> Iterator[Item]:
@@ -46,11 +73,7 @@ def progress(
         yield item
         spent = time.monotonic() - start
         if min(spent, spent * (total - done) / done) > PATIENCE_SECONDS:
-            with warnings.catch_warnings():
-                # tqdm warns when it settles for a text bar, which is good enough.
-                warnings.simplefilter("ignore")
-                from tqdm.auto import tqdm
-            with tqdm(total=total, initial=done, desc=description, leave=False) as bar:
+            with _bar(total=total, initial=done, desc=description) as bar:
                 for later in items:
                     yield later
                     bar.update()

@@ -89,7 +89,7 @@ def test_the_declared_dependencies_are_those_imported():
     # These two are imported only for those who pass one of their objects.
     extras = {
         re.match(r"[\w-]+", line)[0]
-        for name in ("report", "fast")
+        for name in ("report", "fast", "dask")
         for line in project["optional-dependencies"][name]
     }
     declared |= extras
@@ -104,4 +104,4 @@ def test_an_audit_loads_no_plotting_or_widget_library():
         "print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).split()
-    assert {"matplotlib", "bqplot", "ipywidgets", "sklearn"} & set(loaded) == set()
+    assert {"matplotlib", "bqplot", "ipywidgets", "sklearn", "dask"} & set(loaded) == set()

@@ -13,9 +13,11 @@ from ethik_widget.indicators.intervals import Noise
 from ethik_widget.indicators.measures import Measures, Tilted
 from ethik_widget.progress import Checkpoint
 from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.joint.batch import Batch, Rows, solve_batch
+from ethik_widget.solver.joint.batch import Batch, rows_of, solve_batch
+from ethik_widget.solver.lazy.vectors import on_excerpt
 from ethik_widget.solver.strain import Strain
 from ethik_widget.solver.sums import NARROW
+from ethik_widget.stress.plan import Plan
 from ethik_widget.stress.specs import Spec
 
 # On fewer rows, most tilts lean on their last rows, which takes the single solver anyway.
@@ -23,34 +25,42 @@ BATCH_ABOVE = 20_000
 _MOST_COLUMNS = 48
 
 
+def batched(study: Study, specs: Sequence[Spec], measures: Measures) -> dict[int, Plan]:
+    """By position, the plans of the specs that a batch may solve. They differ only in a target."""
+    is_long = study.table.n_rows > BATCH_ABOVE and len(specs) > 2
+    if not (is_long and measures.additive and measures.width <= _MOST_COLUMNS):
+        return {}
+    plans = [study.plan(spec) for spec in specs]
+    first = plans[0].constraints
+    identities = {tuple(one.identity for one in plan.constraints) for plan in plans}
+    if len(identities) > 1 or len(first) > NARROW or any(one.gaps for one in first):
+        return {}
+    columns = on_excerpt([one.column() for one in first])
+    ranges = [(column.min(), column.max()) for column in columns]
+
+    def is_inside(plan: Plan) -> bool:
+        pairs = zip(plan.constraints, ranges, strict=True)
+        return all(low < one.target < high and not one.nuisance for one, (low, high) in pairs)
+
+    return {at: plan for at, plan in enumerate(plans) if is_inside(plan)}
+
+
 def read_together(
     study: Study,
-    specs: Sequence[Spec],
+    plans: dict[int, Plan],
     measures: Measures,
     band: float | None,
     checkpoint: Checkpoint,
 ) -> dict[int, Readings]:
-    """By position, the readings that a batch can give. The specs differ only in a target."""
-    is_long = study.table.n_rows > BATCH_ABOVE and len(specs) > 2
-    if not (is_long and measures.additive and measures.width <= _MOST_COLUMNS):
+    """The readings of those `batched` plans whose tilts prove plain."""
+    if not plans:
         return {}
-    plans = [study.plan(spec).constraints for spec in specs]
-    identities = {tuple(one.identity for one in plan) for plan in plans}
-    if len(identities) > 1 or len(plans[0]) > NARROW or any(one.gaps for one in plans[0]):
-        return {}
-    phi = np.array([one.column() for one in plans[0]], float)
-    targets = np.array([[one.target for one in plan] for plan in plans])
-    inside = (targets > phi.min(axis=1)) & (targets < phi.max(axis=1))
-    places = [
-        at
-        for at, plan in enumerate(plans)
-        if inside[at].all() and not any(c.nuisance for c in plan)
-    ]
-    if not places:
-        return {}
-    rows = Rows(phi, study.sample.weights, measures.columns, measures.supports)
+    places, constraints = list(plans), [plan.constraints for plan in plans.values()]
+    columns = [one.column() for one in constraints[0]]
+    rows = rows_of(columns, study.sample.weights, measures.columns, measures.supports)
+    targets = np.array([[one.target for one in own] for own in constraints])
     functions = partial(_functions, measures) if band else lambda means: np.empty((0, len(means)))
-    batch = solve_batch(rows, targets[places], functions, study.n_jobs, checkpoint)
+    batch = solve_batch(rows, targets, functions, study.n_jobs, checkpoint)
     plain = np.flatnonzero(batch.is_plain).tolist()
     return {places[at]: _read(measures, Batch(*(part[at] for part in batch)), band) for at in plain}
 

@@ -27,7 +27,7 @@ def caveat(
     fit = solution.fit
     if status == "outlier" and (row := fit.dominant_row):
         constraint = solution.constraints[row.constraint]
-        which = f"Row {text_of(study.table.index[row.position])}" if names_rows else "One row"
+        which = f"Row {text_of(study.table.label_at(row.id))}" if names_rows else "One row"
         return (
             f"{which} lies so far out that it alone sets much of {constraint.title} (leverage "
             f"{row.leverage:.2f}). Check that row; if it is sound, {_remedy(study, constraint)}."
@@ -79,7 +79,7 @@ def _few_rows(study: Study, solution: Solution, measures: Measures | None, k: in
 def _remedy(study: Study, constraint: Constraint) -> str:
     """Ranks only change what a τ does, so they are no remedy for other asks."""
     key = constraint.key
-    if key in study.table.features and not study.sliders[key].ranked:
+    if key in study.table.features and not (study.sliders[key].ranked or study.sample.is_lazy):
         return f"ease the stress, or move {key} by a τ with scale={{{key!r}: 'rank'}}"
     return "ease the stress"
 

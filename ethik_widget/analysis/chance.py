@@ -56,6 +56,11 @@ class Chance:
     """The levels that chance alone would pass once in twenty tables of these measures."""
 
     def __init__(self, measures: Measures, checkpoint: Checkpoint = no_op) -> None:
+        whole, self._n_rows = measures.sample, measures.sample.table.n_rows
+        if whole.is_lazy:
+            # The shape of the noise is that of the excerpt, and its size that of all the rows.
+            entries = list(zip(measures.keys, measures.indicators, strict=True))
+            measures = Measures(whole.excerpt(), entries)
         self.measures, self._checkpoint = measures, checkpoint
         weights, n = measures.sample.weights, measures.sample.table.n_rows
         self._weights = np.ones(n) if weights is None else weights
@@ -69,6 +74,15 @@ class Chance:
             means, support_ess = piece.means(self._weights), piece.support_ess(self._weights)
             rests_on.append(piece.rests_on(means, support_ess, self._ess))
         self._rests_on = np.concatenate(rests_on)
+        if whole.is_lazy:
+            ess = (
+                self._n_rows
+                if whole.weights is None
+                else self._n_rows**2 / (whole.weights @ whole.weights)
+            )
+            more, self._ess = float(ess / self._ess), float(ess)
+            self._rests_on *= more
+            self._noises = [one._replace(variance=one.variance / more) for one in self._noises]
 
     def levels(self, found: Sweep, tests: int, spreads: Floats | float = 1.0) -> Floats:
         """(variables, points, keys), with the risk shared among `tests` tilts for each key."""
@@ -78,7 +92,7 @@ class Chance:
             whole = chi_squared(self._ess, found.lone.ess, found.lone.kl)
             # A tilt can thin out the rows behind a value more than it does the table.
             own = np.fmax(whole[..., None], self._rests_on / np.maximum(found.rests_on, 1) - 1)
-            draws = np.fmax(len(self._weights) * whole / found.lone.jump**2, 1)
+            draws = np.fmax(self._n_rows * whole / found.lone.jump**2, 1)
         quantiles = [
             np.max([tail.quantile(draws, z) for tail in noise.tails], axis=0)
             for noise in self._noises

@@ -22,6 +22,8 @@ from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.solver.joint.leverage import Fit
 from ethik_widget.solver.joint.projector import Projector
+from ethik_widget.solver.lazy.vectors import together
+from ethik_widget.solver.sums import reduce
 from ethik_widget.stress.solution import Solution
 from ethik_widget.stress.wording import show_key
 
@@ -43,7 +45,9 @@ def contributions(
     owners = [_column_of(study, constraint.key) for constraint in solution.constraints]
     codes, names = pd.factorize(np.array(owners, dtype=object))
     base = study.base_weights / study.table.n_rows
-    change = float(measures.evaluate(solution.weights)[0] - measures.baseline[0])
+    steps = [lambda: measures.evaluate(solution.weights), lambda: measures.baseline]
+    after, before, _ = study.together(*steps, lambda: solution.projector.means(base))
+    change = float(after[0] - before[0])
     parts, limits = np.full(len(names), change), np.full((len(names), 2), np.nan)
     if len(names) and math.isfinite(change):
         path = _Path(solution.projector, measures, codes, base, solution.target, checkpoint)
@@ -82,21 +86,31 @@ class _Path:
     def fits(self, nodes: int) -> list[tuple[float, Fit]]:
         """The regression at each Gauss–Legendre node, with the node's weight."""
         if nodes not in self._fits:
-            tilt, found = None, []
-            for place, weight in zip(*leggauss(nodes), strict=True):
+            places, weights = leggauss(nodes)
+            last = None
+
+            def fit_at(place: float) -> Fit:
+                nonlocal last
                 self.checkpoint()
                 target = self.start + (place + 1) / 2 * (self.target - self.start)
-                tilt = self.projector.solve(target, start=tilt)
-                found.append((float(weight) / 2, Fit(self.projector, tilt)))
-            self._fits[nodes] = found
+                return Fit(self.projector, last := self.projector.solve(target, start=last))
+
+            fits = self.measures.each(fit_at, places)
+            self._fits[nodes] = list(zip((weights / 2).tolist(), fits, strict=True))
         return self._fits[nodes]
 
     def influence(self, fit: Fit) -> Floats:
+        if self.measures.sample.is_lazy:
+            together(
+                fit.shares, lambda: self.measures.prepare(fit.shares), lambda: fit.leverage_bound
+            )
         with np.errstate(all="ignore"):
             return self.measures.influence(0, fit.shares)
 
     def parts(self, nodes: int) -> Floats:
-        return np.sum([weight * self._slopes(fit) for weight, fit in self.fits(nodes)], axis=0)
+        return reduce(
+            self.measures.each(lambda node: node[0] * self._slopes(node[1]), self.fits(nodes))
+        )
 
     def _slopes(self, fit: Fit) -> Floats:
         if not self.measures.indicators[0].needs_bootstrap:
@@ -114,20 +128,29 @@ class _Path:
 def _closed_form(path: _Path, parts: Floats, solution: Solution, level: float) -> Iterator[Any]:
     """A part errs through the slopes, the unstressed means, and a match's targets."""
     fits, design = path.fits(_NODES[0]), path.projector.design
-    influences = [path.influence(fit) for _, fit in fits]
-    residuals = [w * fit.effects(g) for (w, fit), g in zip(fits, influences, strict=True)]
-    slopes = np.sum([w * fit.slopes(g) for (w, fit), g in zip(fits, influences, strict=True)], 0)
     start, end = map(path.projector.in_design_units, (path.start, path.target))
-    for part, own in zip(parts, path.owned, strict=True):
+
+    def at_node(node: tuple[float, Fit]) -> tuple[Floats, Floats]:
+        weight, fit = node
+        influence = path.influence(fit)
+        return fit.effects(influence) * weight, fit.slopes(influence) * weight
+
+    residuals, each_slopes = zip(*path.measures.each(at_node, fits), strict=True)
+    slopes, degrees = reduce(each_slopes), fits[-1][1].degrees_of_freedom
+
+    def limits(at: int) -> tuple[float, float]:
         path.checkpoint()
+        own, drawn = path.owned[at], None
         effects = -path.base * design.along(own * slopes, start)
         for (_, fit), residual in zip(fits, residuals, strict=True):
             effects += residual * fit.score(own * path.move)
         if solution.target_rows < math.inf:
             drawn = np.sqrt(solution.fit.shares / solution.target_rows)
-            effects = np.append(effects, drawn * design.along(own * slopes, end))
-        below, above = margins(Noise.of(effects, fits[-1][1].degrees_of_freedom), level)
-        yield part - below, part + above
+            drawn *= design.along(own * slopes, end)
+        below, above = margins(Noise.of(effects, degrees, more=drawn), level)
+        return parts[at] - below, parts[at] + above
+
+    return iter(path.measures.each(limits, range(len(parts))))
 
 
 def _resampled(path: _Path, parts: Floats, solution: Solution, level: float) -> Iterator[Any]:

@@ -12,25 +12,34 @@ from ethik_widget.indicators import terms
 from ethik_widget.indicators.intervals import normal_quantile, rate_margins
 from ethik_widget.indicators.keys import Key
 from ethik_widget.indicators.layout import Layout
+from ethik_widget.indicators.lazy import measures_of
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import FEWEST_ROWS
 from ethik_widget.inputs.floats import as_stored
 from ethik_widget.inputs.predictions.scores import Prediction
 from ethik_widget.progress import Checkpoint, no_op
-from ethik_widget.solver.arrays import Floats
+from ethik_widget.solver.arrays import Floats, Ints
+from ethik_widget.solver.lazy.vectors import on_excerpt, rowwise, total
 
 _BINS, _ROC_POINTS, CUT_OFFS = 10, 200, 101
 # Quantiles are read from about this many rows.
 _PROBES = 20_000
 
 
-def _rows(study: Study, scenario: Scenario, measures: Measures, k: int) -> tuple[Floats, ...]:
-    """A key's scores and outcomes, and their weights before and under the stress."""
+def _rows(study: Study, scenario: Scenario, measures: Measures, k: int) -> tuple[Any, ...]:
+    """A key's scores, its outcomes, its rows, and their weights before and under the stress."""
     layout, key = Layout(study.sample), measures.keys[k]
-    rows, kept = layout.rows(key), layout.kept_rows(key.group, measures.indicators[k])
-    exposure = 1.0 if study.sample.exposure is None else study.sample.exposure[kept]
-    weights = (own[kept] * exposure for own in (study.base_weights, row_weights(scenario)))
-    return rows.score[kept], terms.actual(rows)[kept].astype(float), *weights
+    rows, indicator = layout.rows(key), measures.indicators[k]
+    sides = (
+        layout.row_weights(key.group, indicator, w)
+        for w in (study.base_weights, row_weights(scenario))
+    )
+    return (
+        rows.score,
+        rows.of(terms.actual).astype(float),
+        layout.marks(key.group, indicator),
+        *sides,
+    )
 
 
 def _quantiles(scores: Floats, count: int) -> Floats:
@@ -40,50 +49,61 @@ def _quantiles(scores: Floats, count: int) -> Floats:
 
 def calibration(study: Study, scenario: Scenario, level: float, **keys: Any) -> pd.DataFrame:
     """By tenth of the rows, the mean prediction and the mean outcome, before and under a stress."""
-    measures, parts = study.measures("ae_ratio", **keys), []
-    for k, key in enumerate(measures.keys):
-        scores, truth, *sides = _rows(study, scenario, measures, k)
-        codes = np.searchsorted(
-            _quantiles(scores, min(_BINS, len(scores) // FEWEST_ROWS + 1)), scores, "right"
-        )
-        codes = (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
+    measures = study.measures("ae_ratio", **keys)
+
+    def of_key(k: int) -> pd.DataFrame:
+        scores, truth, kept, before, after = _rows(study, scenario, measures, k)
+        own = on_excerpt(scores)[on_excerpt(kept)]
+        edges = _quantiles(own, min(_BINS, len(own) // FEWEST_ROWS + 1))
+        codes, count = np.searchsorted(edges, scores, "right"), len(edges) + 1
+        quantities = [
+            kept,
+            after**2,
+            *(w * x for w in (before, after) for x in (1.0, scores, truth)),
+        ]
+        rows, squares, *sums = total(_weighted_sums, 1.0, codes, count, quantities)
         columns: dict[str, Any] = {}
         with np.errstate(all="ignore"):
-            for prefix, weights in zip(("baseline_", ""), sides, strict=True):
-                total = np.bincount(codes, weights)
-                observed = np.bincount(codes, weights * truth) / total
-                columns[f"{prefix}predicted"] = np.bincount(codes, weights * scores) / total
-                columns[f"{prefix}observed"] = observed
-            ess = np.nan_to_num(total**2 / np.bincount(codes, weights**2))
-            variance = np.bincount(codes, (weights * (truth - observed[codes])) ** 2) / total**2
-            below = above = normal_quantile(level) * np.sqrt(variance)
-            if study.sample.outcomes.classes and len(ess):
+            for prefix, (mass, predicted, real) in (("baseline_", sums[:3]), ("", sums[3:])):
+                columns[f"{prefix}predicted"] = predicted / mass
+                columns[f"{prefix}observed"] = observed = real / mass
+            ess = np.nan_to_num(mass**2 / squares)
+            if study.sample.outcomes.classes:
                 rates = zip(observed, observed * (1 - observed) / ess, ess, strict=True)
                 below, above = np.transpose([rate_margins(*rate, level) for rate in rates])
+            else:
+                errors = after * (truth - rowwise(np.take, observed, codes))
+                below = above = (
+                    normal_quantile(level) * np.sqrt(np.bincount(codes, errors**2, count)) / mass
+                )
         columns |= {"low": observed - below, "high": observed + above, "ess": ess}
-        parts.append(
-            _frame(key, columns | {"status": np.where(ess < FEWEST_ROWS, "few rows", "ok")})
-        )
-    return pd.concat(parts, ignore_index=True)
+        columns["status"] = np.where(ess < FEWEST_ROWS, "few rows", "ok")
+        return _frame(measures.keys[k], {name: own[rows > 0] for name, own in columns.items()})
+
+    return pd.concat(study.each(of_key, range(len(measures.keys))), ignore_index=True)
 
 
 def roc(study: Study, scenario: Scenario, **keys: Any) -> pd.DataFrame:
     """The false and the true positive rate at many cut-offs, before and under a stress."""
-    measures, parts = study.measures("auc", **keys), []
-    for k, key in enumerate(measures.keys):
-        scores, truth, *sides = _rows(study, scenario, measures, k)
-        own = study.sample.outcomes.models[key.model]
+    measures = study.measures("auc", **keys)
+
+    def of_key(k: int) -> pd.DataFrame:
+        scores, truth, kept, *sides = _rows(study, scenario, measures, k)
+        own = study.sample.outcomes.models[measures.keys[k].model]
         in_force = [] if own.threshold is None else [as_stored(own.threshold, own.float_type)]
-        cuts = [_quantiles(scores[truth == side], _ROC_POINTS // 2) for side in (0, 1)]
+        classes = on_excerpt([kept & (truth == side) for side in (0, 1)])
+        cuts = [_quantiles(on_excerpt(scores)[rows], _ROC_POINTS // 2) for rows in classes]
         cut_offs = np.unique(np.r_[-np.inf, *cuts, in_force, np.inf])
         codes = np.searchsorted(cut_offs, scores, side="right") - 1
-        columns: dict[str, Any] = {"threshold": cut_offs}
-        for prefix, weights in zip(("baseline_", ""), sides, strict=True):
-            for name, members in (("fpr", 1 - truth), ("tpr", truth)):
-                above = np.bincount(codes, weights * members, len(cut_offs))[::-1].cumsum()[::-1]
-                columns[prefix + name] = above / (above[0] or np.nan)
-        parts.append(_frame(key, columns))
-    return pd.concat(parts, ignore_index=True)
+        masses = [weights * members for weights in sides for members in (1 - truth, truth)]
+        above = total(_weighted_sums, 1.0, codes, len(cut_offs), masses)[:, ::-1].cumsum(axis=1)[
+            :, ::-1
+        ]
+        names = "baseline_fpr", "baseline_tpr", "fpr", "tpr"
+        rates = {name: one / (one[0] or np.nan) for name, one in zip(names, above, strict=True)}
+        return _frame(measures.keys[k], {"threshold": cut_offs} | rates)
+
+    return pd.concat(study.each(of_key, range(len(measures.keys))), ignore_index=True)
 
 
 def cut_off_range(model: Prediction) -> tuple[float, float]:
@@ -129,7 +149,7 @@ def _cut(measures: Measures, name: str | None, cut_off: float) -> Measures:
     sample = measures.sample
     models = {name: sample.outcomes.models[name].with_threshold(cut_off)}
     sample = replace(sample, outcomes=replace(sample.outcomes, models=models))
-    return Measures(sample, list(zip(measures.keys, measures.indicators, strict=True)))
+    return measures_of(sample, list(zip(measures.keys, measures.indicators, strict=True)))
 
 
 def _at(
@@ -152,15 +172,19 @@ def _from_cells(
     edges = np.array([as_stored(cut, model.float_type) for cut in cut_offs])
     passed = np.searchsorted(edges, model.scores, side="right")
     positive, negative = (_cut(measures, name, cut).columns for cut in (-np.inf, np.inf))
-    means = []
-    for weights in sides:
-        above, below = (
-            np.array([np.bincount(passed, weights * term, len(edges) + 1) for term in columns])
-            for columns in (positive, negative)
-        )
-        sums = above[:, ::-1].cumsum(axis=1)[:, ::-1][:, 1:] + below.cumsum(axis=1)[:, :-1]
-        means.append(sums.T / weights.sum())
+
+    def under(weights: Floats) -> Floats:
+        sums = total(_weighted_sums, weights, passed, len(edges) + 1, [*positive, *negative])
+        above, below = np.split(sums, 2)
+        whole = above[:, ::-1].cumsum(axis=1)[:, ::-1][:, 1:] + below.cumsum(axis=1)[:, :-1]
+        return np.asarray(whole.T / weights.sum())
+
+    means = measures.each(under, sides)
     return measures.values(np.stack(means, axis=1))
+
+
+def _weighted_sums(weights: Any, codes: Ints, count: int, columns: list[Floats]) -> Floats:
+    return np.array([np.bincount(codes, weights * column, count) for column in columns])
 
 
 def _frame(key: Key, columns: dict[str, Any]) -> pd.DataFrame:

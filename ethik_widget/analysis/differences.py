@@ -1,6 +1,7 @@
 """One value minus another on the same rows, with a paired band."""
 
 import math
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from ethik_widget.indicators.bands import Estimate, bootstrap, bootstrap_limits,
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import STATUSES
 from ethik_widget.progress import Checkpoint, no_op
+from ethik_widget.solver.lazy.vectors import together
 from ethik_widget.stress import formats
 from ethik_widget.stress.solution import Solution
 
@@ -73,29 +75,31 @@ def differences(
     checkpoint: Checkpoint = no_op,
 ) -> list[Difference]:
     """For each pair of keys, the first under one solution minus the second under the other."""
-    first, second = (read_solution(measures, solution) for solution in solutions)
+    first, second = measures.each(partial(read_solution, measures), solutions)
     sums = [(measures.means(s.weights), measures.support_ess(s.weights)) for s in solutions]
-    draws, found = None, []
-    for a, b in pairs:
+    draws = cache(partial(_resampled, measures, solutions, checkpoint))
+
+    def of_pair(pair: tuple[int, int]) -> Difference:
         checkpoint()
+        a, b = pair
         value, limits = float(first.value[a] - second.value[b]), (math.nan, math.nan)
         if level is None or math.isnan(value):
             pass
         elif a == b and not solutions[0].constraints:
             limits = 0.0, 0.0
         elif measures.indicators[a].needs_bootstrap:
-            draws = _resampled(measures, solutions, checkpoint) if draws is None else draws
-            limits = bootstrap_limits(value, draws[:, 0, a] - draws[:, 1, b], level)
+            limits = bootstrap_limits(value, draws()[:, 0, a] - draws()[:, 1, b], level)
         else:
-            estimates = (
-                Estimate.of(measures, a, solutions[0], *sums[0]),
-                Estimate.of(measures, b, solutions[1], *sums[1]),
+            ours, theirs = measures.each(
+                lambda side: Estimate.of(measures, pair[side], solutions[side], *sums[side]), (0, 1)
             )
-            limits = difference_limits(measures, (a, b), estimates, level)
+            limits = difference_limits(measures, pair, (ours, theirs), level)
         reach = measures.highest[a] - measures.lowest[a]
         low, high = np.clip(limits, -reach, reach).tolist()
-        found.append(Difference(value, low, high, STATUSES[min(first.status[a], second.status[b])]))
-    return found
+        return Difference(value, low, high, STATUSES[min(first.status[a], second.status[b])])
+
+    steps = [one.fit.prepare_bands for one in solutions if level and measures.sample.is_lazy]
+    return together(solutions[0].weights, partial(measures.each, of_pair, pairs), *steps)[0]  # type: ignore[no-any-return]
 
 
 def _resampled(

@@ -109,7 +109,7 @@ def held_constraints(study: Study, hold: Any, moved: Feature, given: Spec) -> li
     if hold is None:
         return []
     features = _held_features(study.table, hold, [*given, moved.name])
-    check_constraints(len(features), study.table.n_rows)
+    check_constraints(len(features), study.table.held_rows)
     means = dict(zip(study.table.features, study.moments.means, strict=True))
     return [mean_constraint(study.subjects.feature(f.name), means[f.name]) for f in features]
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ethik_widget.inputs.table.table import CategoricalColumn, Table
 from ethik_widget.solver.arrays import Floats
+from ethik_widget.solver.lazy.vectors import each
 from ethik_widget.stress.constraints import observed_mean, observed_moments
 
 
@@ -18,17 +19,18 @@ class Moments(NamedTuple):
 
 def feature_means(table: Table, weights: Floats) -> Floats:
     """One pass per column, however many levels it has."""
-    means: dict[str, float] = {}
-    total = weights.sum()
-    for name, column in table.columns.items():
-        features = table.features_of(name)
-        if isinstance(column, CategoricalColumn):
-            slots = len(column.levels) + 1
-            missing, *levels = np.bincount(column.codes.astype(np.intp) + 1, weights, slots) / total
-            shares = dict(zip(column.levels, levels, strict=True))
-            means |= {f.name: missing if f.level is None else shares[f.level] for f in features}
-        else:
-            means |= {f.name: observed_mean(table.values(f.name), weights) for f in features}
+
+    def of_column(name: str) -> dict[str, float]:
+        column, features = table.columns[name], table.features_of(name)
+        if not isinstance(column, CategoricalColumn):
+            found = each(lambda f: observed_mean(table.values(f.name), weights), features, weights)
+            return {feature.name: mean for feature, mean in zip(features, found, strict=True)}
+        totals = np.bincount(column.codes.astype(np.intp) + 1, weights, len(column.levels) + 1)
+        missing, *levels = totals / totals.sum()
+        shares = dict(zip(column.levels, levels, strict=True))
+        return {f.name: missing if f.level is None else shares[f.level] for f in features}
+
+    means = {k: v for own in each(of_column, table.columns, weights) for k, v in own.items()}
     return np.array([means[name] for name in table.features], dtype=np.float64)
 
 

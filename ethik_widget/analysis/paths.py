@@ -1,10 +1,11 @@
 """One feature moved along its slider, under other constraints."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from ethik_widget.analysis.batches import read_together
+from ethik_widget.analysis.batches import batched, read_together
 from ethik_widget.analysis.readings import Readings, read_solution, stack
 from ethik_widget.analysis.study import Study
 from ethik_widget.indicators.measures import Measures
@@ -43,10 +44,11 @@ class Path:
         self._checkpoint()
         constraints = [*self._held, *self._study.plan(spec).constraints]
         try:
-            self.start = solve(constraints, self._study.sample, start=self.start, explain=False)
+            solution = solve(constraints, self._study.sample, start=self.start, explain=False)
         except InfeasibleStress:
             return None
-        return self.start
+        self.start = solution
+        return solution
 
 
 def walk(
@@ -67,17 +69,29 @@ def walk(
     middle = int(np.abs(taus[order]).argmin())
     targets = np.empty((len(taus), len(reported)))
     specs = [with_tau(given, feature.name, tau) for tau in taus]
+    is_ranked = any(study.sliders[name].ranked for name in reported)
+    plans = {} if held or is_ranked else batched(study, specs, measures)
     readings: dict[int, Readings] = {}
-    if not held and not any(study.sliders[name].ranked for name in reported):
-        readings = read_together(study, specs, measures, band, checkpoint)
-    first = None
-    for side in (order[middle:], order[:middle][::-1]):
-        path.start = first or path.start
-        for i in side:
-            spec = specs[i]
-            solution = None if i in readings else path.solve(spec)
-            first = first or solution
-            targets[i] = [_target(study, name, spec[name][0], solution) for name in reported]
-            if i not in readings:
-                readings[i] = read_solution(measures, solution, band, checkpoint)
+
+    def in_a_batch() -> None:
+        readings.update(read_together(study, plans, measures, band, checkpoint))
+
+    def at(i: int) -> Solution | None:
+        solution = None if i in readings else path.solve(specs[i])
+        targets[i] = [_target(study, name, specs[i][name][0], solution) for name in reported]
+        if i not in readings:
+            readings[i] = read_solution(measures, solution, band, checkpoint)
+        return solution
+
+    if study.sample.is_lazy:
+        apart = [partial(at, i) for i in range(len(taus)) if i not in plans]
+        study.together(lambda: (in_a_batch(), study.each(at, plans)), *apart)  # type: ignore[func-returns-value]
+    else:
+        in_a_batch()
+        first = None
+        for side in (order[middle:], order[:middle][::-1]):
+            path.start = first or path.start
+            for i in side:
+                solution = at(i)
+                first = first or solution
     return targets, stack([readings[i] for i in range(len(taus))])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -46,8 +47,9 @@ def ranking(
     budget, features = check_budget(kl), study.table.select(None)
     measures = study.measures(indicator, model=model, label=label, group=group)
     check_result_rows(len(features) * len(measures.keys))
-    found = Sweeper(study, measures).along(features, Budget(budget), checkpoint=checkpoint)
-    chance = _chance(study, Chance(measures, checkpoint or no_op), features, found)
+    sweep = partial(Sweeper(study, measures).along, features, Budget(budget), checkpoint=checkpoint)
+    found, _ = study.together(sweep, lambda: measures.baseline)
+    chance = _chance(study.sampled, Chance(measures, checkpoint or no_op), features, found)
     ends = found.readings
     moves = np.abs(ends.value - measures.baseline)
     importance = np.fmax(moves[:, 0], moves[:, 1])
@@ -95,7 +97,7 @@ def leading(
 
 def _are_twins(study: Study, first: str, second: str) -> bool:
     """Whether one's column decides the other, as with a code and its label or a change of unit."""
-    table = study.table
+    table = study.sampled.table
     rows = slice(None, None, -(-table.n_rows // _TWIN_ROWS))
     for name, other in ((first, second), (second, first)):
         values, column = table.values(name, rows), table.columns[table.features[other].column]

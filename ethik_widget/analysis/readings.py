@@ -1,6 +1,7 @@
 """Indicators read off stressed samples, as arrays."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +12,10 @@ from ethik_widget.indicators.measures import Measures, Tilted
 from ethik_widget.indicators.status import status_codes
 from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.solver.arrays import Floats, Ints
+from ethik_widget.solver.lazy.vectors import together, total
 from ethik_widget.solver.marginal.swept import Swept
 from ethik_widget.solver.strain import Strain
+from ethik_widget.solver.sums import products
 from ethik_widget.stress.solution import Solution
 
 
@@ -68,15 +71,24 @@ def _read_piece(
     measures: Measures, solution: Solution, band: float | None, checkpoint: Checkpoint
 ) -> Readings:
     weights, _, kl, ess = solution.projection
+    if measures.sample.is_lazy:
+        together(weights, partial(measures.prepare, weights), lambda: solution.fit.leverage_bound)
     means, support_ess = measures.means(weights), measures.support_ess(weights)
     values, limits = measures.evaluate(weights, means), None
     if band:
-        limits = band_limits(measures, solution, means, support_ess, values, band, checkpoint)
+        sums = means, support_ess, values
+        banded = partial(band_limits, measures, solution, *sums, band, checkpoint)
+        limits = together(weights, banded, *[solution.fit.prepare_bands] * measures.sample.is_lazy)[
+            0
+        ]
 
     def effects() -> Floats:
         columns = [*measures.columns, *measures.proxies.values()]
-        contrasts = solution.fit.contrasts
-        return np.array([[0.0 if c is None else g @ c for g in columns] for c in contrasts])
+        none = np.zeros(len(columns))
+        pulls = measures.each(
+            lambda c: none if c is None else total(products, c, columns), solution.fit.contrasts
+        )
+        return np.array(pulls)
 
     tilt = Tilted(ess, kl, solution.fit.strain, effects)
     status = measures.status_codes(values, means, support_ess, tilt)

@@ -1,5 +1,6 @@
 """The user's own rows, chosen by weight."""
 
+import zlib
 from numbers import Integral
 from typing import Any
 
@@ -7,27 +8,62 @@ import numpy as np
 import pandas as pd
 
 from ethik_widget.inputs.limits import check_result_rows
-from ethik_widget.inputs.table.table import Table
+from ethik_widget.inputs.table.table import LazyTable, Table
 from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.selection import largest_rows
+from ethik_widget.solver.lazy.picks import joined, rows_of_largest
+from ethik_widget.solver.lazy.vectors import refuse, total
 
 
 def heaviest(table: Table, weights: Floats, count: Any) -> pd.DataFrame:
-    positions = largest_rows(weights, _checked_count(count))
-    frame = table.take(positions).copy()
+    own, rows = rows_of_largest(weights, _checked_count(count), rows_to_take(table))
+    frame = as_frame(table, rows).copy()
     name = "weight"
     while name in frame.columns:
         name = f"stress {name}"
-    frame.insert(0, name, weights[positions])
+    frame.insert(0, name, own)
     return frame
+
+
+def rows_to_take(table: Table) -> Any:
+    """A vector to pick rows from, which `as_frame` then turns into the user's own."""
+    return table.frame if isinstance(table, LazyTable) else range(table.n_rows)
+
+
+def as_frame(table: Table, rows: Any) -> pd.DataFrame:
+    return rows if isinstance(table, LazyTable) else table.take(rows)  # type: ignore[no-any-return]
 
 
 def resample(table: Table, weights: Floats, count: Any, seed: Any) -> pd.DataFrame:
     if count is not None:
         check_result_rows(_checked_count(count))
-    size = len(weights) if count is None else count
     generator = np.random.default_rng(seed)
-    return table.take(generator.choice(len(weights), size, p=weights / weights.sum()))
+    if not isinstance(table, LazyTable):
+        size = len(weights) if count is None else count
+        return table.take(generator.choice(len(weights), size, p=weights / weights.sum()))
+    if count is None:
+        refuse("a resample of the table's own size (pass n=)")
+    entropy = int(generator.integers(1 << 62))
+    return total(_draw, weights, table.frame, count, entropy, merge=_either, keep=False)[1]  # type: ignore[no-any-return]
+
+
+def _draw(weights: Floats, frame: pd.DataFrame, count: int, entropy: int) -> tuple[Any, ...]:
+    mass = float(weights.sum())
+    generator = np.random.default_rng(
+        [entropy, zlib.crc32(weights.tobytes() + str(frame.index[0]).encode())]
+    )
+    rows = generator.choice(len(frame), count, p=weights / mass if mass else None)
+    return mass, frame.iloc[rows], int(generator.integers(1 << 62))
+
+
+def _either(a: Any, b: Any) -> tuple[Any, ...]:
+    """Each draw comes from one of two blocks, by their weights."""
+    generator, count = np.random.default_rng([a[2], b[2]]), len(a[1])
+    from_second = generator.random(count) * (a[0] + b[0]) < b[0]
+    return (
+        a[0] + b[0],
+        joined(a[1], b[1]).iloc[np.arange(count) + count * from_second],
+        int(generator.integers(1 << 62)),
+    )
 
 
 def _checked_count(count: Any) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
-from functools import cached_property
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,10 @@ from ethik_widget.analysis.readings import read_solution
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.tables import between_column, in_user_units, key_columns, status_column
 from ethik_widget.indicators.intervals import check_level
-from ethik_widget.indicators.measures import Measures
+from ethik_widget.indicators.lazy import measures_of
 from ethik_widget.indicators.status import STATUSES, status_codes
+from ethik_widget.inputs.table.table import LazyTable
+from ethik_widget.memo import cached_property
 from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress.constraints import observed_mean
@@ -58,12 +60,14 @@ class Scenario:
 
     @property
     def weights(self) -> pd.Series:
-        """Each row's weight, with mean 1 and the index of X.
+        """Each row's weight, with mean 1 and the index of X; for a Dask table, a Dask series.
 
         >>> scenario = ew.Audit(*ew.datasets.adult()[:2]).stress({"age": 0.5})
         >>> print(f"{scenario.weights.mean():.3f}")
         1.000
         """
+        if isinstance(table := self._study.table, LazyTable):
+            return table.partitions.series(self._solution.weights, "weight")  # type: ignore[no-any-return]
         return pd.Series(self._solution.weights.copy(), self._study.table.index, name="weight")
 
     @property
@@ -156,7 +160,7 @@ class Scenario:
         sides = [study.single(found, model=name, label=label, group=group) for name in models]
         if sides[0].keys == sides[1].keys:
             raise ValueError(f"models names {models[0]!r} twice; name two different models")
-        both = Measures(study.sample, [(side.keys[0], found) for side in sides])
+        both = measures_of(study.sample, [(side.keys[0], found) for side in sides])
         return differences(both, [(0, 1)], (solution, solution), level)[0]
 
     def contributions(
@@ -241,8 +245,11 @@ class Scenario:
 
     @cached_property
     def _lines(self) -> list[str]:
-        before, after = self._study.base_weights, self._solution.weights
-        return [f"{c}: {read(before)} → {read(after)}" for c, read in self._plan.lines]
+        study, sides = self._study, (self._study.base_weights, self._solution.weights)
+        return study.each(
+            lambda line: f"{line.caption}: {' → '.join(study.each(line.read, sides))}",
+            self._plan.lines,
+        )
 
     def __repr__(self) -> str:
         lines = self._lines[:_LINES_SHOWN] or ["no stress"]
@@ -297,6 +304,8 @@ def lines_of(scenario: Scenario) -> list[str]:
 
 
 def mean_of(scenario: Scenario, feature: str) -> float:
+    if scenario._study.sample.is_lazy and not scenario._solution.constraints:
+        return scenario._study.sliders[feature].mean
     return observed_mean(scenario._study.table.values(feature), row_weights(scenario))
 
 
@@ -309,12 +318,13 @@ def indicator_table(
     **selectors: Any,
 ) -> pd.DataFrame:
     measures = scenario._study.measures(indicators, **selectors)
-    readings = read_solution(measures, scenario._solution, check_level(band), checkpoint)
+    read = partial(read_solution, measures, scenario._solution, check_level(band), checkpoint)
+    readings, baseline = scenario._study.together(read, lambda: measures.baseline)
     numbers = {name: np.array(getattr(readings, name)) for name in ("value", "low", "high")}
     keys = key_columns(measures.keys, np.arange(len(measures.keys)))
     status = status_column(readings.status)
     last = {"status": status, **between_column(measures, readings)}
-    return pd.DataFrame({**keys, "baseline": measures.baseline, **numbers, **last})
+    return pd.DataFrame({**keys, "baseline": baseline, **numbers, **last})
 
 
 def shift_table(scenario: Scenario) -> pd.DataFrame:

@@ -1,8 +1,8 @@
 """A sample with its settings: what every analysis starts from."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
-from functools import cached_property
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from ethik_widget.analysis.moments import Moments, feature_moments
 from ethik_widget.indicators.catalog import CATALOG
 from ethik_widget.indicators.custom import with_distinct_names
+from ethik_widget.indicators.gaps import group_sizes
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import (
     ALL,
@@ -18,12 +19,15 @@ from ethik_widget.indicators.keys import (
     keys_of,
     single_key,
 )
+from ethik_widget.indicators.lazy import measures_of
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.inputs.limits import check_constraints
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.inputs.table.table import Table
-from ethik_widget.memo import Memo
+from ethik_widget.memo import Memo, cached_property
+from ethik_widget.progress import Checkpoint, progress
 from ethik_widget.solver.arrays import Floats
+from ethik_widget.solver.lazy.vectors import each, ones_like, together
 from ethik_widget.solver.threads import thread_count
 from ethik_widget.stress.plan import Plan, checked_spec, make_plan
 from ethik_widget.stress.sliders import Sliders
@@ -81,7 +85,7 @@ class Study:
     @cached_property
     def base_weights(self) -> Floats:
         weights = self.sample.weights
-        return np.ones(self.table.n_rows) if weights is None else weights
+        return ones_like(self.table.index) if weights is None else weights
 
     @cached_property
     def unstressed(self) -> Solution:
@@ -89,7 +93,49 @@ class Study:
 
     @cached_property
     def moments(self) -> Moments:
-        return feature_moments(self.table, self.base_weights)
+        if not self.sample.is_lazy:
+            return feature_moments(self.table, self.base_weights)
+        sliders = [self.sliders[name] for name in self.table.features]
+        return Moments(*np.transpose([(slider.mean, slider.sd) for slider in sliders]))
+
+    @property
+    def sampled(self) -> "Study":
+        """Itself; or on partitions, the study of the rows that the kernel holds."""
+        return self._of_excerpt if self.sample.is_lazy else self
+
+    @cached_property
+    def _of_excerpt(self) -> "Study":
+        return self.of_sample(self.sample.excerpt())
+
+    def each(self, function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+        """`map`; on partitions, the items share their passes."""
+        return each(function, items, self.table.index)
+
+    def each_of_many(
+        self,
+        function: Callable[[Any], Any],
+        items: Collection[Any],
+        title: str,
+        checkpoint: Checkpoint | None,
+    ) -> list[Any]:
+        """`each`, for long work. On partitions, it is the passes that show their progress."""
+        if self.sample.is_lazy:
+            return self.each(function, items)
+        return list(map(function, progress(items, len(items), title, checkpoint)))
+
+    def together(self, *steps: Callable[[], Any]) -> list[Any]:
+        return together(self.table.index, *steps)
+
+    def prepare(self) -> None:
+        """On partitions, measure all the sliders and the groups in the same two passes."""
+        if not self.sample.is_lazy:
+            return
+        # A column's levels are counted together.
+        firsts = {(f.column, f.kind): name for name, f in self.table.features.items()}
+        steps: list[Any] = [partial(self.sliders.__getitem__, name) for name in firsts.values()]
+        if self.sample.groups:
+            steps += [partial(group_sizes, self.sample, with_truth) for with_truth in (False, True)]
+        self.together(*steps, lambda: self.unstressed)
 
     def indicator(self, asked: Any) -> Indicator:
         found = find_indicator(self.sample, asked)
@@ -122,7 +168,7 @@ class Study:
             for indicator in found
             for key in keys_of(self.sample, indicator, model=model, label=label, group=group)
         )
-        return self._measures.get(entries, lambda: Measures(self.sample, entries))
+        return self._measures.get(entries, lambda: measures_of(self.sample, entries))
 
     def single(self, indicator: Any, *, model: Any, label: Any, group: Any) -> Measures:
         """One value, with an error if these choices leave several or none."""
@@ -134,7 +180,7 @@ class Study:
         return checked_spec(self.subjects, spec)
 
     def plan(self, spec: Spec) -> Plan:
-        check_constraints(len(spec), self.table.n_rows)
+        check_constraints(len(spec), self.table.held_rows)
         return make_plan(self.subjects, spec, self.base_weights)
 
     def rescaled(self, scale: Any) -> "Study":

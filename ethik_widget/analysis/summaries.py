@@ -1,7 +1,9 @@
 """Variables stressed one at a time, with all the points of many solved on their summaries."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +11,9 @@ from ethik_widget.inputs.table.table import Feature
 from ethik_widget.memo import Memo
 from ethik_widget.progress import Checkpoint, progress
 from ethik_widget.solver.arrays import Floats, Mask
+from ethik_widget.solver.lazy.columns import LazyColumn, LazyStatistics
+from ethik_widget.solver.lazy.ordered import describe
+from ethik_widget.solver.lazy.vectors import each, is_lazy, ones_like, together
 from ethik_widget.solver.marginal.columns import Column, Extent, moved_rows, summarise
 from ethik_widget.solver.marginal.statistics import Statistics
 from ethik_widget.solver.marginal.summaries import Summary, by_level
@@ -39,21 +44,31 @@ class Targets(NamedTuple):
 Points = Budget | Targets | Floats
 
 
-class Variables(Protocol):
+class Variables(ABC):
     """What can be stressed one at a time: a table's features, or the cells of images."""
 
     weights: Floats | None
     n_jobs: int
 
+    def statistics(self, columns: Any, supports: Any) -> Statistics:
+        return Statistics(columns, supports, self.weights)
+
+    def each(self, work: Callable[[Any], Any], groups: Sequence[Any]) -> Iterable[Any]:
+        return in_threads(work, groups, self.n_jobs)
+
+    @abstractmethod
     def groups(self, chosen: Sequence[Any], stats: Statistics) -> list[list[int]]:
         """The positions of those that one pass summarises together."""
 
+    @abstractmethod
     def summarise(self, group: Sequence[Any], stats: Statistics) -> tuple[list[Column], Statistics]:
         """Their summaries, and the statistics that those hold."""
 
+    @abstractmethod
     def values(self, variable: Any) -> Floats:
         """What τ acts on, on every row."""
 
+    @abstractmethod
     def reported(self, variable: Any, column: Column, swept: Swept) -> Swept:
         """A batch's results, with targets in the unit of its variables."""
 
@@ -79,7 +94,7 @@ class Summaries:
         kept: int = 0,
     ) -> None:
         self._variables, self._shape = variables, (len(columns), len(supports))
-        self._stats, self._kept = Statistics(columns, supports, variables.weights), Memo(kept)
+        self._stats, self._kept = variables.statistics(columns, supports), Memo(kept)
 
     def prepare(self, *group: Any) -> tuple[list[Column], Statistics]:
         return self._kept.get(group, lambda: self._variables.summarise(group, self._stats))
@@ -91,7 +106,7 @@ class Summaries:
             return _Batch(places, *self.prepare(*(chosen[place] for place in places)))
 
         groups = self._variables.groups(chosen, self._stats)
-        prepared = in_threads(prepare, groups, self._variables.n_jobs)
+        prepared = self._variables.each(prepare, groups)
         count = 2 if isinstance(points, Budget) else np.shape(points)[-1]
         whole = Swept.blank(len(chosen), count, *self._shape)
         for batch in _merged(progress(prepared, len(groups), "summaries", checkpoint)):
@@ -128,7 +143,7 @@ def _merged(batches: Iterable[_Batch]) -> Iterator[_Batch]:
         yield held
 
 
-class Features:
+class Features(Variables):
     """A table's features as `Variables`."""
 
     def __init__(self, sliders: Sliders, n_jobs: int = 1) -> None:
@@ -185,3 +200,41 @@ class Features:
         place = source.levels.index(feature.level) if feature.kind == "level" else -1
         summary = levels[feature.column][place]
         return Column(extent, summary, lambda: moved_rows(read(), stats, has_missing=False))
+
+
+class _LazyFeatures(Features):
+    """The features of a table in partitions. All those that are asked for share one pass."""
+
+    def statistics(self, columns: Any, supports: Any) -> Statistics:
+        return LazyStatistics(columns, supports, self.weights, ones_like(self._table.index))
+
+    def each(self, work: Callable[[Any], Any], groups: Sequence[Any]) -> Iterable[Any]:
+        return each(work, groups, self._table.index)
+
+    def summarise(self, group: Sequence[Feature], stats: Any) -> tuple[list[Column], Statistics]:
+        columns = partial(
+            each, lambda feature: self._lazy_column(feature, stats), group, stats.rows
+        )
+        return together(stats.rows, columns, lambda: stats.ranges)[0], stats
+
+    def _lazy_column(self, feature: Feature, stats: LazyStatistics) -> Column:
+        slider, values = self._sliders[feature.name], self.values(feature)
+        extent = Extent(
+            slider.floor, slider.lo, slider.centre, slider.hi, slider.ceiling, slider.sd
+        )
+        source: Any = self._table.columns[feature.column]
+        if slider.floor == slider.ceiling:
+            return LazyColumn(extent, values, stats)
+        if hasattr(source, "codes"):
+            place = source.levels.index(feature.level) if feature.kind == "level" else -1
+            summary = by_level(source.codes, len(source.levels), stats)[place]
+            return LazyColumn(extent, values, stats, summary=summary)
+        found = describe(values, self.weights, self._sliders.alpha)
+        assert found is not None
+        return LazyColumn(
+            extent, values, stats, ends=found.ends, two_valued=found.spread.two_valued
+        )
+
+
+def features_of(sliders: Sliders, n_jobs: int = 1) -> Features:
+    return (_LazyFeatures if is_lazy(sliders.table.index) else Features)(sliders, n_jobs)

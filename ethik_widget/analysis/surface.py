@@ -12,7 +12,7 @@ from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.tables import readings_frame, stress_columns
 from ethik_widget.indicators.keys import ALL
 from ethik_widget.inputs.limits import check_result_rows
-from ethik_widget.progress import Checkpoint, no_op, progress
+from ethik_widget.progress import Checkpoint, no_op
 
 
 def surface(
@@ -36,18 +36,14 @@ def surface(
     grid, spec, keys = tau_grid(taus), study.checked(given), len(measures.keys)
     check_result_rows(len(grid) ** 2 * keys)
 
-    lines = [
-        walk(
-            study,
-            inner,
-            grid,
-            measures,
-            given=with_tau(spec, outer.name, tau),
-            checkpoint=checkpoint or no_op,
-            reported=[outer.name, inner.name],
-        )
-        for tau in progress(grid, len(grid), "surface", checkpoint)
-    ]
+    def line(tau: float) -> Any:
+        options: dict[str, Any] = {
+            "checkpoint": checkpoint or no_op,
+            "reported": [outer.name, inner.name],
+        }
+        return walk(study, inner, grid, measures, given=with_tau(spec, outer.name, tau), **options)
+
+    lines = study.each_of_many(line, grid, "surface", checkpoint)
     targets, only = np.stack([line[0] for line in lines]), np.zeros(1, np.intp)
     stresses = stress_columns([outer.name], only, grid[:, None], targets[..., 0], keys)
     frame = readings_frame(stresses, measures, stack([line[1] for line in lines]))

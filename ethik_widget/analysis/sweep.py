@@ -6,7 +6,7 @@ band, take a solve on the rows at every point.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -24,15 +24,18 @@ from ethik_widget.analysis.readings import (
 )
 from ethik_widget.analysis.scenario import Scenario, mean_of, stress
 from ethik_widget.analysis.study import Study
-from ethik_widget.analysis.summaries import Features, Points, Summaries, Variables
+from ethik_widget.analysis.summaries import Points, Summaries, Variables, features_of
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import STATUSES, status_codes
 from ethik_widget.inputs.table.table import Feature
+from ethik_widget.memo import cached_property
 from ethik_widget.progress import Checkpoint, no_op, progress
 from ethik_widget.solver import fast
 from ethik_widget.solver.arrays import Floats
+from ethik_widget.solver.lazy.vectors import each, rowwise
 from ethik_widget.solver.marginal.swept import Swept
 from ethik_widget.solver.sums import tilt_to_end
+from ethik_widget.stress.sliders import Slider
 from ethik_widget.stress.specs import Spec
 
 # Up to here a solve on the rows takes a few milliseconds, and gives the weights as well.
@@ -79,8 +82,8 @@ class Sweeper:
         variables: Variables | None = None,
     ) -> None:
         self._study, self.measures, self._watched, self._kept = study, measures, watched, kept
-        self._variables = variables or Features(study.sliders, study.n_jobs)
-        self._last: Scenario | None = None
+        self._variables = variables or features_of(study.sliders, study.n_jobs)
+        self.last: Scenario | None = None
 
     def along(
         self,
@@ -120,18 +123,21 @@ class Sweeper:
             status = STATUSES[status_codes(found.lone.ess, found.lone.kl, strain_of(found.lone))]
             readings = Readings(*(array[0, 0] for array in found.readings))
             return Preview(checked, readings, means, str(status[0, 0]), None)
-        return self.under(stress(study, checked, start=self._last))
+        return self.under(stress(study, checked, start=self.last))
 
     def under(self, scenario: Scenario) -> Preview:
-        self._last = scenario
-        readings = read_solution(self.measures, scenario._solution)
-        means = {name: mean_of(scenario, name) for name in self._watched}
+        self.last = scenario
+        read = partial(read_solution, self.measures, scenario._solution)
+        readings, *found = self._study.together(
+            read, *(partial(mean_of, scenario, name) for name in self._watched)
+        )
+        means = dict(zip(self._watched, found, strict=True))
         return Preview(scenario.spec, readings, means, scenario.status, scenario)
 
     @property
     def keeps_pace(self) -> bool:
         """Whether `at` answers a lone τ from a summary."""
-        return self._study.table.n_rows > SUMMARISE_ABOVE
+        return self._study.table.n_rows > SUMMARISE_ABOVE or self._study.sample.is_lazy
 
     def prepare(self, feature: str) -> None:
         """Summarise a feature, which its first move would otherwise have to wait for."""
@@ -144,11 +150,7 @@ class Sweeper:
     def _summarise(self, measures: Measures) -> Summaries:
         # With very many groups, a summary gives only ξ, and their sums come from the rows.
         columns = [] if measures.is_coded else [*measures.columns, *measures.proxies.values()]
-        supports = (
-            np.empty((0, self._study.table.n_rows), bool)
-            if measures.is_coded
-            else measures.supports
-        )
+        supports = _no_supports(self._study) if measures.is_coded else measures.supports
         for name in self._watched:
             # Centred, and then where it is known if it has missing values.
             centred = self._study.table.values(name) - self._study.sliders[name].mean
@@ -164,7 +166,11 @@ class Sweeper:
         points: Points,
         checkpoint: Checkpoint | None,
     ) -> Sweep:
-        swept = summaries.solve(chosen, points, checkpoint)
+        solve = partial(summaries.solve, chosen, points, checkpoint)
+        # A status may need the unstressed sums, which would otherwise take passes of their own.
+        swept = self._study.together(solve, *[lambda: measures.baseline] * measures.sample.is_lazy)[
+            0
+        ]
         width = 0 if measures.is_coded else len(measures.columns)
         own = width + len(measures.proxies)
         sums, means = iter(np.moveaxis(swept.means[..., own:], -1, 0)), []
@@ -180,26 +186,68 @@ class Sweeper:
         values = measures.values(swept.means)
         between = measures.deciding(swept.means)
         if not measures.additive:
-            ranks_groups = any(one.comparison for one in measures.indicators)
-            values[swept.xi == 0] = measures.baseline
-            between[swept.xi == 0] = measures.deciding_unstressed
-            tilted = iter(tilted_weights(self._variables, chosen, swept.xi, checkpoint))
-            rows, is_slow = (
-                self._study.table.n_rows,
-                any(i.needs_bootstrap for i in measures.indicators),
-            )
-            fast.expect(0 if is_slow else rows * swept.xi.size)
-            while some := list(islice(tilted, 1 if is_slow else max(_SCORED_CELLS // rows, 1))):
-                places, weights = zip(*some, strict=True)
-                stacked = np.array(weights) if weights[1:] else weights[0][None]
-                for k, scores in measures.score_each(stacked).items():
-                    values[*np.transpose(places), k] = scores
-                for place, one in some if ranks_groups else ():
-                    between[place] = measures.deciding(swept.means[place], one)
+            self._score(measures, swept, chosen, values, between, checkpoint)
         rests_on = measures.rests_on(swept.means, swept.support_ess, swept.ess)
         watched = np.stack(means, axis=-1) if means else np.empty((*swept.xi.shape, 0))
         readings = read_swept(measures, swept, values, between)
         return Sweep(swept.targets, readings, swept, rests_on, watched)
+
+    def _score(
+        self,
+        measures: Measures,
+        swept: Swept,
+        chosen: Sequence[Any],
+        values: Floats,
+        between: Any,
+        checkpoint: Checkpoint | None,
+    ) -> None:
+        """Fill in the `values` that are no formula of means, and the groups that decide them."""
+        ranks_groups = any(one.comparison for one in measures.indicators)
+        values[swept.xi == 0] = measures.baseline
+        between[swept.xi == 0] = measures.deciding_unstressed
+
+        def read(place: tuple[int, int], weights: Floats) -> None:
+            for k, value in measures.score(weights).items():
+                values[place][k] = value
+            if ranks_groups:
+                between[place] = measures.deciding(swept.means[place], weights)
+
+        is_slow = any(one.needs_bootstrap for one in measures.indicators)
+        if is_slow or ranks_groups or self._study.sample.is_lazy:
+            return self._at_each_tilt(read, chosen, swept.xi, checkpoint)
+        rows = self._study.table.n_rows
+        fast.expect(rows * swept.xi.size)
+        tilted = iter(tilted_weights(self._variables, chosen, swept.xi, checkpoint))
+        while some := list(islice(tilted, max(_SCORED_CELLS // rows, 1))):
+            places, weights = zip(*some, strict=True)
+            for k, scores in measures.score_each(
+                np.array(weights) if some[1:] else weights[0][None]
+            ).items():
+                values[*np.transpose(places), k] = scores
+
+    def _at_each_tilt(
+        self,
+        read: Callable[[tuple[int, int], Floats], None],
+        chosen: Sequence[Any],
+        xi: Floats,
+        checkpoint: Checkpoint | None,
+    ) -> None:
+        study = self._study
+        if not study.sample.is_lazy:
+            for place, weights in tilted_weights(self._variables, chosen, xi, checkpoint):
+                read(place, weights)
+            return
+
+        def lazily(place: tuple[int, int]) -> None:
+            slider = study.sliders[chosen[place[0]].name]
+            read(
+                place,
+                _lazy_tilt(
+                    study.table.values(slider.feature.name), study.base_weights, slider, xi[place]
+                ),
+            )
+
+        study.each(lazily, map(tuple, np.argwhere(np.abs(xi) > 0).tolist()))
 
     def _by_code(
         self, measures: Measures, swept: Swept, chosen: Sequence[Any], checkpoint: Checkpoint | None
@@ -209,11 +257,15 @@ class Sweeper:
         means, support_ess = (
             np.where(swept.feasible[..., None], np.tile(own, (*shape, 1)), np.nan) for own in sums
         )
-        for place, weights in tilted_weights(self._variables, chosen, swept.xi, checkpoint):
+
+        def read(place: tuple[int, int], weights: Floats) -> None:
+            measures.prepare(weights)
             means[place], support_ess[place] = (
                 measures.means(weights),
                 measures.support_ess(weights),
             )
+
+        self._at_each_tilt(read, chosen, swept.xi, checkpoint)
         return swept._replace(means=means, support_ess=support_ess)
 
     def _on_rows(
@@ -226,8 +278,9 @@ class Sweeper:
         checkpoint: Checkpoint | None,
     ) -> Sweep:
         study = self._study
-        walks = [
-            walk(
+
+        def along(feature: Feature) -> tuple[Floats, Readings]:
+            return walk(
                 study,
                 feature,
                 taus,
@@ -238,23 +291,27 @@ class Sweeper:
                 checkpoint=checkpoint or no_op,
                 reported=[feature.name],
             )
-            for feature in progress(features, len(features), "curves", checkpoint)
-        ]
+
+        walks = study.each_of_many(along, features, "curves", checkpoint)
         targets, readings = zip(*walks, strict=True)
         return Sweep(np.stack(targets)[..., 0], stack(readings))
+
+
+def _no_supports(study: Study) -> Any:
+    return np.empty((0, study.table.n_rows), bool)
 
 
 def sweep_columns(
     study: Study,
     features: Sequence[Feature],
-    columns: Floats,
+    columns: Sequence[Floats] | Floats,
     points: Points,
     on_weights: Callable[[tuple[int, int], Floats], None] | None = None,
     checkpoint: Checkpoint | None = None,
 ) -> Swept:
     """The means of plain columns along each feature; `on_weights` sees each point that moves."""
-    variables, supports = Features(study.sliders, study.n_jobs), np.empty((0, study.table.n_rows))
-    swept = Summaries(variables, columns, supports.astype(bool)).solve(features, points, checkpoint)
+    variables = features_of(study.sliders, study.n_jobs)
+    swept = Summaries(variables, columns, _no_supports(study)).solve(features, points, checkpoint)
     if on_weights:
         for place, weights in tilted_weights(variables, features, swept.xi, checkpoint):
             on_weights(place, weights)
@@ -296,3 +353,15 @@ def tilt_column(values: Floats, base: Floats | None, xis: Floats) -> Iterator[tu
             tilted, own = np.ones(len(is_moved)) if base is None else base.copy(), tilted
             tilted[moved] = own
         yield point, tilted
+
+
+def _lazy_tilt(values: Any, base: Any, slider: Slider, xi: float) -> Any:
+    """As `tilt_column` for one ξ, up to a factor."""
+    distances = np.abs(values - (slider.maximum if xi > 0 else slider.minimum))
+    distances.recipe.found_family()
+    tilted = np.where(base > 0, np.nan_to_num(rowwise(tilt_to_end, distances, abs(xi), base)), 0.0)
+    if not slider.feature.has_missing:
+        return tilted
+    missing = np.isnan(values)
+    moved, whole = each(np.sum, [base * ~missing, tilted], base)
+    return np.where(missing, base, tilted * (moved / whole))

@@ -226,7 +226,7 @@ def to_wire(item: Any, buffers: list[bytes] | None = None) -> Any:
     if type(item) in _PLAIN:
         return item
     if hasattr(item, "__dataclass_fields__"):
-        return {name: to_wire(part, buffers) for name, part in vars(item).items()}
+        return {name: to_wire(part, buffers) for name, part in _fields(item)}
     if isinstance(item, np.ndarray):
         if item.ndim == 1:
             return _numbers(item)
@@ -248,12 +248,16 @@ def wire_patch(item: Any, like: Any) -> Any:
     A dict patches an object's fields, or a list's positions. Anything else replaces.
     """
     if is_dataclass(item) and type(item) is type(like):
-        pairs: Any = ((name, part, getattr(like, name)) for name, part in vars(item).items())
+        pairs: Any = ((name, part, getattr(like, name)) for name, part in _fields(item))
     elif type(item) is list and item and _kinds(item) == _kinds(like) and is_dataclass(item[0]):
         pairs = zip(range(len(item)), item, like, strict=True)
     else:
         return to_wire(item)
     return {name: wire_patch(part, other) for name, part, other in pairs if part is not other}
+
+
+def _fields(item: Any) -> list[tuple[str, Any]]:
+    return [(name, getattr(item, name)) for name in item.__dataclass_fields__]
 
 
 def _kinds(items: Any) -> list[type]:

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from ethik_widget.analysis.scenario import Scenario, check_lines, lines_of, row_weights
+from ethik_widget.analysis.scenario import Scenario, check_lines, lines_of
 from ethik_widget.analysis.study import Study
 from ethik_widget.charts import palette
 from ethik_widget.indicators.catalog import CATALOG
@@ -208,7 +208,7 @@ def caption(scenario: Scenario | None, *notes: str) -> list[str]:
 
 
 def cost(scenario: Scenario) -> str:
-    rows = row_weights(scenario).size
+    rows = scenario._study.table.n_rows
     return f"Effective rows {scenario.ess:,.0f} of {rows:,}, KL {formats.number(scenario.kl)}"
 
 

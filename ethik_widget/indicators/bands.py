@@ -3,7 +3,8 @@
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from ethik_widget.indicators.measures import Measures, Operand
 from ethik_widget.indicators.status import FEWEST_EVENTS
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.errors import InfeasibleStress
+from ethik_widget.solver.lazy.vectors import each, together
+from ethik_widget.solver.sums import reduce
 from ethik_widget.stress.solution import Solution
 
 RESAMPLES = 100
@@ -40,11 +43,11 @@ class Effects(NamedTuple):
 
     @classmethod
     def of(cls, solution: Solution, influence: Floats) -> "Effects":
-        fit, targets = solution.fit, np.zeros(())
+        fit, targets = solution.fit, cast(Any, 0.0)
         if solution.target_rows < math.inf:
             targets = fit.explained(influence) * np.sqrt(fit.shares / solution.target_rows)
-        unseen = fit.unseen_effects(influence)
-        return cls(fit.effects(influence), targets, unseen, fit.degrees_of_freedom)
+        rows = fit.effects(influence)
+        return cls(rows, targets, fit.unseen_effects(influence), fit.degrees_of_freedom)
 
     def minus(self, other: "Effects") -> "Effects":
         rows, targets, unseen = map(operator.sub, self[:3], other[:3])
@@ -55,8 +58,8 @@ class Effects(NamedTuple):
 
     @property
     def noise(self) -> Noise:
-        together = np.append(self.rows, self.targets) if np.ndim(self.targets) else self.rows
-        return Noise.of(together, self.degrees, self.unseen)
+        more = None if np.isscalar(self.targets) else self.targets
+        return Noise.of(self.rows, self.degrees, self.unseen, more=more)
 
 
 class Estimate(NamedTuple):
@@ -73,7 +76,7 @@ class Estimate(NamedTuple):
         sizes = measures.part_sizes(k, support_ess, solution.tilt.ess)
         with np.errstate(all="ignore"):
             operands = measures.operands(k, solution.fit.shares, means, sizes)
-            effects = [Effects.of(solution, one.influence) for one in operands]
+            effects = measures.each(lambda one: Effects.of(solution, one.influence), operands)
         comparison, values = measures.indicators[k].comparison, [one.value for one in operands]
         value = math.nan if not values else comparison.of(*values) if comparison else values[0]
         return cls(value, operands, effects)
@@ -90,14 +93,18 @@ def band_limits(
 ) -> tuple[Floats, Floats]:
     """Each key's band within the indicator's range, and NaN where the data cannot give one."""
     limits = np.full((len(values), 2), np.nan)
-    for k, indicator in enumerate(measures.indicators):
-        if np.isfinite(values[k]) and not indicator.needs_bootstrap:
+
+    def in_closed_form(k: int) -> None:
+        if np.isfinite(values[k]) and not measures.indicators[k].needs_bootstrap:
             checkpoint()
             _, operands, effects = Estimate.of(measures, k, solution, means, support_ess)
-            noises = [one.noise for one in effects]
-            limits[k] = key_limits(
-                measures, k, means, operands, noises, _correlation(effects), level
-            )
+            steps = [partial(getattr, one, "noise") for one in effects]
+            steps += [partial(_correlation, effects)] * (len(effects) > 1)
+            found = together(solution.weights, *steps)
+            noises, correlation = found[: len(effects)], found[-1] if found[1:] else 0.0
+            limits[k] = key_limits(measures, k, means, operands, noises, correlation, level)
+
+    measures.each(in_closed_form, range(len(values)))
     if resampled := [k for k, one in enumerate(measures.indicators) if one.needs_bootstrap]:
         draws = np.array([draw for draw, _ in bootstrap(measures, solution, checkpoint)])
         for k in resampled:
@@ -234,14 +241,16 @@ def _correlation(effects: Sequence[Effects]) -> float:
         return 0.0
     first, second = effects
     with np.errstate(all="ignore"):
-        spreads = np.sqrt(first.covariance(first)) * np.sqrt(second.covariance(second))
-        return float(np.nan_to_num(first.covariance(second) / spreads))
+        pairs = (first, first), (second, second), (first, second)
+        a, b, both = each(lambda pair: pair[0].covariance(pair[1]), pairs, first.rows)
+        return float(np.nan_to_num(both / (np.sqrt(a) * np.sqrt(b))))
 
 
 def _whole(measures: Measures, k: int, estimate: Estimate) -> Effects:
     """The effects on a key's own value, from those on its operands."""
     factors = measures.outer_slopes(k, estimate.operands)
     rows, targets, unseen = (
-        factors @ np.array([one[field] for one in estimate.effects]) for field in range(3)
+        reduce(one[field] * factor for one, factor in zip(estimate.effects, factors, strict=True))
+        for field in range(3)
     )
     return Effects(rows, targets, unseen, estimate.effects[0].degrees)

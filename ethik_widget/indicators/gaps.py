@@ -54,7 +54,7 @@ class Gap(Recipe):
         reference = None if self.reference is None else text_of(self.reference)
         if reference is not None and reference not in sample.groups.levels:
             raise unknown("group for reference= named", self.reference, sample.groups.levels)
-        sizes = _sizes(sample, of)
+        sizes = group_sizes(sample, of.needs_truth)
         kept = tuple(group for group, size in sizes.items() if size >= self.min_rows)
         small = [group for group in sizes if group not in kept]
         if reference in small or len(kept) < 2:
@@ -81,14 +81,16 @@ class _Name:
         return repr(self.text) if self.is_quoted else self.text
 
 
-def _sizes(sample: Sample, indicator: Indicator) -> dict[str, int]:
-    """Each group's rows that count for the indicator."""
+def group_sizes(sample: Sample, with_truth: bool) -> dict[str, int]:
+    """Each group's rows that count."""
     assert sample.groups is not None
     counted, truth = sample.groups.codes >= 0, sample.outcomes.truth
     for weights in (sample.weights, sample.exposure):
         if weights is not None:
             counted &= weights > 0
-    if indicator.needs_truth and truth is not None:
+    if with_truth and truth is not None and np.isnan(truth).any():
         counted &= ~np.isnan(truth)
-    sizes = np.bincount(sample.groups.codes[counted], minlength=len(sample.groups.levels))
+    sizes = np.bincount((sample.groups.codes + 1) * counted, None, len(sample.groups.levels) + 1)[
+        1:
+    ]
     return dict(zip(sample.groups.levels, sizes.tolist(), strict=True))

@@ -48,6 +48,8 @@ class Indicator:
     terms: tuple[Term, ...] = ()
     formula: Callable[..., Any] = lambda mean: mean
     scorer: Scorer | None = None
+    # What a scorer of ours puts in order; on partitions, it gets a histogram of that.
+    sorts: Term | None = None
     needs_bootstrap: bool = False
     # The formula gets each term for every class, along a last axis.
     over_classes: bool = False

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ethik_widget.solver.arrays import Floats
+from ethik_widget.solver.lazy.vectors import total
 
 _FEWEST_DEGREES = 1.5
 _ANGLES = np.linspace(0, 2 * np.pi, 1440, endpoint=False)
@@ -39,14 +40,12 @@ class Noise(NamedTuple):
     unseen: Any = 0.0  # the possible effects of one more row beyond the last
 
     @classmethod
-    def of(cls, effects: Floats, degrees: float, unseen: Any = 0.0) -> "Noise":
-        scale = float(np.abs(effects).max(initial=0))
+    def of(cls, effects: Floats, degrees: float, unseen: Any = 0.0, *, more: Any = None) -> "Noise":
+        """`more` are the effects of further rows."""
+        scale, sums = total(_power_sums, effects, more, merge=_in_one_unit)
         if not scale > 0:
             return cls(scale, 0.0, 0.0, degrees, unseen)
-        scaled = effects / scale
-        squares = scaled * scaled
-        sums = float(squares.sum()), float(squares @ scaled), float(squares @ squares)
-        return cls.of_sums(sums, degrees, scale)._replace(unseen=unseen)
+        return cls.of_sums(sums.tolist(), degrees, scale)._replace(unseen=unseen)
 
     @classmethod
     def of_sums(cls, sums: Any, degrees: float, unit: float = 1.0) -> "Noise":
@@ -55,6 +54,22 @@ class Noise(NamedTuple):
         if not second > 0:
             return cls(float(second), 0.0, 0.0, degrees)
         return cls(unit * math.sqrt(second), third / second**1.5, fourth / second**2, degrees)
+
+
+def _power_sums(effects: Floats, more: Floats | None = None) -> tuple[float, Floats]:
+    """The largest size; and in that unit Σu², Σu³ and Σu⁴, which therefore cannot underflow."""
+    scale, sums = float(np.abs(effects).max(initial=0)), np.zeros(3)
+    if scale > 0:
+        scaled = effects / scale
+        squares = scaled * scaled
+        sums = np.array([squares.sum(), squares @ scaled, squares @ squares])
+    return (scale, sums) if more is None else _in_one_unit((scale, sums), _power_sums(more))
+
+
+def _in_one_unit(*parts: tuple[float, Floats]) -> tuple[float, Floats]:
+    if not (unit := float(np.max([scale for scale, _ in parts]))) > 0:
+        return unit, np.zeros(3)
+    return unit, np.sum([sums * (scale / unit) ** np.arange(2, 5) for scale, sums in parts], axis=0)
 
 
 def check_level(band: Any) -> float | None:

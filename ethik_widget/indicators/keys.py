@@ -11,6 +11,7 @@ from ethik_widget.indicators.terms import ModelRows
 from ethik_widget.inputs.names import UnknownName, text_of, unknown
 from ethik_widget.inputs.predictions.scores import Prediction
 from ethik_widget.inputs.sample import Sample
+from ethik_widget.solver.lazy.vectors import on_excerpt, refuse
 
 
 class Key(NamedTuple):
@@ -37,6 +38,9 @@ def find_indicator(sample: Sample, asked: Any) -> Indicator:
     """The indicator that a name, a function or a recipe stands for on this sample."""
     if isinstance(asked, Indicator):
         return asked
+    if sample.is_lazy and (callable(asked) or isinstance(asked, custom.Indicator)):
+        function = getattr(asked, "f", asked)
+        refuse(f"the function {getattr(function, '__name__', function)}")
     if callable(asked):
         asked = custom.from_function(asked, sample.outcomes)
     found = asked._define(sample) if isinstance(asked, Recipe) else built_in(asked, sample)
@@ -78,7 +82,9 @@ def _obstacle(sample: Sample, indicator: Indicator) -> str | None:
         argument = "y_pred" if name is None else f"y_pred[{name!r}]"
         lack = _lack(indicator, argument, model)
         if not lacking and indicator.out_of_domain:
-            lack = indicator.out_of_domain(ModelRows(outcomes, model, None), argument)
+            rows = ModelRows(outcomes, model, None)
+            lack = indicator.out_of_domain(on_excerpt(rows) if sample.is_lazy else rows, argument)
+            lack = lack and lack + " (counted on a sample of the table)" * sample.is_lazy
         if lack:
             lacking.append(lack)
     return "needs " + "; and ".join(lacking) if lacking else None

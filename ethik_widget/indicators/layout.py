@@ -1,6 +1,6 @@
 """Where each indicator's terms sit in the shared matrix, with no column made twice."""
 
-from functools import cached_property
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,9 @@ from ethik_widget.indicators.keys import Key
 from ethik_widget.indicators.terms import ModelRows, Term
 from ethik_widget.inputs.limits import check_indicator_columns
 from ethik_widget.inputs.sample import Sample
+from ethik_widget.memo import cached_property
 from ethik_widget.solver.arrays import Floats, Ints, Mask
+from ethik_widget.solver.lazy.vectors import on_excerpt, ones_like, rowwise, total
 
 
 class Part(NamedTuple):
@@ -67,6 +69,17 @@ class Layout:
         scope = self._scope(indicator, group)
         return slice(None) if scope == _EVERY_ROW else np.flatnonzero(self._mask(scope))
 
+    def marks(self, group: str | None, indicator: Indicator) -> Mask:
+        """The `kept_rows`, as a mask."""
+        everywhere = ones_like(self._sample.table.index) > 0
+        return everywhere & self._mask(self._scope(indicator, group))  # type: ignore[no-any-return]
+
+    def row_weights(self, group: str | None, indicator: Indicator, weights: Floats) -> Floats:
+        """Times the exposure, and 0 but on the `kept_rows`."""
+        scope, exposure = self._scope(indicator, group), self._sample.exposure
+        weights = weights if exposure is None else weights * exposure
+        return weights if scope == _EVERY_ROW else weights * self._mask(scope)
+
     def build_columns(self) -> Floats:
         """Each is times the exposure, so that its plain weighted mean counts that too."""
         return self._stack(list(self._columns), np.float64)
@@ -77,7 +90,7 @@ class Layout:
         return len({scope.group for _, _, scope in [*self._columns, *self._supports]}) > CODED_ABOVE
 
     def column(self, j: int) -> Floats:
-        return np.asarray(self._build(self._listed[j]), float)
+        return rowwise(np.asarray, self._build(self._listed[j]), float)  # type: ignore[no-any-return]
 
     def column_sums(self, weights: Floats) -> Floats:
         return self._sums(self._coded[0], len(self._columns), weights)
@@ -102,10 +115,10 @@ class Layout:
                 shared.setdefault((term, rows, scope._replace(group=None)), []).append(
                     (place, slot)
                 )
-            check_indicator_columns(len(shared), self._sample.table.n_rows)
+            check_indicator_columns(len(shared), self._sample.table.held_rows)
             found.append(
                 [
-                    (np.asarray(self._build(c), dtype), *np.transpose(own))
+                    (rowwise(np.asarray, self._build(c), dtype), *np.transpose(own))
                     for c, own in shared.items()
                 ]
             )
@@ -118,21 +131,22 @@ class Layout:
 
     def _sums(self, coded: list[tuple[Any, ...]], count: int, weights: Floats) -> Floats:
         assert self._sample.groups is not None
-        sums = np.empty(count)
-        for values, places, slots in coded:
-            by_group = np.bincount(
-                self._slots, weights * values, len(self._sample.groups.levels) + 1
-            )
-            sums[places] = np.append(by_group, by_group.sum())[slots]
-        return sums
+        groups = len(self._sample.groups.levels) + 1
+        return total(_by_group, weights, self._slots, groups, coded, count)  # type: ignore[no-any-return]
 
     def build_supports(self) -> Mask:
         return self._stack(list(self._supports), np.bool_)
 
     def _rows_for(self, model: str | None, position: int | None) -> ModelRows:
-        outcomes = self._sample.outcomes
-        rows = ModelRows(outcomes, outcomes.models[model], position)
-        return self._rows.setdefault((model, position), rows)
+        if (model, position) not in self._rows:
+            outcomes = self._sample.outcomes
+            rows = ModelRows(outcomes, outcomes.models[model], position)
+            if self._sample.is_lazy:
+                # Without the other models, whose columns then need not be read.
+                rows = replace(rows, outcomes=replace(outcomes, models={}))
+                rows = replace(rows, agreed=on_excerpt(rows).typical)
+            self._rows[model, position] = rows
+        return self._rows[model, position]
 
     def _part(self, key: Key, indicator: Indicator, group: str | None) -> Part:
         scope, views = self._scope(indicator, group), [self.rows(key)]
@@ -174,22 +188,35 @@ class Layout:
         if term is None or rows is None:
             values = self._mask(scope)
         elif scope == _EVERY_ROW:
-            values = term(rows)
+            values = rows.of(term)
         else:
             # A term need not be finite on the rows that have no outcome.
             with np.errstate(all="ignore"):
-                values = np.where(self._mask(scope), term(rows), False)
+                values = np.where(self._mask(scope), rows.of(term), False)
         return values if self._sample.exposure is None else values * self._sample.exposure
 
     def _stack(self, columns: list[_Column], dtype: type) -> Any:
+        if self._sample.is_lazy:
+            # A mask stays one, so that a support and an equal column are the same vector.
+            built = map(self._build, columns)
+            is_scaled = dtype is np.bool_ and self._sample.exposure is not None
+            return [one != 0 if is_scaled else one for one in built]
         if len(columns) == 1:
             # The common case, the mean score, needs no copy.
             return np.ascontiguousarray(self._build(columns[0]), dtype)[None]
-        check_indicator_columns(len(columns), self._sample.table.n_rows)
+        check_indicator_columns(len(columns), self._sample.table.held_rows)
         stacked: Any = np.empty((len(columns), self._sample.table.n_rows), dtype)
         for position, column in enumerate(columns):
             stacked[position] = self._build(column)
         return stacked
+
+
+def _by_group(weights: Floats, slots: Ints, groups: int, coded: list[Any], count: int) -> Floats:
+    sums = np.empty(count)
+    for values, places, own in coded:
+        by_group = np.bincount(slots, weights * values, groups)
+        sums[places] = np.append(by_group, by_group.sum())[own]
+    return sums
 
 
 def _place(places: dict[_Column, int], column: Any) -> int:

@@ -1,8 +1,8 @@
 """Several indicators at once: one matrix of per-row columns, and the values that its means give."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,9 @@ from ethik_widget.indicators.layout import Layout, Part
 from ethik_widget.indicators.status import status_codes
 from ethik_widget.inputs.limits import check_indicator_columns
 from ethik_widget.inputs.sample import Sample
+from ethik_widget.memo import cached_property
 from ethik_widget.solver.arrays import Floats, Ints, Mask
+from ethik_widget.solver.lazy.vectors import each, ones_like, rowwise
 from ethik_widget.solver.strain import HEAVY_INDEX, Strain
 from ethik_widget.solver.sums import blocks, reduce
 
@@ -57,7 +59,7 @@ class Measures:
         self._parts = [self._layout.parts(key, indicator) for key, indicator in entries]
         self.width, self.is_coded = self._layout.width, self._layout.is_coded
         if not self.is_coded:
-            check_indicator_columns(self.width, sample.table.n_rows, held=False)
+            check_indicator_columns(self.width, sample.table.held_rows, held=False)
         self.lowest, self.highest = np.array([i.bounds for i in self.indicators]).T
 
     @cached_property
@@ -70,13 +72,24 @@ class Measures:
 
     @cached_property
     def baseline(self) -> Floats:
-        weights = self.sample.weights
-        weights = np.ones(self.sample.table.n_rows) if weights is None else weights
+        weights = self._base_weights
         return np.concatenate([piece.evaluate(weights) for piece in self.pieces()])
+
+    @property
+    def _base_weights(self) -> Floats:
+        weights = self.sample.weights
+        return ones_like(self.sample.table.index) if weights is None else weights
+
+    def each(self, function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+        """`map`; on lazy rows, the items share their passes."""
+        return each(function, items, self.sample.table.index)
+
+    def prepare(self, weights: Floats) -> None:
+        """On lazy rows, ask at once for all the sums that these weights will need."""
 
     def pieces(self) -> Iterator["Measures"]:
         """The same keys in order, cut so that no piece's columns take much memory."""
-        most = max(_PIECE_CELLS // self.sample.table.n_rows, 1)
+        most = max(_PIECE_CELLS // self.sample.table.held_rows, 1)
         count = min(-(-self.width // most), len(self.keys))
         if count <= 1 or self.is_coded:
             yield self
@@ -84,7 +97,7 @@ class Measures:
         entries = list(zip(self.keys, self.indicators, strict=True))
         size = -(-len(entries) // count)
         for first in range(0, len(entries), size):
-            yield Measures(self.sample, entries[first : first + size])
+            yield type(self)(self.sample, entries[first : first + size])
 
     def means(self, weights: Floats) -> Floats:
         sums = self._layout.column_sums(weights) if self.is_coded else self.columns @ weights
@@ -99,7 +112,7 @@ class Measures:
     def support_ess(self, weights: Floats) -> Floats:
         if not (self.is_coded or len(self.supports)):
             return np.empty(0)
-        totals, squares = self.support_sums(weights), self.support_sums(weights * weights)
+        totals, squares = self.each(self.support_sums, [weights, weights * weights])
         return np.divide(totals**2, squares, out=np.zeros_like(totals), where=squares > 0)
 
     def values(self, means: Floats) -> Floats:
@@ -117,8 +130,13 @@ class Measures:
 
     def score(self, weights: Floats) -> dict[int, float]:
         """The values of the keys that are not additive, by position."""
-        scores = {k: float(self._combine(k, self._scored(k, weights))) for k in self._scorers}
-        return {k: value if math.isfinite(value) else math.nan for k, value in scores.items()}
+        scores = self.each(
+            lambda k: float(self._combine(k, self._scored(k, weights))), self._scorers
+        )
+        return {
+            k: v if math.isfinite(v) else math.nan
+            for k, v in zip(self._scorers, scores, strict=True)
+        }
 
     def score_each(self, weights: Floats) -> dict[int, Floats]:
         """`score` for each row of `weights`."""
@@ -132,12 +150,13 @@ class Measures:
     def influence(self, k: int, shares: Floats) -> Floats:
         """∂ value / ∂ the share of each row, for a key that needs no bootstrap."""
         operands = self.operands(k, shares, self.means(shares))
-        return self.combined_influence(k, operands) if operands else np.full(len(shares), np.nan)
+        return self.combined_influence(k, operands) if operands else shares * np.nan
 
     def combined_influence(self, k: int, operands: Sequence[Operand]) -> Floats:
         if len(operands) == 1:
             return operands[0].influence
-        return self.outer_slopes(k, operands) @ np.array([one.influence for one in operands])
+        first, second = self.outer_slopes(k, operands)
+        return operands[0].influence * first + operands[1].influence * second  # type: ignore[no-any-return]
 
     def outer_slopes(self, k: int, operands: Sequence[Operand]) -> Floats:
         """∂ value / ∂ each operand."""
@@ -155,20 +174,24 @@ class Measures:
                 one._replace(influence=self._combined(one.influence))
                 for one in self.linearised(k, means, sizes)
             ]
-        values, exposed, found = self._scored(k, shares), self._exposed(shares), []
-        for at in self._deciding_parts(k, values):
-            (kept, scorer), slopes = self._scorers[k][at], np.zeros(len(shares))
-            slopes[kept] = scorer.gradient(exposed[kept])
-            rows = np.nan if sizes is None else sizes[at]
-            found.append(Operand(values[at], rows, self._exposed(slopes)))
-        return found
+        values = self._scored(k, shares)
+        return [
+            Operand(
+                values[at], np.nan if sizes is None else sizes[at], self._gradient(k, at, shares)
+            )
+            for at in self._deciding_parts(k, values)
+        ]
+
+    def _gradient(self, k: int, part: int, shares: Floats) -> Floats:
+        (kept, scorer), slopes = self._scorers[k][part], np.zeros(len(shares))
+        slopes[kept] = scorer.gradient(self._exposed(shares)[kept])
+        return self._exposed(slopes)
 
     def _combined(self, slopes: Floats) -> Floats:
         """A linear function of the columns."""
-        total = np.zeros(self.sample.table.n_rows)
-        for j in np.flatnonzero(slopes).tolist():
-            total += slopes[j] * (self._layout.column(j) if self.is_coded else self.columns[j])
-        return total
+        used = np.flatnonzero(slopes).tolist()
+        columns = [self._layout.column(j) if self.is_coded else self.columns[j] for j in used]
+        return rowwise(_linear, self.sample.table.index, slopes[used], columns)  # type: ignore[no-any-return]
 
     def linearised(self, k: int, means: Floats, sizes: Floats | None = None) -> list[Operand]:
         """An additive key's operands, with their gradients on the columns' means."""
@@ -278,7 +301,9 @@ class Measures:
         known = [
             k for k in self._scorers if not (self.indicators[k].needs_bootstrap or self.is_coded)
         ]
-        return {k: np.nan_to_num(self.unstressed_influence(k)) for k in known}
+        return dict(
+            zip(known, map(np.nan_to_num, self.each(self.unstressed_influence, known)), strict=True)
+        )
 
     def unstressed_influence(self, k: int) -> Floats:
         """Centred; NaN if the value is undefined."""
@@ -290,8 +315,7 @@ class Measures:
 
     @cached_property
     def _unstressed(self) -> tuple[Floats, Floats]:
-        weights, n = self.sample.weights, self.sample.table.n_rows
-        shares = np.full(n, 1 / n) if weights is None else weights / n
+        shares = self._base_weights / self.sample.table.n_rows
         return shares, self.means(shares)
 
     def _changes(self, means: Floats, effects: Floats) -> Floats:
@@ -307,12 +331,13 @@ class Measures:
     @cached_property
     def _spreads(self) -> Floats:
         """The standard deviation of each key's influence, with no stress."""
-        shares, spreads = self._unstressed[0], np.zeros(len(self.keys))
-        for k, indicator in enumerate(self.indicators):
-            if not indicator.needs_bootstrap:
-                with np.errstate(all="ignore"):
-                    spreads[k] = np.sqrt(shares @ self.unstressed_influence(k) ** 2)
-        return spreads
+        return np.array(self.each(self._spread, range(len(self.keys))))
+
+    def _spread(self, k: int) -> float:
+        if self.indicators[k].needs_bootstrap:
+            return 0.0
+        with np.errstate(all="ignore"):
+            return float(np.sqrt(self._unstressed[0] @ self.unstressed_influence(k) ** 2))
 
     def _value(self, k: int, means: Any) -> Any:
         if self.indicators[k].scorer:
@@ -354,6 +379,13 @@ class Measures:
                 kept = [self._layout.kept_rows(part.group, indicator) for part in self._parts[k]]
                 scorers[k] = [(own, indicator.scorer(rows, own)) for own in kept]
         return scorers
+
+
+def _linear(rows: Any, slopes: Floats, columns: list[Floats]) -> Floats:
+    whole = np.zeros(len(rows))
+    for slope, column in zip(slopes, columns, strict=True):
+        whole += slope * column
+    return whole
 
 
 def _each(scorer: Any, weights: Floats) -> Any:

@@ -21,7 +21,7 @@ class RankStatistic:
         negative, positive = self.by_score(weights)
         return float(self._value(negative, positive)) if self._fits(negative, positive) else np.nan
 
-    def gradient(self, weights: Floats) -> Floats:
+    def gradient(self, weights: Floats, ess: float | None = None) -> Floats:
         """∂ value / ∂ the weight of each row."""
         masses = self.by_score(weights)
         if not self._fits(*masses):

@@ -32,10 +32,10 @@ class _Quantile:
     def __call__(self, weights: Floats) -> float:
         return float(self._at(weights, self._q))
 
-    def gradient(self, weights: Floats) -> Floats:
+    def gradient(self, weights: Floats, ess: float | None = None) -> Floats:
         """(q − 1{x ≤ quantile}) / density, with Hall and Sheather's bandwidth for the density."""
         q, normal, total = self._q, NormalDist(), weights.sum()
-        z, size = normal.inv_cdf(q), total**2 / (weights @ weights)
+        z, size = normal.inv_cdf(q), ess or total**2 / (weights @ weights)
         reach = (1.96**2 * 1.5 * normal.pdf(z) ** 2 / (2 * z * z + 1) / size) ** (1 / 3)
         low, high = max(q - reach, 2 * ROUNDING), min(q + reach, 1.0)
         least, quantile, most = self._at(weights, np.array([low, q, high]))
@@ -54,7 +54,7 @@ class _TailMean(_Quantile):
         quantile = self._at(weights, self._q)
         return float(quantile + self._excess(quantile) @ weights / weights.sum())
 
-    def gradient(self, weights: Floats) -> Floats:
+    def gradient(self, weights: Floats, ess: float | None = None) -> Floats:
         excess, total = self._excess(self._at(weights, self._q)), weights.sum()
         return (excess - excess @ weights / total) / total
 
@@ -93,6 +93,7 @@ class _Tail(Recipe):
             self._description.format(**words),
             "Tails",
             scorer=self._prepare,
+            sorts=_SUBJECTS[self.of][1],
             tail=min(self.q, 1 - self.q) if self._statistic is _Quantile else 1 - self.q,
             tasks=REGRESSION if self.of == "outcome" else EVERY_TASK,
             needs_truth=self.of != "prediction",

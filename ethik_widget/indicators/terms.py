@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from ethik_widget.inputs.predictions.outcomes import Outcomes, Prediction
+from ethik_widget.memo import cached_property
 from ethik_widget.solver.arrays import Floats, Mask
+from ethik_widget.solver.lazy.vectors import rowwise
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,11 +18,29 @@ class ModelRows:
     outcomes: Outcomes
     prediction: Prediction
     position: int | None
+    # The `typical` score and truth, where all the blocks of a table must agree on them.
+    agreed: tuple[float, float] | None = None
+
+    @cached_property
+    def typical(self) -> tuple[float, float]:
+        """Squares are taken about these, so that E[x²] − E[x]² does not cancel."""
+        if self.agreed:
+            return self.agreed
+        truth = self.outcomes.truth
+        known = np.zeros(1) if truth is None else truth[~np.isnan(truth)]
+        whole_model = self.position is None and self.prediction.scores.ndim > 1
+        return 0.0 if whole_model else _middle(self.score), _middle(known)
 
     @cached_property
     def score(self) -> Floats:
         scores = self.prediction.scores
-        return scores if scores.ndim == 1 else np.ascontiguousarray(scores[:, self.position])
+        return (
+            scores if scores.ndim == 1 else rowwise(np.ascontiguousarray, scores[:, self.position])
+        )
+
+    def of(self, term: "Term") -> Floats | Mask:
+        """A term on these rows, lazy if they are."""
+        return rowwise(_applied, self.prediction.scores, term, self)  # type: ignore[no-any-return]
 
     @cached_property
     def truth(self) -> Floats:
@@ -101,7 +120,7 @@ def log_loss(rows: ModelRows) -> Floats:
 
 
 def centred_score(rows: ModelRows) -> Floats:
-    return _centred(rows.score, rows.score)
+    return rows.score - rows.typical[0]
 
 
 def squared_score(rows: ModelRows) -> Floats:
@@ -109,17 +128,19 @@ def squared_score(rows: ModelRows) -> Floats:
 
 
 def centred_truth(rows: ModelRows) -> Floats:
-    assert rows.outcomes.truth is not None
-    return _centred(rows.truth, rows.outcomes.truth[~np.isnan(rows.outcomes.truth)])
+    return rows.truth - rows.typical[1]
 
 
 def squared_truth(rows: ModelRows) -> Floats:
     return centred_truth(rows) ** 2
 
 
-def _centred(values: Floats, known: Floats) -> Floats:
-    """Less a typical value, so that E[x²] − E[x]² does not cancel."""
-    return values - np.median(known[:: max(len(known) // 1000, 1)])
+def _applied(_: Floats, term: Term, rows: ModelRows) -> Floats | Mask:
+    return term(rows)
+
+
+def _middle(known: Floats) -> float:
+    return float(np.median(known[:: max(len(known) // 1000, 1)]))
 
 
 def _probability_of_truth(rows: ModelRows) -> Floats:

@@ -93,3 +93,8 @@ def _stacked(vectors: list[Any], argument: str) -> np.ndarray:
     if matrix[0].size != matrix.shape[-1]:
         raise several_outputs_error(argument)
     return matrix.reshape(len(vectors), -1)
+
+
+def is_dask(data: Any) -> bool:
+    """Whether it is a Dask DataFrame or Series; told without importing Dask."""
+    return hasattr(data, "__dask_graph__") and hasattr(data, "map_partitions")

@@ -11,17 +11,22 @@ from ethik_widget.inputs.names import counted
 from ethik_widget.inputs.table import times
 from ethik_widget.inputs.table.cells import read_cells
 from ethik_widget.inputs.table.columns import CategoricalColumn, NumericColumn, Unreadable
-from ethik_widget.inputs.table.levels import cap_levels, from_category
+from ethik_widget.inputs.table.levels import cap_levels, from_category, row_counts
 from ethik_widget.inputs.table.source import Source
 
 
-def read_groups(source: Source, most: int | None, notes: list[str]) -> CategoricalColumn:
+def read_groups(
+    source: Source, most: int | None, notes: list[str], counts: Any = None
+) -> CategoricalColumn:
     """Each row's group, or −1 for a row that is in none. Several columns are crossed."""
     if not source.arrays:
         raise ValueError("group_by has no columns; pass a group for each row")
     said: list[str] = []
     names = source.names if source.named else ["group"] * len(source.names)
-    columns = [_levels(*part, most, said) for part in zip(names, source.arrays, strict=True)]
+    columns = [
+        _levels(name, array, most, said, counts)
+        for name, array in zip(names, source.arrays, strict=True)
+    ]
     column = functools.reduce(_crossed, columns)
     name = column.name
     if len(column.levels) < 2:
@@ -29,12 +34,12 @@ def read_groups(source: Source, most: int | None, notes: list[str]) -> Categoric
             f"group_by ({name!r}) has {counted(len(column.levels), 'value')}; "
             "pass a column with two or more, or leave group_by out"
         )
-    column, pooled = cap_levels(column, most)
+    column, pooled = cap_levels(column, most, counts)
     limits.check_groups(len(column.levels))
     said.extend([pooled] if pooled else [])
     if column.has_missing:
         said.append(
-            f"missing on {counted((column.codes < 0).sum(), 'row')}, "
+            f"missing on {counted(row_counts(column.codes, 0, counts)[0], 'row')}, "
             "which count overall but in no group"
         )
     if said:
@@ -42,9 +47,11 @@ def read_groups(source: Source, most: int | None, notes: list[str]) -> Categoric
     return column
 
 
-def _levels(name: str, array: Any, most: int | None, said: list[str]) -> CategoricalColumn:
+def _levels(
+    name: str, array: Any, most: int | None, said: list[str], counts: Any
+) -> CategoricalColumn:
     try:
-        column = read_cells(name, array, said)
+        column = read_cells(name, array, said, counts=counts)
     except Unreadable as reason:
         raise ValueError(f"group_by ({name!r}) gives no groups because {reason}") from None
     if isinstance(column, NumericColumn):

@@ -17,9 +17,10 @@ from ethik_widget.inputs.table.columns import CategoricalColumn
 from ethik_widget.inputs.table.containers import copy_table
 from ethik_widget.inputs.table.reading import check_enough_rows, table_of
 from ethik_widget.inputs.table.source import Source
-from ethik_widget.inputs.table.table import Table
+from ethik_widget.inputs.table.table import LazyTable, Table
 from ethik_widget.inputs.text.misread import check_misread
 from ethik_widget.solver.arrays import Floats
+from ethik_widget.solver.lazy.vectors import on_excerpt
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,21 @@ class Sample:
     exposure: Floats | None = None
     # The columns that `group_by` and `exposure` named, for a later table that has them too.
     named: dict[str, list[str]] = field(default_factory=dict)
+
+    @property
+    def is_lazy(self) -> bool:
+        """Whether its rows stay in Dask's partitions, so that its vectors are `Lazy`."""
+        return isinstance(self.table, LazyTable)
+
+    def excerpt(self) -> "Sample":
+        """Of a lazy sample, the rows that the kernel holds, weighted to stand for them all."""
+        assert isinstance(self.table, LazyTable)
+        outcomes, groups, exposure, given = on_excerpt(
+            (self.outcomes, self.groups, self.exposure, self.weights)
+        )
+        weights = self.table.partitions.stands_for * (1.0 if given is None else given)
+        parts = self.table.excerpt, outcomes, _normalised(weights)[0], groups
+        return Sample(*parts, self.notes, self.total_weight, exposure, self.named)
 
 
 def read_sample(X: Any, y_pred: Any, *, n_jobs: int = 1, **options: Any) -> Sample:
@@ -62,7 +78,7 @@ def sample_of(
 ) -> Sample:
     """Read all that describes the rows of `source`, which is "X", or "images" with no columns."""
     notes = check_misread(source, subject)
-    models = _models(y_pred)
+    models = models_of(y_pred)
     given = dict(models.values())
     given |= {"y_true": y_true, "sample_weight": sample_weight, "exposure": exposure}
     group_names = _group_names(group_by, source)
@@ -110,12 +126,12 @@ def sample_of(
     groups = None
     if group_by is not None:
         columns = source.select(group_names) if group_names else parts["group_by"]
-        groups = read_groups(columns, max_levels, notes)
+        groups = read_groups(columns, max_levels, notes, source.group_counts)
     named = {"group_by": group_names, "exposure": named_columns(exposure, "exposure", source) or []}
     return Sample(table, outcomes, weights, groups, notes, total_weight, exposures, named)
 
 
-def _models(y_pred: Any) -> dict[str | None, tuple[str, Any]]:
+def models_of(y_pred: Any) -> dict[str | None, tuple[str, Any]]:
     """Each model's predictions, with what to call them in a message."""
     if not isinstance(y_pred, Mapping):
         return {None: ("y_pred", y_pred)}

@@ -54,6 +54,7 @@ from ethik_widget.report.blocks import (
     Table,
 )
 from ethik_widget.report.withholding import withheld
+from ethik_widget.solver.lazy.vectors import is_lazy, total
 from ethik_widget.stress import formats
 from ethik_widget.stress.wording import describe
 from ethik_widget.version import __version__
@@ -384,6 +385,11 @@ class Sections:
             yield Items([f"{self._title(k)} {self._limit(k)}".strip() for k in self._main])
 
 
+def _checksum(values: Any) -> Any:
+    rounded = np.nan_to_num(np.ravel(values), nan=np.inf).astype(np.float32) + 0.0
+    return pd.util.hash_array(rounded).sum(keepdims=True)
+
+
 def fingerprint(study: Study) -> str:
     """Of all that a result depends on, as it was read; so not of the container that it came in."""
     sample, digest = study.sample, hashlib.sha256()
@@ -398,7 +404,14 @@ def fingerprint(study: Study) -> str:
     for column in filter(None, [*study.table.columns.values(), sample.groups]):
         is_coded = isinstance(column, CategoricalColumn)
         parts += [column.name, *([column.levels, column.codes] if is_coded else [column.values()])]  # type: ignore[union-attr]
-    for part in [sample.total_weight, *parts]:
+    # Partitions may come in any order, so a lazy vector goes in as a sum.
+    parts = study.each(
+        lambda part: total(_checksum, part).tolist() if is_lazy(part) else part, parts
+    )
+    for part in [
+        float(f"{sample.total_weight:.12g}") if sample.is_lazy else sample.total_weight,
+        *parts,
+    ]:
         is_array = isinstance(part, np.ndarray)
         digest.update(
             (np.nan_to_num(part, nan=np.inf) + 0.0).astype("<f8").tobytes()

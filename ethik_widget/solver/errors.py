@@ -26,3 +26,7 @@ class InfeasibleStress(ValueError):
         self.constraint = constraint
         self.reachable = reachable
         self.key = key
+
+
+class PassFailed(ValueError):
+    """A table in partitions could not be read, or has changed. No stress is to blame."""

@@ -94,9 +94,9 @@ class Beyond(NamedTuple):
     """One more row beyond a tail's last, like the tail's rows in all else."""
 
     place: Floats  # its Φ, less the target
-    # Times a column on the tail's rows: the column there, level and on its trend along the tail.
-    level: Floats
-    trend: Floats
+    # A column there is its mean over the tail; on its trend, plus slope · Cov(score, column).
+    middle: float  # the tail's mean score
+    slope: float
     share: float  # of the weight, once the targets are met again
     leverage: float
     shape: float  # Pareto's k
@@ -119,6 +119,6 @@ def row_beyond(
     share = shares[last] * prior.mean() / prior[last] * math.exp(shape)
     leverage = float(share * (1 + np.sum((place @ basis) ** 2)))
     variance = alike @ along**2
-    trend = alike * (1 + step * along / variance) if variance > (1e-6 * step) ** 2 else alike
+    slope = step / variance if variance > (1e-6 * step) ** 2 else 0.0
     # Adding a row to a regression moves its fit by p·r / (1 + h) (Sherman and Morrison).
-    return Beyond(place, alike, trend, share / (1 + leverage), leverage, shape)
+    return Beyond(place, scores @ alike, slope, share / (1 + leverage), leverage, shape)

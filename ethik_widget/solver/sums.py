@@ -75,12 +75,19 @@ def weighted_sums(
     z: Floats, weights: Floats, *, second: bool = False, terms: Floats | None = None
 ) -> Sums:
     """A block's sums under one row of weights or many. With `second`, z may be overwritten."""
-    total, first, products = weights.sum(axis=-1), np.dot(weights, z.T), None
+    total, first, outer = weights.sum(axis=-1), np.dot(weights, z.T), None
     if second and weights.ndim == 1:
-        products = _outer_sum(z, weights)
+        outer = _outer_sum(z, weights)
     elif second:
-        products = np.array([_outer_sum(z.copy(), row) for row in weights])
-    return Sums(total, first, products, None if terms is None else weights @ terms.T)
+        outer = np.array([_outer_sum(z.copy(), row) for row in weights])
+    return Sums(total, first, outer, None if terms is None else weights @ terms.T)
+
+
+def products(weights: Floats, columns: Any) -> Floats:
+    """The weights times each column, of a matrix or of a list."""
+    if isinstance(columns, np.ndarray):
+        return np.asarray(columns @ weights)
+    return np.array([column @ weights for column in columns], float)
 
 
 def tilts(z: Floats, xi: Floats, prior: Floats | None) -> Floats:
@@ -200,10 +207,10 @@ def _outer_sum(z: Floats, weights: Floats) -> Floats:
         z *= np.sqrt(weights)
         return z @ z.T  # BLAS does half the work for a product with its own transpose
     # A matrix product this thin spends its time packing; a row at a time is twice as quick.
-    products = np.empty((len(z), len(z)))
+    outer = np.empty((len(z), len(z)))
     for j, column in enumerate(z):
-        products[j, : j + 1] = products[: j + 1, j] = z[: j + 1] @ (column * weights)
-    return products
+        outer[j, : j + 1] = outer[: j + 1, j] = z[: j + 1] @ (column * weights)
+    return outer
 
 
 def _small_exp(values: Floats, reach: float) -> Floats:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ethik_widget.solver.arrays import Floats
+from ethik_widget.solver.lazy.vectors import total
 from ethik_widget.stress.subjects import Subject
 
 # Held at a share this small, a level cannot sway a result, however its few rows are weighted.
@@ -34,13 +35,17 @@ class Constraint:
 
 
 def observed_mean(values: Any, weights: Floats) -> float:
+    weighted, mass = total(_known_sums, values, weights)
+    return float(weighted / mass) if mass > 0 else math.nan
+
+
+def _known_sums(values: Any, weights: Floats) -> tuple[float, float]:
     weighted = values @ weights
     if math.isnan(weighted):
         known = ~np.isnan(values)
         values, weights = values[known], weights[known]
         weighted = values @ weights
-    total = weights.sum()
-    return float(weighted / total) if total > 0 else math.nan
+    return weighted, weights.sum()
 
 
 def observed_moments(values: Floats, weights: Floats) -> tuple[float, float]:

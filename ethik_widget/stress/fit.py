@@ -1,13 +1,15 @@
 """The regression behind a stress's bands, corrected for nuisance constraints and missing rows."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
-from ethik_widget.solver.arrays import Floats
+from ethik_widget.memo import cached_property
+from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.solver.joint.leverage import Fit
 from ethik_widget.solver.joint.projector import Projector, Tilt
+from ethik_widget.solver.lazy.vectors import rowwise, total
+from ethik_widget.solver.sums import products
 from ethik_widget.stress.constraints import Constraint
 
 
@@ -33,12 +35,11 @@ class StressFit(Fit):
         level that is held) takes no part in the stress. So their leverage neither widens a band,
         nor makes a saved page withhold the stress.
         """
-        leverages, shares = super().leverages, self.shares
-        for constraint in self._nuisances:
-            rows = np.flatnonzero(constraint.column())
-            if total := shares[rows].sum():
-                leverages[rows] = np.maximum(leverages[rows] - shares[rows] / total, shares[rows])
-        return leverages
+        if not self._nuisances:
+            return self._hat_diagonal()
+        marks = [constraint.column() for constraint in self._nuisances]
+        totals = total(products, self.shares, marks)
+        return rowwise(_less_levels, self._hat_diagonal(), self.shares, marks, totals)  # type: ignore[no-any-return]
 
     def effects(self, column: Floats) -> Floats:
         """A share of missing rows is no fixed target: it varies from sample to sample.
@@ -48,5 +49,14 @@ class StressFit(Fit):
         own, slopes = self._regress(column)
         if self._complete is None:
             return own
-        slopes[self._estimated :] = 0
+        slopes = np.where(np.arange(len(slopes)) < self._estimated, slopes, 0.0)
         return own + self._complete.effects(self._design.along(slopes, self._centre))
+
+
+def _less_levels(leverages: Floats, shares: Floats, marks: list[Mask], totals: Floats) -> Floats:
+    leverages = leverages.copy()
+    for own, whole in zip(marks, totals, strict=True):
+        if whole:
+            rows = np.flatnonzero(own)
+            leverages[rows] = np.maximum(leverages[rows] - shares[rows] / whole, shares[rows])
+    return leverages

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from ethik_widget.solver.arrays import Floats
+from ethik_widget.solver.lazy.ordered import describe
+from ethik_widget.solver.lazy.vectors import is_lazy, refuse
 from ethik_widget.solver.marginal.quantiles import Spread, Tail, mid_ranks, share_spread, spread
 
 if TYPE_CHECKING:
@@ -122,6 +124,8 @@ class Sliders:
             for name, chosen in scale.items():
                 for feature in table.select([name]):
                     self._scales[feature.column] = _check_scale(chosen)
+        if is_lazy(table.index) and "rank" in (self._default_scale, *self._scales.values()):
+            refuse('scale="rank"')
         self._sliders: dict[str, Slider] = {}
         self._ranks: dict[str, Floats] = {}
         self._level_weights: dict[str, Floats] = {}
@@ -173,13 +177,14 @@ class Sliders:
 
     def _spread(self, feature: Feature, values: Floats) -> Spread:
         weights = self.weights
+        if is_lazy(values):
+            if (found := describe(values, weights, self.alpha)) is None:
+                raise _never_known(feature)
+            return found.spread
         if feature.has_missing or (weights is not None and not weights.all()):
             counted = ~np.isnan(values) if weights is None else ~np.isnan(values) & (weights > 0)
             if not counted.any():
-                raise ValueError(
-                    f"{feature.name!r} is missing on every row with a sample_weight above 0, "
-                    "so it cannot be stressed; leave it out"
-                )
+                raise _never_known(feature)
             values, weights = values[counted], None if weights is None else weights[counted]
         return spread(values, weights, self.alpha)
 
@@ -194,6 +199,13 @@ class Sliders:
         others = float(weights[:place].sum() + weights[place + 1 :].sum())
         weighted = self.weights is not None
         return share_spread(float(weights[place]), others, self.alpha, weighted=weighted)
+
+
+def _never_known(feature: Feature) -> ValueError:
+    return ValueError(
+        f"{feature.name!r} is missing on every row with a sample_weight above 0, "
+        "so it cannot be stressed; leave it out"
+    )
 
 
 def _check_scale(scale: object) -> str:

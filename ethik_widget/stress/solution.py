@@ -3,16 +3,20 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ethik_widget.inputs.limits import check_constraints
 from ethik_widget.inputs.sample import Sample
+from ethik_widget.memo import cached_property
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.solver.joint.projector import Projection, Projector, Tilt
+from ethik_widget.solver.lazy.projector import projector_of
+from ethik_widget.solver.lazy.vectors import is_lazy, total
+from ethik_widget.solver.sums import products
 from ethik_widget.stress import formats
 from ethik_widget.stress.constraints import Constraint
 from ethik_widget.stress.fit import StressFit
@@ -74,7 +78,7 @@ def solve(
     A constraint on a feature with missing values becomes two: E[(x − t)·observed] = 0, and the
     share of missing rows is the one that the complete features' constraints alone would give.
     """
-    check_constraints(len(constraints), sample.table.n_rows)
+    check_constraints(len(constraints), sample.table.held_rows)
     incomplete = [constraint for constraint in constraints if constraint.gaps]
     if not incomplete:
         return _solve(constraints, sample, start, explain)
@@ -102,7 +106,7 @@ def _solve(
         projector, warm = start.projector, start.tilt
     else:
         columns = [constraint.column() for constraint in constraints]
-        projector, warm = Projector(columns, sample.weights, n_rows=sample.table.n_rows), None
+        projector, warm = projector_of(columns, sample.weights, sample.table.index), None
     try:
         tilt = projector.solve(target, start=warm)
     except InfeasibleStress:
@@ -115,8 +119,9 @@ def _solve(
 def _missing_share(constraint: Constraint, complete: Solution) -> Constraint:
     missing = np.isnan(constraint.column())
     names = " or ".join(constraint.gaps)
-    share = float(complete.weights @ missing / complete.weights.sum())
-    if not complete.weights[~missing].any():
+    lacking, known = total(products, complete.weights, [missing, ~missing])
+    share = float(lacking / (lacking + known))
+    if not known:
         raise _refusal(
             f"cannot set {constraint.title}: the other stresses leave only rows where {names} is "
             "missing. Ease one of them.",
@@ -126,12 +131,16 @@ def _missing_share(constraint: Constraint, complete: Solution) -> Constraint:
         constraint.key,
         f"the share of rows where {names} is missing",
         ("missing", constraint.gaps),
-        partial(np.asarray, missing),
+        partial(_itself, missing),
         share,
         (),
         formats.percent,
         nuisance=True,
     )
+
+
+def _itself(column: Any) -> Any:
+    return column
 
 
 def _among_observed(constraint: Constraint, missing_share: float) -> Constraint:
@@ -168,6 +177,7 @@ def _explained(
     else:
         named = " and ".join(others) if len(others) <= 2 else f"the {len(others)} other constraints"
         given, fix = f"given {named},", "Ease or remove one of the stresses."
+        reach += " on the rows that were tried" * is_lazy(projector.design.rows)
     message = (
         f"cannot bring {blamed.title} to {blamed.show(blamed.target)}: {given} it can {reach}."
     )

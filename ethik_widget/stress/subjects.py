@@ -1,7 +1,7 @@
 """What a spec's key points to: a feature, a column, the prediction or the outcome."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,8 +9,15 @@ import pandas as pd
 
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.inputs.table.reading import read_table
-from ethik_widget.inputs.table.table import Feature, Table
+from ethik_widget.inputs.table.table import (
+    CategoricalColumn,
+    Feature,
+    LazyTable,
+    NumericColumn,
+    Table,
+)
 from ethik_widget.solver.arrays import Floats, Mask
+from ethik_widget.solver.lazy.vectors import alike, on_excerpt
 from ethik_widget.stress import formats
 from ethik_widget.stress.sliders import Slider, Sliders
 
@@ -127,7 +134,7 @@ class Subject:
     def column(self) -> Floats | Mask:
         """The values, as a mask for a level: the solver is much quicker on those."""
         values = self.values()
-        return values if self.feature.kind == "number" else values != 0
+        return values if self.feature.kind == "number" else alike(values != 0, values)
 
     def number(self, value: Any) -> float:
         number = self.table.to_number(self.name, value)
@@ -173,7 +180,9 @@ class Subjects:
         The column of a prediction or an outcome is its class, or its number if it has no class.
         """
         if isinstance(key, Key):
-            return self._of_key(key, classes=key.label is None and self._classes(key) is not None)
+            return self._of_key(
+                key, classes=key.label is None and self._class_codes(key) is not None
+            )
         first = self._sample.table.select([key])[0]
         if first.kind != "number" and first.name == key:
             raise ValueError(
@@ -184,18 +193,28 @@ class Subjects:
 
     def _of_key(self, key: Key, *, classes: bool) -> Subject:
         if (key, classes) not in self._tables:
-            values = pd.Series(self._classes(key) if classes else self._numbers(key))
+            own: Any = self._class_codes(key) if classes else self._numbers(key)
+            names = pd.Index([str(label) for label in self._sample.outcomes.classes])
+            some = on_excerpt(own)
+            values = pd.Series(pd.Categorical.from_codes(some, names) if classes else some)
             known = values.dropna()
             if known.empty or (known == known.iloc[0]).all():
                 raise ValueError(f"the {key} is the same on every row, so it cannot be stressed")
             if isinstance(key, OutcomeKey) and not classes and self._sample.outcomes.classes:
                 values = values.astype("boolean")
             table = read_table(values.to_frame(str(key)), max_levels=None)
+            if isinstance(whole := self._sample.table, LazyTable):
+                column = table.columns[str(key)]
+                if isinstance(column, NumericColumn):
+                    column = replace(column, stored=own)
+                else:
+                    column = CategoricalColumn(column.name, own, list(names), list(names))
+                table = LazyTable(table, {column.name: column}, whole.index, whole.frame)
             self._tables[key, classes] = table, self._sliders_for(table)
         table, sliders = self._tables[key, classes]
         return Subject(key, table, sliders, table.select(None)[0])
 
-    def _classes(self, key: Key) -> Any:
+    def _class_codes(self, key: Key) -> Any:
         """Each row's class, predicted or true; None if there are no classes."""
         outcomes = self._sample.outcomes
         if isinstance(key, PredictionKey):
@@ -204,8 +223,7 @@ class Subjects:
             codes = None
         else:
             codes = np.nan_to_num(self._truth(), nan=-1).astype(int)
-        names = pd.Index([str(label) for label in outcomes.classes])
-        return None if codes is None else pd.Categorical.from_codes(codes, names)
+        return codes
 
     def _numbers(self, key: Key) -> Floats:
         outcomes, name = self._sample.outcomes, f"ew.{key._word.upper()}"
@@ -221,15 +239,15 @@ class Subjects:
             raise ValueError(f"a regression has no classes; write {name} with no label")
         position = outcomes.class_position(key.label)
         if not isinstance(key, PredictionKey):
-            return np.where(np.isnan(values), np.nan, values == position)
+            return alike(np.where(np.isnan(values), np.nan, values == position), values)
         if outcomes.task == "multiclass":
-            return np.ascontiguousarray(values[:, position])
+            return values[:, position]
         if position == 0 and self._model(key).ranking:
             raise ValueError(
                 f"a ranking score is that of {outcomes.classes[1]!r} alone; write {name} "
                 "with no label"
             )
-        return values if position == 1 else 1 - values
+        return values if position == 1 else alike(1 - values, values)
 
     def _truth(self) -> Floats:
         if self._sample.outcomes.truth is None:

@@ -197,9 +197,13 @@ class AuditWidget(anywidget.AnyWidget):
                 self._jobs.stop(page, name)
             elif not message.get("again"):
                 self._jobs.start(page, name, request, partial(answer, args))
-            reply = self._jobs.reply(page, name, request, PATIENCE)
+            reply = self._completed(name, self._jobs.reply(page, name, request, PATIENCE))
         reply, paths, buffers = split_buffers(reply)
         self.send({**reply, "page": page, "request": request, "paths": paths}, buffers)
+
+    def _completed(self, _name: str, reply: dict[str, Any]) -> dict[str, Any]:
+        """A job's reply as it is sent. This runs in the handler, so it may publish."""
+        return reply
 
     def _answer_export(self, args: dict[str, Any], _checkpoint: Checkpoint) -> dict[str, Any]:
         kind, view = args.get("format"), args.get("view")

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Collection
 from typing import Any
 
+from ethik_widget.progress import giving_way
 from ethik_widget.widget.wire import explain, plain
 
 Checkpoint = Callable[[], None]
@@ -43,7 +44,8 @@ class Job:
 
     def _run(self, work: Callable[[Checkpoint], Any]) -> None:
         try:
-            self._reply = {"status": "done", "result": plain(work(self._checkpoint))}
+            with giving_way(self._checkpoint):
+                self._reply = {"status": "done", "result": plain(work(self._checkpoint))}
         except Superseded:
             pass
         except BaseException as error:

@@ -24,6 +24,8 @@ export interface Status {
   gone: boolean;
   /** Why the last move failed. */
   error: string | null;
+  /** The share that is done of a pass over the table, while one is under way. */
+  progress: number | null;
 }
 
 /** The rejection of a request whose answer nobody wants any more. */
@@ -41,6 +43,7 @@ interface Reply {
   status: "done" | "failed" | "working" | "superseded";
   result?: unknown;
   error?: string;
+  progress?: number | null;
   paths?: (string | number)[][];
 }
 
@@ -67,6 +70,7 @@ export class Link {
   private stallTimer?: ReturnType<typeof setTimeout>;
   private stalled = false;
   private gone = false;
+  private progress: number | null = null;
   private error: string | null = null;
 
   constructor(private readonly model: Model) {
@@ -93,7 +97,14 @@ export class Link {
 
   get status(): Status {
     const busy = this.sent !== null || this.waiting.size > 0;
-    return { busy, stalled: this.stalled || this.gone, gone: this.gone, error: this.error };
+    const { gone, error } = this;
+    return {
+      busy,
+      stalled: this.stalled || gone,
+      gone,
+      error,
+      progress: busy ? this.progress : null,
+    };
   }
 
   /** What the user has done that the kernel has not answered yet. */
@@ -205,6 +216,7 @@ export class Link {
   private receive(reply: Reply | null, buffers: DataView[] = []): void {
     if (reply?.page !== this.page) return;
     const waiting = this.waiting.get(reply.request);
+    this.progress = reply.progress ?? null;
     if (waiting && reply.status === "working") this.askAgain(reply.request, waiting);
     else if (waiting) {
       this.waiting.delete(reply.request);

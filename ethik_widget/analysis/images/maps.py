@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ethik_widget.analysis.chance import Chance
 from ethik_widget.analysis.images.cells import Cells
 from ethik_widget.analysis.study import Study
+from ethik_widget.analysis.summaries import Variables
 from ethik_widget.analysis.sweep import Sweeper
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import OK
@@ -57,7 +58,7 @@ class Changes(NamedTuple):
         return divmod(int(largest.argmax()), largest.shape[1])
 
 
-class PixelMaps:
+class PixelMaps(Variables):
     """The cells of a map as `Variables`. The summaries for the last measures stay, if they fit."""
 
     def __init__(self, cells: Cells, study: Study) -> None:

@@ -1,6 +1,7 @@
 """What a match leaves unmatched."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from ethik_widget.analysis.moments import feature_means
 from ethik_widget.analysis.scenario import Scenario, row_weights
 from ethik_widget.inputs.names import listing
 from ethik_widget.solver.arrays import Floats
+from ethik_widget.solver.lazy.vectors import is_lazy
 from ethik_widget.stress.constraints import observed_mean, observed_moments
 
 # A gap is real past this many standard deviations, if it is also so many standard errors.
@@ -58,10 +60,9 @@ def _correlation_notes(scenario: Scenario, later: Later) -> list[str]:
     numbers = [f for f in table.features.values() if f.kind == "number" and f.name in scenario.spec]
     if not 2 <= len(numbers) <= _PAIRED_COLUMNS:
         return []
-    ours, theirs = (slice(None, None, -(-n // _PAIRED_ROWS)) for n in (table.n_rows, later.n_rows))
     sides = (
-        ([table.values(f.name, ours) for f in numbers], row_weights(scenario)[ours]),
-        ([later.values(f)[theirs] for f in numbers], later.counts[theirs]),
+        _some_rows(lambda f: table.values(f.name), numbers, row_weights(scenario)),
+        _some_rows(later.values, numbers, later.counts),
     )
     (matched, first), (real, second) = (_correlations(np.array(x), w) for x, w in sides)
     apart = np.abs(matched - real)
@@ -74,6 +75,13 @@ def _correlation_notes(scenario: Scenario, later: Later) -> list[str]:
         f"is {real[a, b]:.2f} in X_new and {matched[a, b]:.2f} here. Pass y_pred to match "
         "the scores too"
     ]
+
+
+def _some_rows(values: Any, features: list[Any], weights: Any) -> tuple[list[Floats], Floats]:
+    if is_lazy(weights):
+        return [values(f).excerpt for f in features], weights.excerpt * weights.source.stands_for
+    rows = slice(None, None, -(-len(weights) // _PAIRED_ROWS))
+    return [values(f)[rows] for f in features], weights[rows]
 
 
 def _correlations(columns: Floats, weights: Floats) -> tuple[Floats, Floats]:

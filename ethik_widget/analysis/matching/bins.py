@@ -1,10 +1,12 @@
 """The intervals on which a numeric column of two tables is compared."""
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ethik_widget.solver.arrays import Floats
+from ethik_widget.solver.lazy.ordered import LazyOrdered
+from ethik_widget.solver.lazy.vectors import is_lazy
 
 MOST_BINS = 12
 _ROWS_PER_BIN = 40  # in the smaller table, on average: fewer would match noise
@@ -14,32 +16,53 @@ _CHANCE = 7  # an empty range that should have held this many rows is not chance
 _TAIL_CUTS, _TAIL_ROWS = 3, 20
 
 
-class Ordered(NamedTuple):
-    """A column's known values in order, with the weight before each one, and then the total."""
+class Ordered:
+    """A column's known values that have a weight, in order. `LazyOrdered` has the same members."""
 
-    values: Floats
-    before: Floats
-
-    @classmethod
-    def of(cls, values: Floats, weights: Floats | None) -> "Ordered":
+    def __init__(self, values: Floats, weights: Floats | None) -> None:
         known = ~np.isnan(values) if weights is None else ~np.isnan(values) & (weights > 0)
+        self.n = int(np.count_nonzero(known))
         if weights is None:
-            return cls(np.sort(values[known]), np.arange(np.count_nonzero(known) + 1.0))
-        order = np.argsort(values[known])
-        return cls(values[known][order], np.append(0.0, weights[known][order].cumsum()))
-
-    def rows_up_to(self, edges: Floats) -> np.ndarray:
-        return np.searchsorted(self.values, edges, side="right")
-
-    def shares(self, edges: Floats) -> Floats:
-        """Of the intervals (a, b] between these inner edges."""
-        reached = self.before[self.rows_up_to(edges)]
-        return np.diff(reached, prepend=0.0, append=self.before[-1]) / self.before[-1]
+            self._values, self._before = np.sort(values[known]), np.arange(self.n + 1.0)
+        else:
+            order = np.argsort(values[known])
+            self._values, self._before = (
+                values[known][order],
+                np.append(0.0, weights[known][order].cumsum()),
+            )
+        self.weight = float(self._before[-1])
 
     @property
     def mean(self) -> float:
-        middle = self.values[len(self.values) // 2]
-        return float(middle + (self.values - middle) @ np.diff(self.before) / self.before[-1])
+        middle = self._values[self.n // 2]
+        return float(middle + (self._values - middle) @ np.diff(self._before) / self.weight)
+
+    def at(self, ranks: Any) -> Any:
+        return self._values[ranks]
+
+    def rows_up_to(self, edges: Any) -> Any:
+        return np.searchsorted(self._values, edges, side="right")
+
+    def weight_up_to(self, edges: Any) -> Any:
+        return self._before[self.rows_up_to(edges)]
+
+    def distinct(self) -> Floats:
+        return self._values[np.r_[self._values[1:] != self._values[:-1], True]]
+
+
+def in_order(values: Any, weights: Any) -> Any:
+    if is_lazy(values):
+        return LazyOrdered(values, weights, np.linspace(0, 1, 256).tolist())
+    return Ordered(values, weights)
+
+
+def shares_of(ordered: Ordered, edges: Floats) -> Floats:
+    """Of the intervals (a, b] between these inner edges."""
+    return np.diff(ordered.weight_up_to(edges), prepend=0.0, append=ordered.weight) / ordered.weight
+
+
+def _rows_below(ordered: Ordered, values: Any) -> Any:
+    return ordered.rows_up_to(np.nextafter(values, -np.inf))
 
 
 def bin_edges(scored: Ordered, new: Ordered, most: int = MOST_BINS) -> Floats:
@@ -49,18 +72,18 @@ def bin_edges(scored: Ordered, new: Ordered, most: int = MOST_BINS) -> Floats:
     tails. A value that many rows share gets a bin of its own and counts for only one, which leaves
     bins for the rest of a zero-inflated column.
     """
-    n, m = len(scored.values), len(new.values)
+    n, m = scored.n, new.n
     # On a long column, some values stand for the rest: the tails' own, and every so many.
-    values = np.unique(np.r_[scored.values[:: max(n // 4096, 1)], scored.values[-1]])
+    values = np.unique(scored.at(np.r_[0 : n : max(n // 4096, 1), n - 1]))
     if len(values) <= MOST_BINS * 2:
-        values = scored.values[np.r_[scored.values[1:] != scored.values[:-1], True]]
+        values = scored.distinct()
         if len(values) <= MOST_BINS * 2 and n >= _FEWEST_ROWS * len(values):
             return values[:-1]
     repeated = np.flatnonzero(np.diff(np.r_[0, scored.rows_up_to(values)]) > n / 50)
-    previous = np.searchsorted(scored.values, values[repeated]) - 1
-    values = np.union1d(values, scored.values[previous[previous >= 0]])
+    previous = _rows_below(scored, values[repeated]) - 1
+    values = np.union1d(values, scored.at(previous[previous >= 0]))
     bins = int(np.clip(min(n, m) // _ROWS_PER_BIN, 2, most))
-    own, arriving = scored.shares(values[:-1]), new.shares(values[:-1])
+    own, arriving = shares_of(scored, values[:-1]), shares_of(new, values[:-1])
     mixture = (own + arriving) / 2
     covered = np.minimum(mixture, 1 / bins).cumsum()
     cuts = set(np.searchsorted(covered, covered[-1] * np.arange(1, bins) / bins))
@@ -70,13 +93,13 @@ def bin_edges(scored: Ordered, new: Ordered, most: int = MOST_BINS) -> Floats:
         if tail * min(n, m) >= _TAIL_ROWS and most == MOST_BINS:
             cuts |= set(np.searchsorted(covered, covered[-1] * np.array([tail, 1 - tail])))
     # A range that the new table plainly avoids is cut off, so that its rows can weigh nothing.
-    below = np.searchsorted(scored.values, new.values[0])
-    above = min(np.searchsorted(scored.values, new.values[-1]), n - 1)
+    below, above = _rows_below(scored, new.at(np.array([0, m - 1])))
+    under, over, last = scored.at(np.clip([below - 1, above, min(below, n - 1) - 1], 0, n - 1))
     candidates = [values[cut] for cut in cuts if cut >= 0]
-    if below and scored.before[below] / scored.before[-1] * m > _CHANCE:
-        candidates.append(scored.values[min(below, n - 1) - 1])
-    if scored.shares(scored.values[[above]])[1] * m > _CHANCE:
-        candidates.append(scored.values[above])
+    if below and scored.weight_up_to(under) / scored.weight * m > _CHANCE:
+        candidates.append(last)
+    if shares_of(scored, np.array([over]))[1] * m > _CHANCE:
+        candidates.append(over)
 
     edges, used, fewest = [], 0, min(_FEWEST_ROWS, max(n // 10, 1))
     for edge in sorted(candidates):
@@ -87,19 +110,19 @@ def bin_edges(scored: Ordered, new: Ordered, most: int = MOST_BINS) -> Floats:
     return np.array(edges)
 
 
-def never_observed(scored: Floats, new: Floats) -> list[tuple[float, float, int]]:
-    """Of sorted values, the open ranges that hold no scored row, with their count of new rows.
+def never_observed(scored: Ordered, new: Ordered) -> list[tuple[float, float, int]]:
+    """The open ranges that hold no scored row, with their count of new rows.
 
     Those are what lies beyond either end, and any gap that holds far more than chance would put.
     """
-    notable = int(max(0.01 * len(new), 30 * (1 + len(new) / len(scored))))
+    n, notable = scored.n, int(max(0.01 * new.n, 30 * (1 + new.n / scored.n)))
     # A gap that holds so many rows in a row holds one of these.
-    places = np.unique(np.r_[0, np.searchsorted(scored, new[::notable]), len(scored)])
-    found = []
-    for place in places.tolist():
-        low = scored[place - 1] if place else -np.inf
-        high = scored[place] if place < len(scored) else np.inf
-        count = int(np.searchsorted(new, high) - np.searchsorted(new, low, side="right"))
-        if count > (notable if 0 < place < len(scored) else 0):
-            found.append((low, high, count))
-    return found
+    places = np.unique(np.r_[0, _rows_below(scored, new.at(np.arange(0, new.n, notable))), n])
+    lows, highs = scored.at(np.clip([places - 1, places], 0, n - 1))
+    lows, highs = np.r_[-np.inf, lows[1:]], np.r_[highs[:-1], np.inf]
+    before, through = new.rows_up_to(np.array([lows, np.nextafter(highs, -np.inf)]))
+    least = np.where((places > 0) & (places < n), notable, 0)
+    return [
+        (lows[at], highs[at], int(through[at] - before[at]))
+        for at in np.flatnonzero(through - before > least)
+    ]

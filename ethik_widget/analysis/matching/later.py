@@ -2,19 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from ethik_widget.inputs.arguments import is_dask
 from ethik_widget.inputs.names import listing
 from ethik_widget.inputs.predictions.outcomes import Outcomes
 from ethik_widget.inputs.sample import Sample, sample_of
 from ethik_widget.inputs.table.columns import CategoricalColumn, Feature
 from ethik_widget.inputs.table.containers import copy_table
 from ethik_widget.inputs.table.encoding import Encoded
-from ethik_widget.inputs.table.table import Table
+from ethik_widget.inputs.table.table import LazyTable, Table
+from ethik_widget.memo import cached_property
 from ethik_widget.solver.arrays import Floats, Ints
+from ethik_widget.solver.lazy.vectors import each, is_lazy, on_excerpt, ones_like
 from ethik_widget.stress.constraints import observed_mean
 
 
@@ -35,11 +37,22 @@ class Later:
 
     @cached_property
     def counts(self) -> Floats:
-        return np.ones(self.n_rows) if self.weights is None else self.weights
+        return ones_like(self._any_column) if self.weights is None else self.weights
+
+    @property
+    def _any_column(self) -> Any:
+        return next(iter(self.encoded.columns.values()), range(self.n_rows))
+
+    @property
+    def like(self) -> Any:
+        """A vector that is lazy if either table is."""
+        return self._any_column if is_lazy(self._any_column) else self.table.index
 
     @property
     def ess(self) -> float:
-        return float(self.counts.sum() ** 2 / (self.counts @ self.counts))
+        if self.weights is None:
+            return float(self.n_rows)
+        return float(self.weights.sum() ** 2 / (self.weights @ self.weights))
 
     def values(self, feature: Feature) -> Floats:
         """A feature of the audited table, on these rows."""
@@ -52,17 +65,20 @@ class Later:
     @cached_property
     def means(self) -> dict[str, float]:
         """The mean of each feature of the audited table that this one has."""
-        means: dict[str, float] = {}
-        for name, cells in self.encoded.columns.items():
+
+        def of_column(name: str) -> dict[str, float]:
             column, features = self.table.columns[name], self.table.features_of(name)
-            if isinstance(column, CategoricalColumn):
-                totals = np.bincount(cells + 2, self.weights, len(column.levels) + 2)
-                _, missing, *levels = totals / totals.sum()
-                shares = dict(zip(column.levels, levels, strict=True))
-                means |= {f.name: missing if f.level is None else shares[f.level] for f in features}
-            else:
-                means |= {f.name: observed_mean(self.values(f), self.counts) for f in features}
-        return means
+            if not isinstance(column, CategoricalColumn):
+                return {f.name: observed_mean(self.values(f), self.counts) for f in features}
+            totals = np.bincount(
+                self.encoded.columns[name] + 2, self.weights, len(column.levels) + 2
+            )
+            _, missing, *levels = totals / totals.sum()
+            shares = dict(zip(column.levels, levels, strict=True))
+            return {f.name: missing if f.level is None else shares[f.level] for f in features}
+
+        found = each(of_column, self.encoded.columns, self._any_column)
+        return {name: mean for own in found for name, mean in own.items()}
 
     def take(self, rows: Ints) -> "Later":
         columns = {name: cells[rows] for name, cells in self.encoded.columns.items()}
@@ -80,13 +96,15 @@ def read_later(audited: Sample, X_new: Any, y_pred: Any = None, **options: Any) 
     """The `options` are `y_true`, `sample_weight`, `exposure` and `group_by`, as for an audit."""
     outcomes = audited.outcomes
     options = {name: value for name, value in options.items() if value is not None}
+    if is_dask(X_new):
+        return _read_partitioned(audited, X_new, y_pred, options)
     if y_pred is None and not options:
         return Later(audited.table, audited.table.encode(X_new))
     source, given = copy_table(X_new, "X_new"), y_pred
     if given is None:
         # Stand-ins, since the rest is read against predictions. Nothing reads them.
-        rows = np.arange(source.n_rows) % audited.table.n_rows
-        stand_ins = {name: model.scores[rows] for name, model in outcomes.models.items()}
+        held = {name: on_excerpt(model.scores) for name, model in outcomes.models.items()}
+        stand_ins = {name: own[np.arange(source.n_rows) % len(own)] for name, own in held.items()}
         given = stand_ins.get(None, stand_ins)
     _check_models(outcomes, list(given) if isinstance(given, Mapping) else [None])
     if outcomes.classes:
@@ -94,6 +112,32 @@ def read_later(audited: Sample, X_new: Any, y_pred: Any = None, **options: Any) 
     sample = sample_of(source, "X_new", given, task=outcomes.task, max_levels=None, **options)
     later = later_of(audited, sample, same_cut_offs=True)
     return later.unscored() if y_pred is None else later
+
+
+def _read_partitioned(audited: Sample, X_new: Any, y_pred: Any, options: dict[str, Any]) -> Later:
+    from ethik_widget.inputs.partitions.sample import read_partitioned, read_partitioned_table
+
+    outcomes = audited.outcomes
+    if y_pred is None and options:
+        raise ValueError(
+            f"with a Dask table as X_new, {listing(options)} needs y_pred too; pass it"
+        )
+    if y_pred is None:
+        levels = [
+            name
+            for name, own in audited.table.columns.items()
+            if isinstance(own, CategoricalColumn)
+        ]
+        return Later(audited.table, _encoded(audited.table, read_partitioned_table(X_new, levels)))
+    _check_models(outcomes, list(y_pred) if isinstance(y_pred, Mapping) else [None])
+    options |= {"classes": outcomes.classes or None, "task": outcomes.task, "max_levels": None}
+    return later_of(audited, read_partitioned(X_new, y_pred, **options), same_cut_offs=True)
+
+
+def _encoded(audited: Table, later: Table) -> Encoded:
+    if not isinstance(later, LazyTable):
+        return audited.encode(later.source)
+    return later.partitions.encoded(audited, later)  # type: ignore[no-any-return]
 
 
 def later_of(audited: Sample, sample: Sample, *, same_cut_offs: bool = False) -> Later:
@@ -120,7 +164,7 @@ def later_of(audited: Sample, sample: Sample, *, same_cut_offs: bool = False) ->
         }
         sample = replace(sample, outcomes=replace(theirs, models=theirs.models | models))
     scores = {name: model.scores for name, model in theirs.models.items()}
-    encoded = audited.table.encode(sample.table.source)
+    encoded = _encoded(audited.table, sample.table)
     return Later(audited.table, encoded, sample.weights, scores, sample)
 
 

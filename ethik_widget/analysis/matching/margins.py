@@ -9,13 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from ethik_widget.analysis.matching.bins import MOST_BINS, Ordered, bin_edges, never_observed
+from ethik_widget.analysis.matching.bins import (
+    MOST_BINS,
+    Ordered,
+    bin_edges,
+    in_order,
+    never_observed,
+    shares_of,
+)
 from ethik_widget.analysis.matching.later import Later
 from ethik_widget.analysis.study import Study
 from ethik_widget.inputs.names import listing
 from ethik_widget.inputs.table.columns import MISSING, CategoricalColumn, Feature
 from ethik_widget.inputs.table.encoding import UNSEEN
 from ethik_widget.solver.arrays import Floats, Ints
+from ethik_widget.solver.lazy.vectors import together
 from ethik_widget.stress import formats
 from ethik_widget.stress.constraints import observed_mean
 from ethik_widget.stress.specs import PREDICTION, Mean, Shares
@@ -99,8 +107,8 @@ def score_margins(study: Study, later: Later, notes: list[str]) -> list[Margin]:
     classes, margins = len(study.sample.outcomes.classes), []
     most = MOST_BINS if classes <= 2 else _CLASS_BINS if classes <= _MOST_BINNED_CLASSES else 1
     for key, own, new in score_columns(study, later):
-        sides = Ordered.of(own, study.sample.weights), Ordered.of(new, later.weights)
-        if sides[0].values[0] < sides[0].values[-1]:
+        sides = in_order(own, study.sample.weights), in_order(new, later.weights)
+        if np.ptp(sides[0].at(np.array([0, sides[0].n - 1]))):
             margins.append(_binned(key, "number", float, *sides, notes, most))
     return margins
 
@@ -112,8 +120,9 @@ def _levels(
     column, codes = study.table.columns[name], new.columns[name]
     assert isinstance(column, CategoricalColumn)
     parts = [None if MISSING in column.levels else MISSING, *column.levels]
+    places = codes.astype(np.intp) - UNSEEN
     scored = _shares(column.codes.astype(np.intp) + 1, len(parts), study.base_weights)
-    counts = np.bincount(codes[codes != UNSEEN].astype(np.intp) + 1, minlength=len(parts))
+    counts = np.bincount(places, None, len(parts) + 1)[1:]
     unseen = dict(new.unseen.get(name, {}))
     if column.merged and unseen:
         notes.append(f"{name}: {_rows(unseen, new.n_rows)}, and count as (other)")
@@ -122,9 +131,8 @@ def _levels(
         part or MISSING: c for part, c, s in zip(parts, counts, scored, strict=True) if not s
     }
     if later.weights is not None:
-        seen = codes != UNSEEN
-        counts = np.bincount(codes[seen].astype(np.intp) + 1, later.weights[seen], len(parts))
-    counts[scored == 0] = 0
+        counts = np.bincount(places, later.weights, len(parts) + 1)[1:]
+    counts = counts * (scored != 0)
     if unseen := {part: count for part, count in unseen.items() if count}:
         outcome = "the other levels share their weight" if counts.any() else "it was not matched"
         notes.append(f"{name}: {_rows(unseen, new.n_rows)}; {outcome}")
@@ -133,8 +141,8 @@ def _levels(
 
     def spec_for(shares: Floats, _: float | None) -> dict[Any, Any]:
         if len(features) < len(study.table.features_of(name)):
-            places = [0 if f.level is None else column.levels.index(f.level) + 1 for f in features]
-            return {f.name: Mean(shares[at]) for f, at in zip(features, places, strict=True)}
+            slots = [0 if f.level is None else column.levels.index(f.level) + 1 for f in features]
+            return {f.name: Mean(shares[at]) for f, at in zip(features, slots, strict=True)}
         return {name: Shares({parts[at]: shares[at] for at in np.flatnonzero(scored)})}
 
     return Margin(name, scored, counts / counts.sum(), spec_for)
@@ -145,22 +153,27 @@ def _numbers(
 ) -> Margin | None:
     table, new = study.table, later.encoded.columns[name]
     values = table.columns[name].values()  # type: ignore[union-attr]
-    scored, arrived = Ordered.of(values, study.sample.weights), Ordered.of(new, later.weights)
     number = next((f for f in features if f.kind == "number"), None)
     gaps = next((f for f in table.features_of(name) if f.kind == "missing"), None)
     sides = (values, study.base_weights), (new, later.counts)
-    missing = np.array([np.isnan(cells) @ weights / weights.sum() for cells, weights in sides])
+    scored, arrived, *shares = together(
+        later.like,
+        partial(in_order, values, study.sample.weights),
+        partial(in_order, new, later.weights),
+        *(partial(observed_mean, np.isnan(cells), weights) for cells, weights in sides),
+    )
+    missing = np.array(shares)
     if missing[1] and not missing[0]:
-        outcome = "the other rows were matched" if len(arrived.values) else "it was not matched"
+        outcome = "the other rows were matched" if arrived.n else "it was not matched"
         count = _count(int(np.isnan(new).sum()), len(new))
         notes.append(f"{name}: {count} are missing, and no row of X is; {outcome}")
         missing[1] = 0
-    if len(arrived.values) and not len(scored.values):
+    if arrived.n and not scored.n:
         notes.append(f"{name} was not matched: it is missing on every row of X that has weight")
-    if not len(scored.values) or not (len(arrived.values) or missing[0]):
+    if not scored.n or not (arrived.n or missing[0]):
         return None
     known = Margin(name, np.ones(1), np.ones(1), lambda *_: {})
-    if number and len(arrived.values):
+    if number and arrived.n:
         known = _binned(
             number.name, number.unit, partial(table.to_user, name), scored, arrived, notes
         )
@@ -188,21 +201,21 @@ def _binned(
 ) -> Margin:
     """The known values of a column or a score: the shares of their bins, and their mean."""
     edges = bin_edges(scored, new, most) if most > 1 else np.empty(0)
-    for low, high, count in never_observed(scored.values, new.values):
+    for low, high, count in never_observed(scored, new):
         notes.append(
-            f"{key}: {_count(count, len(new.values))} lie {_range(low, high, unit)}, where X has "
+            f"{key}: {_count(count, new.n)} lie {_range(low, high, unit)}, where X has "
             "none; the rows of their bin stand in for them"
         )
-    shares, starts = new.shares(edges), scored.rows_up_to(edges)
-    least, greatest = scored.values[np.r_[0, starts]], scored.values[np.r_[starts, 0] - 1]
+    shares, starts = shares_of(new, edges), scored.rows_up_to(edges)
+    least, greatest = scored.at(np.array([np.r_[0, starts], np.r_[starts, scored.n] - 1]))
     floor, room = shares @ least, shares @ (greatest - least)
     is_free = _ROOM * room < new.mean - floor < (1 - _ROOM) * room
     # A long tail leaves far more room than any mean would use, so its low end is no edge.
-    own = scored.mean - scored.shares(edges) @ least
+    own = scored.mean - shares_of(scored, edges) @ least
     is_free |= 0 < own / 4 < new.mean - floor < (1 - _ROOM) * room
     if unit in ("date", "duration"):
         # Halfway to the next value, so that rounding to a timestamp moves no row.
-        edges = (edges + scored.values[starts]) / 2
+        edges = (edges + least[1:]) / 2
 
     def spec_for(shares: Floats, mean: float | None) -> dict[Any, Any]:
         if unit == "share":
@@ -214,7 +227,7 @@ def _binned(
         return {} if mean is None else {key: Mean(asked)}
 
     means = (scored.mean, new.mean) if is_free else None
-    return Margin(str(key), scored.shares(edges), shares, spec_for, means)
+    return Margin(str(key), shares_of(scored, edges), shares, spec_for, means)
 
 
 def _shares(parts: Ints, count: int, weights: Floats | None) -> Floats:

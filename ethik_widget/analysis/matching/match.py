@@ -12,6 +12,7 @@ from ethik_widget.analysis.study import Study
 from ethik_widget.inputs import limits
 from ethik_widget.inputs.table.table import Feature
 from ethik_widget.solver.errors import InfeasibleStress
+from ethik_widget.solver.lazy.vectors import each
 from ethik_widget.stress.solution import solve
 
 # A few new rows with a combination that X lacks put the exact shares just out of reach.
@@ -54,25 +55,31 @@ def _margins(study: Study, later: Later, features: Any, notes: list[str]) -> lis
     numbers = [
         own[0] for own in chosen.values() if own[0].kind == "number" and own[0].unit != "share"
     ]
-    room = limits.MAX_CONSTRAINT_CELLS // n
+    room = limits.MAX_CONSTRAINT_CELLS // study.table.held_rows
     bins = len(numbers) * min(MOST_BINS, max(n // 40, 2))
     margins, count = [], 0
     if len(numbers) > MOST_BINNED_COLUMNS or bins > max(min(n / _ROWS_A_BIN, room / 2), MOST_BINS):
         margins = _means_only(study, later, numbers, max(min(n // _ROWS_A_MEAN, room), 1), notes)
         by_mean = {feature.column for feature in numbers}
         chosen, count = {c: own for c, own in chosen.items() if c not in by_mean}, len(margins)
-    for column, asked in chosen.items():
-        if margin := margin_of(study, column, asked, later, notes):
-            margins.append(margin)
-            count += margin.constraints
-            limits.check_constraints(count, n)
+    said: dict[str, list[str]] = {column: [] for column in chosen}
+
+    def of_column(column: str) -> Margin | None:
+        nonlocal count
+        margin = margin_of(study, column, chosen[column], later, said[column])
+        count += margin.constraints if margin else 0
+        limits.check_constraints(count, study.table.held_rows)
+        return margin
+
+    margins += filter(None, each(of_column, chosen, later.like))
+    notes += [note for own in said.values() for note in own]
     return margins
 
 
 def _means_only(
     study: Study, later: Later, numbers: list[Feature], most: int, notes: list[str]
 ) -> list[Margin]:
-    margins = [one for one in (mean_margin(study, f, later) for f in numbers) if one]
+    margins = list(filter(None, each(lambda f: mean_margin(study, f, later), numbers, later.like)))
     kept = {one.column for one in sorted(margins, key=lambda one: -one.distance)[:most]}
     which = (
         "their means" if len(kept) == len(numbers) else f"the {len(kept):,} means that moved most"

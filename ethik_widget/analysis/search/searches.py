@@ -1,6 +1,7 @@
 """What breaks the model: the worst shift of means for a cost, and the cheapest one for a value."""
 
 import math
+from collections.abc import Callable
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -16,10 +17,13 @@ from ethik_widget.analysis.study import Study
 from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.stress import formats
+from ethik_widget.stress.specs import Mean
 
 # The scenario is solved anew from its spec, so a search keeps this far inside what was asked.
 _MARGIN = 1e-7
 MAY_BE_CHANCE = "this shift may be chance: rows that the search had not seen do not confirm it"
+# On partitions, the shift is scaled until its cost or its value is this near to what was asked.
+_CONFIRMED, _SECANT_STEPS = 1e-4, 6
 _LEAST_KL = 1e-12  # below this, a KL is mostly rounding
 
 
@@ -60,7 +64,16 @@ def worst_shift(
     """Among shifts of the features' means that cost at most `kl`, the worst for the indicator."""
     if _number("kl", kl, "a budget such as 0.1") <= 0:
         raise ValueError(f"kl must be above 0, not {kl!r}; 0.1 is a moderate shift")
-    objective = _objective(study, indicator, checkpoint, model=model, label=label, group=group)
+    key = {"model": model, "label": label, "group": group}
+    if study.sample.is_lazy:
+        options: Any = {"kl": kl, "features": features, "direction": direction, **key}
+        found = worst_shift(
+            study.sampled, study.indicator(indicator), checkpoint=checkpoint, **options
+        )
+        goal = math.sqrt(min(kl * (1 - _CONFIRMED), found.scenario.kl * 1.01))
+        scenario = _confirmed(study, found.scenario, lambda one: math.sqrt(one.kl), goal)
+        return found._replace(scenario=scenario)
+    objective = _objective(study, indicator, checkpoint, **key)
     name, way = objective.indicator.name, direction or objective.indicator.worse
     if direction not in (None, "min", "max"):
         raise ValueError(f'direction must be "min" or "max", not {direction!r}')
@@ -97,7 +110,34 @@ def breaking_point(
 ) -> Found:
     """The shift of the features' means, cheapest in KL, that brings the indicator to `value`."""
     value = _number("value", value, "the indicator's value to reach, such as 0.8")
-    objective = _objective(study, indicator, checkpoint, model=model, label=label, group=group)
+    key: Any = {"model": model, "label": label, "group": group}
+    if study.sample.is_lazy:
+        chosen = study.indicator(indicator)
+        baseline = float(study.single(chosen, **key).baseline[0])
+        # The same change, from where the sample's own value happens to be.
+        own = float(study.sampled.single(chosen, **key).baseline[0])
+        aim = min(max(own + value - baseline, chosen.bounds[0]), chosen.bounds[1])
+        aim = aim if chosen.bounds[0] <= value <= chosen.bounds[1] and aim == aim else value
+        options: Any = {"features": features, "largest_kl": largest_kl, "checkpoint": checkpoint}
+        try:
+            found = breaking_point(study.sampled, chosen, aim, **options, **key)
+        except InfeasibleStress:
+            if aim == value:
+                raise
+            raise InfeasibleStress(
+                f"no shift of these features' means was found, on a sample of the table, that "
+                f"brings {chosen.name} from {formats.number(baseline)} to {value:g}. Choose a "
+                "nearer value, or more features."
+            ) from None
+        scenario = _confirmed(
+            study, found.scenario, lambda one: one.value(chosen, **key) - baseline, value - baseline
+        )
+        return found._replace(
+            scenario=_with_miss(
+                scenario, chosen.name, scenario.value(chosen, **key), value, abs(value - baseline)
+            )
+        )
+    objective = _objective(study, indicator, checkpoint, **key)
     name, family = objective.indicator.name, _family(study, features)
     lowest, highest = objective.indicator.bounds
     if not lowest <= value <= highest:
@@ -122,10 +162,53 @@ def breaking_point(
     cheapest = _cheapest(climber, min(gap * (1 + _MARGIN), best.height), best)
     scenario = _scenario(study, family, cheapest.shift, math.inf)
     reached = objective.value(scenario.weights.to_numpy() / study.table.n_rows)
-    if not abs(reached - value) <= 1e-4 * gap:
-        note = f"{name} does not pass through {value:g} exactly; here it is {reached:g}"
-        scenario = amended(scenario, notes=[note])
+    scenario = _with_miss(scenario, name, reached, value, gap)
     return Found(scenario, family, objective, sign, climber.needed_scan)
+
+
+def _with_miss(scenario: Scenario, name: str, reached: float, value: float, gap: float) -> Scenario:
+    if abs(reached - value) <= 1e-4 * gap:
+        return scenario
+    note = f"{name} does not pass through {value:g} exactly; here it is {reached:g}"
+    return amended(scenario, notes=[*scenario.notes, note])
+
+
+def _confirmed(
+    study: Study, found: Scenario, size: Callable[[Scenario], float], goal: float
+) -> Scenario:
+    """The shift `found` on a sample, scaled on all the rows until its `size` is the goal."""
+    rows = found._study.table.n_rows
+    notes = [
+        *found.notes,
+        f"the search was made on a sample of {rows:,} rows, and its result solved on all",
+    ]
+    table, before = study.table, found._study.sliders
+    moves = {
+        name: table.to_number(name, ask.value) - before[name].mean
+        for name, ask in found.spec.items()
+    }
+
+    def scaled(factor: float) -> Scenario:
+        means = {name: study.sliders[name].mean + factor * move for name, move in moves.items()}
+        return stress(
+            study, {name: Mean(table.to_user(name, mean)) for name, mean in means.items()}
+        )
+
+    best, tried, factor = None, [(0.0, 0.0)], 1.0
+    for _ in range(_SECANT_STEPS if moves else 0):
+        try:
+            best = scaled(factor)
+        except InfeasibleStress:
+            factor = 0.8 * factor + 0.2 * tried[-1][0]
+            continue
+        tried.append((factor, size(best)))
+        (earlier, was), (_, now) = tried[-2:]
+        if abs(now - goal) <= _CONFIRMED / 2 * abs(goal) or not abs(now - was) > 0:
+            break
+        factor = min(
+            max(factor + (goal - now) * (factor - earlier) / (now - was), factor / 2), 2 * factor
+        )
+    return amended(best or stress(study, found.spec), notes=notes)
 
 
 def _any_as_high(climber: Climber, height: float, greatest_kl: float) -> Iterate:

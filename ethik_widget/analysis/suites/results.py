@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,8 +18,8 @@ from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import STATUSES
 from ethik_widget.inputs.limits import check_result_rows
-from ethik_widget.progress import Checkpoint, no_op, progress
-from ethik_widget.solver.errors import InfeasibleStress
+from ethik_widget.progress import Checkpoint, no_op
+from ethik_widget.solver.errors import InfeasibleStress, PassFailed
 
 PASS, UNCLEAR, FAIL = "pass", "unclear", "fail"
 NOT_IN_DATA = "not in the data"
@@ -60,10 +61,10 @@ def run_suite(
     measures = study.measures(asked, **selectors)
     check_result_rows(len(measures.keys) * (len(suite.scenarios) + 1))
     specs = {BASELINE: {}, **suite.scenarios}
-    runs = {
-        name: run_one(study, spec, measures, level, checkpoint or no_op)
-        for name, spec in progress(specs.items(), len(specs), "scenarios", checkpoint)
-    }
+    run = partial(run_one, study, measures=measures, level=level, checkpoint=checkpoint or no_op)
+    runs = dict(
+        zip(specs, study.each_of_many(run, specs.values(), "scenarios", checkpoint), strict=True)
+    )
     return judged(study, suite, asked, measures, runs)
 
 
@@ -75,6 +76,8 @@ def run_one(
         scenario = stress(study, spec)
     except InfeasibleStress as error:
         status, problem = "infeasible", str(error)
+    except PassFailed:
+        raise
     except (KeyError, ValueError, TypeError) as error:
         # The choices that an error lists would bury its point, and may name a rare level.
         status, problem = NOT_IN_DATA, str(error.args[0]).partition("; the choices")[0]

@@ -8,7 +8,6 @@ from ethik_widget.analysis.search.searches import breaking_point
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.suites.results import Results, is_judged
 from ethik_widget.indicators.keys import Key
-from ethik_widget.progress import progress
 from ethik_widget.solver.errors import InfeasibleStress
 
 # A shift that costs more keeps under a twentieth of the rows, and is not sought.
@@ -40,10 +39,13 @@ def breaches(study: Study, results: Results, features: Sequence[str]) -> list[Br
             for key, value in own[::-sign][:MOST_KEYS] if end is not None else ():
                 assert end is not None
                 wanted.append(Breach(key, end, value, sign * (value - end) >= 0, None))
-    return [
-        one if one.is_broken else one._replace(scenario=_search(study, results, one, features))
-        for one in progress(wanted, len(wanted), "reverse stress tests")
-    ]
+
+    def searched(one: Breach) -> Breach:
+        return (
+            one if one.is_broken else one._replace(scenario=_search(study, results, one, features))
+        )
+
+    return study.each_of_many(searched, wanted, "reverse stress tests", None)
 
 
 def _search(

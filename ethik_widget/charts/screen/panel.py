@@ -1,6 +1,7 @@
 """The side panel: the indicators before and under a stress, and what else moved."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from ethik_widget.charts.screen.state import MOST_BANDS, State
 from ethik_widget.charts.wording import show_between, show_value
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import Key
+from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import STATUSES
 from ethik_widget.inputs.names import text_of
 from ethik_widget.inputs.table.table import Table
@@ -56,26 +58,35 @@ class SidePanel:
 
     def values(
         self, scenario: Scenario, checkpoint: Checkpoint, *, bootstrap: bool = True
-    ) -> Iterator[dict[str, str]]:
+    ) -> list[dict[str, str]]:
         """Each line's numbers, as text. Only the chosen indicator's band may take a `bootstrap`."""
         study, solution = self._state.study, scenario._solution
-        for measures in self._measures:
+
+        def lines(measures: Measures) -> list[dict[str, str]]:
             checkpoint()
             is_chosen = measures is self._measures[0]
             slow = any(one.needs_bootstrap for one in measures.indicators)
             band = None if slow and not (bootstrap and is_chosen) else self._state.band
             if len(measures.keys) > MOST_BANDS:
                 band = None
-            read = read_solution(measures, solution, band, checkpoint)
-            moves: Sequence[Difference | None] = [None] * len(measures.keys)
-            if band and is_chosen and scenario.spec:
-                moves = changes(measures, solution, study.unstressed, band, checkpoint)
+
+            def moved() -> Sequence[Difference | None]:
+                if band and is_chosen and scenario.spec:
+                    return changes(measures, solution, study.unstressed, band, checkpoint)
+                return [None] * len(measures.keys)
+
+            reading = partial(read_solution, measures, solution, band, checkpoint)
+            read, moves, _ = study.together(reading, moved, lambda: measures.baseline)
+            found = []
             for at, status in enumerate(STATUSES[read.status]):
                 ends = float(read.low[at]), float(read.high[at])
                 shown = show_value(measures, at, float(read.value[at]), status, ends, moves[at])
                 if status != "ok" and at < MOST_BANDS:
                     shown["cause"] = caveat(study, solution, status, measures, at)
-                yield shown | show_between(measures, at, read.between[at])
+                found.append(shown | show_between(measures, at, read.between[at]))
+            return found
+
+        return [line for own in study.each(lines, self._measures) for line in own]
 
     def parts(
         self, scenario: Scenario, checkpoint: Checkpoint, *, bootstrap: bool = True

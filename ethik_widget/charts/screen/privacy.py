@@ -5,6 +5,7 @@ So are two averages that differ by very few rows, or a total less the parts that
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,9 @@ from ethik_widget.analysis.scenario import Scenario, row_weights
 from ethik_widget.analysis.study import Study
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.inputs.names import text_of
+from ethik_widget.inputs.table.columns import values_of
 from ethik_widget.solver.arrays import Floats, Mask
+from ethik_widget.solver.lazy.vectors import rowwise, total
 from ethik_widget.solver.sums import blocks, reduce
 from ethik_widget.stress.specs import Spec, asks_of
 
@@ -53,16 +56,20 @@ def reveals_rows(study: Study, ess: Any, kl: Any, leverage: Any, jump: Any) -> M
 def scenario_reveals_rows(scenario: Scenario, *, by_leverage: bool = True) -> bool:
     study, fit = scenario._study, scenario._solution.fit
     leans = by_leverage and fit.is_stressed and fit.leverage_bound > LARGEST_LEVERAGE
-    counted = study.base_weights > 0
-    changes = row_weights(scenario)[counted] / study.base_weights[counted] - 1
-    leverage, jump = fit.leverages.max() if leans else 0.0, changes[np.abs(changes).argmax()]
+    jump = total(_jump, row_weights(scenario), study.base_weights, merge=partial(max, key=abs))
+    leverage = fit.leverages.max() if leans else 0.0
     return bool(reveals_rows(study, scenario.ess, scenario.kl, leverage, jump))
 
 
-def with_remainder(counts: Any, hidden: Mask, total: float) -> Mask:
+def _jump(weights: Floats, base: Floats) -> float:
+    changes = np.append(weights[base > 0] / base[base > 0] - 1, 0.0)
+    return float(changes[np.abs(changes).argmax()])
+
+
+def with_remainder(counts: Any, hidden: Mask, whole: float) -> Mask:
     """`hidden`, and the smallest other parts too while a total less those shown is a few rows."""
     hidden = hidden.copy()
-    while too_few(total - counts[~hidden].sum()) and (shown := ~hidden & (counts > 0)).any():
+    while too_few(whole - counts[~hidden].sum()) and (shown := ~hidden & (counts > 0)).any():
         hidden[np.where(shown, counts, np.inf).argmin()] = True
     return hidden
 
@@ -72,14 +79,18 @@ def without_small_groups(study: Study) -> Study:
     groups, counted = study.sample.groups, study.base_weights > 0
     if groups is None:
         return study
-    counts = np.bincount(groups.codes[counted] + 1, minlength=len(groups.levels) + 1)[1:] * 1.0
+    counts = np.bincount(groups.codes + 1, counted, len(groups.levels) + 1)[1:]
     kept = np.flatnonzero(~with_remainder(counts, too_few(counts), counted.sum()))
     if len(kept) == len(counts):
         return study
-    codes = np.full(len(counts) + 1, -1, groups.codes.dtype)
+    codes = np.full(len(counts) + 1, -1, np.int32)
     codes[kept] = np.arange(len(kept))
     levels = [groups.levels[at] for at in kept]
-    shown = replace(groups, codes=codes[groups.codes], levels=levels) if levels else None
+    shown = (
+        replace(groups, codes=rowwise(np.take, codes, groups.codes), levels=levels)
+        if levels
+        else None
+    )
     return study.of_sample(replace(study.sample, groups=shown))
 
 
@@ -87,13 +98,13 @@ def shown_features(study: Study) -> list[str]:
     """All but the levels that set a few rows apart, and those that would then give them away."""
     table, counted = study.table, study.base_weights > 0
     sizes = dict(zip(table.features, feature_means(table, counted.astype(float)), strict=True))
-    shown, total = [], counted.sum()
+    shown, whole = [], counted.sum()
     for column in table.columns:
         features = table.features_of(column)
-        counts = np.array([sizes[f.name] * total * (f.unit == "share") for f in features]).round()
-        hidden = too_few(counts) | too_few(total - counts)
+        counts = np.array([sizes[f.name] * whole * (f.unit == "share") for f in features]).round()
+        hidden = too_few(counts) | too_few(whole - counts)
         if len(features) > 1:
-            hidden = with_remainder(counts, hidden, total)
+            hidden = with_remainder(counts, hidden, whole)
         shown += [feature.name for feature, out in zip(features, hidden, strict=True) if not out]
     return shown
 
@@ -102,14 +113,8 @@ def without_near_twins(study: Study, names: Sequence[str]) -> list[str]:
     """`names`, less each level whose rows are, but for a few, a group's or an earlier level's."""
     levels = [name for name in names if study.table.features[name].unit == "share"]
     groups = study.sample.groups
-    codes = np.arange(len(groups.levels) if groups else 0)[:, None]
-
-    def members(rows: slice) -> Floats:
-        own = _members(study, levels, rows)
-        in_group = (groups.codes[rows] == codes) * own[0] if groups else own[:0]
-        return np.vstack([own[:1], in_group, own[1:]])
-
-    shared = reduce(m @ m.T for m in map(members, blocks(study.table.n_rows, _BLOCK)))
+    codes = np.arange(len(groups.levels) if groups else 0)
+    shared = total(_shared_rows, study.base_weights, _levels(study, levels), groups, codes)
     apart = shared.diagonal() + shared.diagonal()[:, None] - 2 * shared
     near, kept = too_few(apart) | too_few(shared[0, 0] - apart), np.ones(len(shared), bool)
     for at in range(1 + len(codes), len(shared)):
@@ -145,8 +150,8 @@ def thin_cells(study: Study, measures: Measures, names: Sequence[str]) -> tuple[
     while count < (count := hidden.sum()):
         for whole, *parts in by_group.values():
             for row in range(len(inside)) if parts and not measures.keys[whole].group else ():
-                counts, total = inside[row, parts], inside[row, whole]
-                hidden[row, parts] = with_remainder(counts, hidden[row, parts], total)
+                counts, within = inside[row, parts], inside[row, whole]
+                hidden[row, parts] = with_remainder(counts, hidden[row, parts], within)
         for rows in by_column.values():
             left = inside[0] - (inside[rows] * ~hidden[rows]).sum(axis=0)
             for k in np.flatnonzero(too_few(left)).tolist():
@@ -156,27 +161,52 @@ def thin_cells(study: Study, measures: Measures, names: Sequence[str]) -> tuple[
     return hidden[0], cells
 
 
-def _members(study: Study, levels: Sequence[str], rows: slice) -> Floats:
+def _levels(study: Study, names: Sequence[str]) -> list[Any]:
+    features = [study.table.features[name] for name in names]
+    return [(study.table.columns[feature.column], feature) for feature in features]
+
+
+def _members(base: Floats, levels: list[Any], rows: slice = slice(None)) -> Floats:
     """1 on the rows that count: all of them, then each level's."""
-    counted = study.base_weights[rows] > 0
-    marks = [counted & (study.table.values(name, rows) == 1) for name in levels]
+    counted = base[rows] > 0
+    marks = [counted & (values_of(column, feature, rows) == 1) for column, feature in levels]
     return np.array([counted, *marks], float)
+
+
+def _shared_rows(base: Floats, levels: list[Any], groups: Any, codes: Any) -> Floats:
+    """How many rows each two have in common: of all the rows, each group, and each level."""
+
+    def members(rows: slice) -> Floats:
+        own = _members(base, levels, rows)
+        in_group = (groups.codes[rows] == codes[:, None]) * own[0] if groups else own[:0]
+        return np.vstack([own[:1], in_group, own[1:]])
+
+    return reduce(m @ m.T for m in map(members, blocks(len(base), _BLOCK)))
+
+
+def _in_supports(base: Floats, levels: list[Any], supports: Any) -> Floats:
+    def counts(rows: slice) -> Floats:
+        members = _members(base, levels, rows)
+        return members @ np.array([*(own[rows] for own in supports), members[0]], float).T
+
+    return reduce(map(counts, blocks(len(base), _BLOCK)))
 
 
 def _cell_counts(study: Study, measures: Measures, levels: Sequence[str]) -> tuple[Floats, Mask]:
     """Each key's rows, in all and in each level; and whether a few are inside or outside it."""
 
-    def counts(rows: slice) -> Floats:
-        members = _members(study, levels, rows)
-        return np.column_stack([members @ measures.supports[:, rows].T, members.sum(axis=1)])
+    def by_code(name: str | None) -> Floats:
+        own = (
+            (study.base_weights > 0)
+            * (1.0 if name is None else study.table.values(name) == 1)
+            * 1.0
+        )
+        return np.append(measures.support_sums(own), own.sum())
 
     if measures.is_coded:
-        each = (
-            _members(study, levels[at : at + 1], slice(None))[-1] for at in range(-1, len(levels))
-        )
-        whole = np.array([np.append(measures.support_sums(own), own.sum()) for own in each])
+        whole = np.array(study.each(by_code, [None, *levels]))
     else:
-        whole = reduce(map(counts, blocks(study.table.n_rows, _BLOCK)))
+        whole = total(_in_supports, study.base_weights, _levels(study, levels), measures.supports)
     inside, thin = [], []
     for k in range(len(measures.keys)):
         within, without = (

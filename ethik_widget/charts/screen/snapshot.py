@@ -8,12 +8,13 @@ The live widget, its files, its stored picture and its saved page all read a `Sn
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ethik_widget.analysis.curves import curves
+from ethik_widget.analysis.estimates import Estimate, Estimator
 from ethik_widget.analysis.holds import column_in_the_way
 from ethik_widget.analysis.moments import feature_means
 from ethik_widget.analysis.ranking import leading
@@ -29,15 +30,16 @@ from ethik_widget.charts.views.sources import Cached, Sources
 from ethik_widget.charts.views.tables import STRONGEST, draw_view
 from ethik_widget.charts.views.weights import rests_on
 from ethik_widget.charts.wording import show_mean
-from ethik_widget.indicators.gaps import Gap
+from ethik_widget.indicators.gaps import Gap, group_sizes
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import find_indicator
 from ethik_widget.indicators.tails import Shortfall, VaR
 from ethik_widget.inputs.names import text_of
-from ethik_widget.memo import Memo
+from ethik_widget.memo import Memo, cached_property
 from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.errors import InfeasibleStress
+from ethik_widget.solver.lazy.passes import NeedsPass, no_passes
 from ethik_widget.stress import formats
 from ethik_widget.stress.specs import Spec
 
@@ -112,6 +114,22 @@ class Scene:
                 menu[found.name] = one, found
         return menu
 
+    @cached_property
+    def estimator(self) -> Estimator:
+        return Estimator(self.state.study, self.sweeper.measures, self.state.features)
+
+    def prepare(self) -> None:
+        """On partitions, summarise the cards for a drag and for their curves, in one pass."""
+        state, study = self.state, self.state.study
+        drawn = [self.panel.indicator] * self.panel.indicator.is_quick
+        drawn += ["observed"] * (state.show_observed and "observed" in study.offered)  # type: ignore[list-item]
+        sweepers = [
+            self.sweeper,
+            *(Sweeper(study, study.measures(one, **state.selectors)) for one in drawn),
+        ]
+        steps = [partial(one.prepare, name) for one in sweepers for name in state.features]
+        study.together(*steps, *(partial(getattr, one.measures, "baseline") for one in sweepers))
+
     def tau_at(self, feature: str, mean: Any) -> Any:
         """Where a feature's slider gives it this mean, or each of these."""
         if feature in self._ranked:
@@ -125,13 +143,17 @@ class Scene:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """A state whose stress can be met. `version` tells it from those before it."""
+    """A state whose stress can be met. `version` tells it from those before it.
+
+    With an `estimate`, its preview is provisional. All else that it gives is exact.
+    """
 
     state: State
     scene: Scene
     preview: Preview
     version: int
     memo: Memo
+    estimate: Estimate | None = None
 
     @classmethod
     def of(cls, blank: State, **settings: Any) -> "Snapshot":
@@ -139,10 +161,18 @@ class Snapshot:
         memo, classes = Memo(_KEPT_TABLES), blank.study.sample.outcomes.classes
         label = classes[0] if len(classes) > MOST_CLASSES_TOGETHER else None
         state = _with(blank, memo, {"label": label, "features": None, **settings})
-        return cls._solved(state, Scene(state), 0, memo)
+        scene = Scene(state)
+        steps: list[Any] = [
+            partial(cls._solved, state, scene, 0, memo),
+            *[scene.prepare] * state.study.sample.is_lazy,
+        ]
+        return state.study.together(*steps)[0]  # type: ignore[no-any-return]
 
-    def changed(self, **settings: Any) -> "Snapshot":
-        """The next snapshot, or this one if nothing changes; `InfeasibleStress` if it has none."""
+    def changed(self, *, hurried: bool = False, **settings: Any) -> "Snapshot":
+        """The next snapshot, or this one if nothing changes; `InfeasibleStress` if it has none.
+
+        If it is `hurried` and would take a pass over partitions, it has an estimate.
+        """
         state = _with(self.state, self.memo, settings)
         if state == self.state:
             return self
@@ -150,6 +180,32 @@ class Snapshot:
         if replace(self.state, stress=state.stress, origin=state.origin) != state:
             scene = Scene(state, version, scene)
         memo = self.memo if state.study is self.state.study else Memo(_KEPT_TABLES)
+        if hurried and state.study.sample.is_lazy:
+            with suppress(NeedsPass), no_passes():
+                return self._next(state, scene, version, memo).with_all_it_shows()
+            # A rare level may be out of the sample's reach alone, so only the table can refuse.
+            with suppress(ValueError):
+                estimate = scene.estimator.at(state.in_force)
+                return Snapshot(state, scene, estimate.preview, version, memo, estimate)
+        return self._next(state, scene, version, memo)
+
+    def settled(self) -> "Snapshot":
+        """The same, with an exact preview."""
+        try:
+            preview = self.scene.sweeper.under(self.scenario)
+        except InfeasibleStress:
+            # This says which held column is in the way.
+            return self._solved(self.state, self.scene, self.version, self.memo)
+        return replace(self, preview=preview, estimate=None).with_all_it_shows()
+
+    def with_all_it_shows(self) -> "Snapshot":
+        """Itself, once a glance at it needs no further pass."""
+        self.state.study.together(
+            lambda: self.evidence, lambda: self.scene.sweeper.measures.baseline
+        )
+        return self
+
+    def _next(self, state: State, scene: Scene, version: int, memo: Memo) -> "Snapshot":
         if self._keeps_weights(state):
             known = self.scenario
             scenario = Scenario(state.study, known._plan, known._solution)
@@ -177,14 +233,23 @@ class Snapshot:
     @cached_property
     def scenario(self) -> Scenario:
         known = self.state.origin or self.preview.scenario
-        return known or stress(self.state.study, self.preview.spec)
+        solved = partial(stress, self.state.study, self.preview.spec, start=self.scene.sweeper.last)
+        # Several jobs ask at once, and one solve serves them all.
+        return known or self._solves.get(None, solved)
+
+    @cached_property
+    def _solves(self) -> Memo:
+        return Memo(1)
 
     @cached_property
     def evidence(self) -> dict[str, Any]:
         """What the numbers rest on: the chosen group's rows, or else all rows."""
         study, group = self.state.study, self.state.group
         rows, ess = study.table.n_rows, self.preview.readings.ess[0]
-        if group is not None:
+        if group is not None and self.estimate and (own := self.estimate.own.scenario):
+            rows = group_sizes(study.sample, False)[group]
+            ess = min(rests_on(study.sampled, own, group)[1] * self.estimate.scale, rows)
+        elif group is not None:
             rows, ess = rests_on(study, self.scenario, group)
         return {"rows": rows, "ess": ess, "kl": self.preview.readings.kl[0], "of": group or ""}
 
@@ -205,25 +270,34 @@ class Snapshot:
 
     def summary(self, checkpoint: Checkpoint = no_op, *, bootstrap: bool = True) -> dict[str, Any]:
         """The side panel: the `values` of its lines, the predictions' chart, what else moved."""
-        study = self.state.study
-        values = list(self.scene.panel.values(self.scenario, checkpoint, bootstrap=bootstrap))
-        checkpoint()
-        distribution = self.figure("distribution").chart
-        checkpoint()
-        shifts = []
-        if self.state.stress:
-            names = list(study.table.features)
-            drift, means = (
-                Drift(study, names),
-                feature_means(study.table, row_weights(self.scenario)),
-            )
-            for at, shift in drift.largest(means, self.state.stress):
-                ends = (show_mean(study.sliders[names[at]], m[at]) for m in (drift.before, means))
-                shifts.append({"feature": names[at], "text": " → ".join(ends), "shift": shift})
-        checks = check_lines(self.scenario) or [f"{note}." for note in self.scenario.notes[-3:]]
-        parts = self.scene.panel.parts(self.scenario, checkpoint, bootstrap=bootstrap)
-        found = {"values": values, "distribution": distribution, "shifts": shifts}
-        return found | {"checks": checks, "parts": parts}
+        study, panel, scenario = self.state.study, self.scene.panel, self.scenario
+        steps: dict[str, Any] = {
+            "values": lambda: panel.values(scenario, checkpoint, bootstrap=bootstrap),
+            "distribution": lambda: self.figure("distribution").chart,
+            "shifts": self._shifts,
+            "parts": lambda: panel.parts(scenario, checkpoint, bootstrap=bootstrap),
+        }
+
+        def run(name: str) -> Any:
+            checkpoint()
+            return steps[name]()
+
+        checks = check_lines(scenario) or [f"{note}." for note in scenario.notes[-3:]]
+        return dict(zip(steps, study.each(run, steps), strict=True), checks=checks)
+
+    def _shifts(self) -> list[dict[str, Any]]:
+        if not self.state.stress:
+            return []
+        study, shifts = self.state.study, []
+        names, means = (
+            list(study.table.features),
+            feature_means(study.table, row_weights(self.scenario)),
+        )
+        drift = Drift(study, names)
+        for at, shift in drift.largest(means, self.state.stress):
+            ends = (show_mean(study.sliders[names[at]], m[at]) for m in (drift.before, means))
+            shifts.append({"feature": names[at], "text": " → ".join(ends), "shift": shift})
+        return shifts
 
     def picture(self, sources: Sources | None = None) -> Chart:
         """The view, with one more panel for the lines that the side panel lists first."""
@@ -252,7 +326,10 @@ class Snapshot:
 def strongest_first(state: State, memo: Memo) -> Any:
     """The ranking for the state's indicator or, if that one is slow, for the mean."""
     indicator = state.indicator if state.study.indicator(state.indicator).is_quick else "mean"
-    return Cached(memo).ranking(state.study, indicator, **state.one_group)
+    if state.study.sample.is_lazy:
+        # Which cards to open is no result, and not worth a pass.
+        indicator = state.study.indicator(indicator)
+    return Cached(memo).ranking(state.study.sampled, indicator, **state.one_group)
 
 
 def _with(state: State, memo: Memo, settings: dict[str, Any]) -> State:

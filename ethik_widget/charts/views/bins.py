@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -15,8 +15,9 @@ from ethik_widget.charts.axes import round_ticks
 from ethik_widget.charts.terms import KEYS, Series
 from ethik_widget.indicators.keys import keys_of
 from ethik_widget.inputs.predictions.outcomes import Prediction
-from ethik_widget.memo import Memo
+from ethik_widget.memo import Memo, cached_property
 from ethik_widget.solver.arrays import Floats
+from ethik_widget.solver.lazy.vectors import on_excerpt
 
 _KEPT = 8
 _MOST_BINS = 30
@@ -29,7 +30,11 @@ class Bins:
     codes: NDArray[np.unsignedinteger]
     count: int
     columns: dict[str, Any]
-    baseline: Floats
+    base_weights: Floats
+
+    @cached_property
+    def baseline(self) -> Floats:
+        return self.shares(self.base_weights)
 
     def shares(self, weights: Floats) -> Floats:
         return _shares(self.codes, self.count, weights)
@@ -62,12 +67,12 @@ def _bin(study: Study, series: Series, by_class: bool) -> Bins:
 
     columns: dict[str, Any]
     if by_class:
-        codes, count = np.asarray(outcomes.models[model].predicted), len(outcomes.classes)
+        codes, count = cast(Any, outcomes.models[model].predicted), len(outcomes.classes)
         columns = {"predicted": outcomes.classes}
     else:
         own = outcomes.models[model]
         pooled = np.concatenate(
-            [scores(m) for m in outcomes.models.values() if _same_scale(m, own)]
+            [on_excerpt(scores(m)) for m in outcomes.models.values() if _same_scale(m, own)]
         )
         if own.ranking and np.ptp(pooled) < _MOST_BINS and (pooled == pooled.round()).all():
             edges = np.arange(pooled.min() - 0.5, pooled.max() + 1)  # A bar for each grade.
@@ -81,7 +86,7 @@ def _bin(study: Study, series: Series, by_class: bool) -> Bins:
         codes = np.where(groups.codes == groups.levels.index(group), codes, count)
     codes = codes.astype(np.min_scalar_type(count))
     columns = dict(zip(KEYS, series, strict=True)) | columns
-    return Bins(codes, count, columns, _shares(codes, count, study.base_weights))
+    return Bins(codes, count, columns, study.base_weights)
 
 
 def _same_scale(one: Prediction, other: Prediction) -> bool:

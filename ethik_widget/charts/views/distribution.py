@@ -30,7 +30,7 @@ from ethik_widget.charts.terms import (
     series_names,
     series_of,
 )
-from ethik_widget.charts.views.bins import distribution_bins
+from ethik_widget.charts.views.bins import Bins, distribution_bins
 from ethik_widget.inputs.names import text_of
 from ethik_widget.inputs.predictions.scores import Prediction
 from ethik_widget.stress import formats
@@ -45,11 +45,14 @@ def distribution_table(
     study: Study, scenario: Scenario, *, model: Any = None, label: Any = None, group: Any = None
 ) -> pd.DataFrame:
     """The share of the weight in each bin [`low`, `high`) of the scores, or `predicted` class."""
-    weights = row_weights(scenario)
-    parts = [
-        pd.DataFrame(bins.columns | {"baseline": bins.baseline, "value": bins.shares(weights)})
-        for bins in distribution_bins(study, model=model, label=label, group=group)
-    ]
+
+    def of_model(bins: Bins) -> pd.DataFrame:
+        before, after = study.together(
+            lambda: bins.baseline, lambda: bins.shares(row_weights(scenario))
+        )
+        return pd.DataFrame(bins.columns | {"baseline": before, "value": after})
+
+    parts = study.each(of_model, distribution_bins(study, model=model, label=label, group=group))
     return parts[0] if len(parts) == 1 else pd.concat(parts, ignore_index=True)
 
 

@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 
 from ethik_widget.analysis.holds import named_columns
+from ethik_widget.analysis.rows import as_frame, rows_to_take
 from ethik_widget.analysis.scenario import Scenario, row_weights
 from ethik_widget.analysis.study import Study
 from ethik_widget.charts.description import Axis, Panel, Text
-from ethik_widget.charts.views.weights import group_rows
+from ethik_widget.charts.views.weights import in_group
 from ethik_widget.indicators.keys import keys_of
 from ethik_widget.inputs.names import text_of
-from ethik_widget.solver.selection import largest_rows
+from ethik_widget.solver.lazy.picks import rows_of_largest, taken
+from ethik_widget.solver.lazy.vectors import total
 from ethik_widget.stress import formats
 
 HEAVIEST_ROWS = 10
@@ -22,29 +24,43 @@ COLUMNS_IN_A_FIGURE = 6
 
 def heaviest_rows(study: Study, scenario: Scenario, **keys: Any) -> tuple[pd.DataFrame, str]:
     """`row, weight`, the outcomes and the user's columns, the stressed first; and their title."""
-    members = np.arange(study.table.n_rows)[group_rows(study, keys["group"])]
-    weights = row_weights(scenario)[members]
+    weights = np.where(in_group(study, keys["group"]), row_weights(scenario), -np.inf)
+    outcomes = _outcomes(study, keys)
+    vectors = [vector for vector, _ in outcomes.values()]
+    found = rows_of_largest(weights, HEAVIEST_ROWS, rows_to_take(study.table), *vectors)
+    count = int(np.isfinite(found[0]).sum())
+    last = float(found[0][count - 1])
+    members, ties = total(_count_ties, weights, last)
     of = "" if keys["group"] is None else f" of group {formats.shorten(str(keys['group']))}"
-    order = largest_rows(weights, HEAVIEST_ROWS)
-    tied = np.isclose(weights, weights[order[-1]], rtol=1e-9, atol=0)
-    note = f"The {len(order)} heaviest rows{of}"
-    if np.allclose(weights, weights[0], rtol=1e-9, atol=0):
-        order = order[:0]
+    note = f"The {count} heaviest rows{of}"
+    if ties == members:
+        count = 0
         note = f"Every row{of} weighs the same{' until a slider moves' * (not scenario.spec)}."
-    elif tied.sum() > tied[order].sum():
-        note += f"; {tied.sum():,} rows tie at {formats.number(weights[order[-1]])}×"
+    elif ties > _count_ties(found[0], last)[1]:
+        note += f"; {ties:,} rows tie at {formats.number(last)}×"
 
-    positions = members[order]
-    own = study.table.take(positions)
+    heaviest, rows, *values = (taken(vector, slice(count)) for vector in found)
+    own = as_frame(study.table, rows)
+    shown = {
+        name: show(one) for (name, (_, show)), one in zip(outcomes.items(), values, strict=True)
+    }
     stressed = named_columns(study.table, scenario.spec)
     columns = sorted(range(own.shape[1]), key=lambda at: text_of(own.columns[at]) not in stressed)
-    first = {"row": list(own.index), "weight": weights[order], **_outcomes(study, positions, keys)}
+    first = {"row": list(own.index), "weight": heaviest, **shown}
     parts = [pd.DataFrame(first), own.iloc[:, columns].reset_index(drop=True)]
     return pd.concat(parts, axis=1), note
 
 
-def _outcomes(study: Study, positions: Any, keys: dict[str, Any]) -> dict[str, Any]:
-    """Each model's score, or its class where it has no one score; then the truth."""
+def _count_ties(weights: Any, weight: float) -> tuple[int, int]:
+    tied = np.isclose(weights, weight, rtol=1e-9, atol=0)
+    return int(np.isfinite(weights).sum()), int(tied.sum())
+
+
+def _outcomes(study: Study, keys: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
+    """Each model's score, or its class where it has no one score; then the truth.
+
+    Each comes with how to show some of its rows.
+    """
     outcomes = study.sample.outcomes
 
     def classes(codes: Any) -> list[Any]:
@@ -54,16 +70,14 @@ def _outcomes(study: Study, positions: Any, keys: dict[str, Any]) -> dict[str, A
     for key in keys_of(study.sample, study.indicator("mean"), **keys):
         model = outcomes.models[key.model]
         name = "prediction" if key.model is None else f"prediction of {key.model}"
-        scores = model.scores[positions]
+        scores = model.scores
         if outcomes.classes and (model.hard or (scores.ndim > 1 and keys["label"] is None)):
-            columns[name] = classes(np.asarray(model.predicted)[positions])
+            columns[name] = model.predicted, classes
         else:
-            columns[name] = (
-                scores[:, outcomes.class_position(key.label)] if scores.ndim > 1 else scores
-            )
+            own = scores[:, outcomes.class_position(key.label)] if scores.ndim > 1 else scores
+            columns[name] = own, np.asarray
     if outcomes.truth is not None:
-        truth = outcomes.truth[positions]
-        columns["truth"] = classes(truth) if outcomes.classes else truth
+        columns["truth"] = outcomes.truth, classes if outcomes.classes else np.asarray
     return columns
 
 

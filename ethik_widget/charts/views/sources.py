@@ -66,8 +66,10 @@ class Sources:
         """Scenario by scenario, so that a new name or limit computes nothing again."""
         asked = indicators_of(study, suite)
         measures, specs = study.measures(asked, **keys), {BASELINE: Spec(), **suite.scenarios}
-        runs = {n: self.table(_run, study, measures, given=spec) for n, spec in specs.items()}
-        return judged(study, suite, asked, measures, runs)
+        runs = study.each(
+            lambda spec: self.table(_run, study, measures, given=spec), specs.values()
+        )
+        return judged(study, suite, asked, measures, dict(zip(specs, runs, strict=True)))
 
     def matched(self, study: Study, later: Later) -> Any:
         """The match of the later sample's columns."""
@@ -110,20 +112,22 @@ class Cached(Sources):
             return get(curves, study, name, indicator, **options, **usual | asked)
 
         slow = study.table.n_rows > BANDS_FOLLOW_ABOVE or not study.indicator(indicator).is_quick
-        if slow and self._deadline < math.inf:
+        # On partitions, bands take no more passes than the curves do.
+        if slow and self._deadline < math.inf and not study.sample.is_lazy:
             for name in names:
                 if curve(self._peek, name, band=band) is None:
                     curve(self._in_time, name)
-        parts = []
-        for name in names:
+
+        def best_at_hand(name: str) -> Any:
             best = curve(self._in_time, name, band=band)
             best = curve(self._peek, name) if best is None else best
             if best is None:
                 best = curve(self.table, name, given=Spec(), hold=None)
                 if hold or _less_own_slider(stress, name):
                     self.waiting[name] = None
-            parts.append(best)
-        return pd.concat(parts, ignore_index=True)
+            return best
+
+        return pd.concat(study.each(best_at_hand, names), ignore_index=True)
 
     def changes(self, scenario: Scenario, indicator: Any, band: Any, **keys: Any) -> Any:
         # The screen has them in its side panel, and draws no caption.

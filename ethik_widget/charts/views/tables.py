@@ -19,7 +19,7 @@ from ethik_widget.analysis.holds import describe_hold, held_spec, split_holds
 from ethik_widget.analysis.matching.later import Later
 from ethik_widget.analysis.paths import with_tau
 from ethik_widget.analysis.ranking import leading
-from ethik_widget.analysis.scenario import Scenario, indicator_table
+from ethik_widget.analysis.scenario import Scenario, indicator_table, lines_of
 from ethik_widget.analysis.scenario import stress as solve
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.suites.suite import Suite
@@ -179,7 +179,11 @@ def _influence(
     keys = {"model": model, "label": label, "group": group}
     names = _features(study, sources, features, stress, indicator, keys, STRONGEST)
     common = {"taus": taus, "given": stress.spec, "hold": hold, **keys}
-    main = sources.curves(study, names, indicator, band=band, **common)
+    main, values, _ = study.together(
+        lambda: sources.curves(study, names, indicator, band=band, **common),
+        lambda: sources.values(stress, indicator, **keys),
+        lambda: lines_of(stress),
+    )
     behind: dict[str, Any] = {}
     if hold is not None or any(set(stress.spec) - {name} for name in names):
         behind["baseline"] = sources.curves(study, names, indicator, taus=taus, **keys)
@@ -196,7 +200,7 @@ def _influence(
         main,
         study,
         scenario=stress,
-        values=sources.values(stress, indicator, **keys),
+        values=values,
         hold=hold,
         band=band,
         overlay=overlay,

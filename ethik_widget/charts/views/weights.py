@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,34 +16,43 @@ from ethik_widget.charts.palette import ACCENT
 from ethik_widget.charts.terms import caption
 from ethik_widget.indicators.keys import keys_of
 from ethik_widget.solver.arrays import Floats
+from ethik_widget.solver.lazy.ordered import LazyOrdered
+from ethik_widget.solver.lazy.vectors import each, is_lazy, ones_like, together, total
 from ethik_widget.stress import formats
 
+_HALF = 0.5 - 1e-12
 
-def group_rows(study: Study, group: Any) -> Any:
-    """An index of the rows of a group, or of all rows for None."""
+
+def in_group(study: Study, group: Any) -> Any:
+    """A mask of the rows of a group, or of all rows for None."""
     name = keys_of(study.sample, study.indicator("mean"), group=group)[0].group
     groups = study.sample.groups
-    return groups.codes == groups.levels.index(name) if groups and name is not None else slice(None)
+    if groups and name is not None:
+        return groups.codes == groups.levels.index(name)
+    return ones_like(study.table.index) > 0
 
 
 def rests_on(study: Study, scenario: Scenario, group: Any) -> tuple[int, float]:
     """How many rows a group has, and their effective sample size under the stress."""
-    weights = row_weights(scenario)[group_rows(study, group)]
-    return weights.size, float(weights.sum() ** 2 / (weights @ weights)) if weights.any() else 0.0
+    rows, whole, squares = total(_sizes, row_weights(scenario), in_group(study, group))
+    return int(rows), float(whole**2 / squares) if squares else 0.0
+
+
+def _sizes(weights: Floats, marks: Any) -> tuple[int, float, float]:
+    own = weights if marks.all() else weights[marks]
+    return len(own), own.sum(), float(own @ own)
 
 
 def weights_table(study: Study, scenario: Scenario, group: Any = None) -> pd.DataFrame:
     """The share of the weight on the heaviest `rows`, before (`baseline`) and under the stress."""
-    kept = group_rows(study, group)
-    after = _carried(row_weights(scenario)[kept])
-    n = after.size - 1
+    marks, unstressed = in_group(study, group), study.sample.weights
+    n = rests_on(study, scenario, group)[0]
     # Dense among the heaviest rows, where the curve turns, and exact at half of the weight.
-    half = np.searchsorted(after, 0.5 - 1e-12)
-    spread = np.r_[np.geomspace(1, n, 30), np.linspace(0, n, 51), min(half, n)]
-    rows = np.unique(spread.round().astype(int))
-    unstressed = study.sample.weights
-    before = rows / n if unstressed is None else _carried(unstressed[kept])[rows]
-    return pd.DataFrame({"rows": rows, "share": rows / n, "baseline": before, "value": after[rows]})
+    spread = np.r_[np.geomspace(1, n, 30), np.linspace(0, n, 51)].round().astype(int)
+    after, half = _carried(row_weights(scenario), marks, spread)
+    rows = np.union1d(spread, half)
+    before = rows / n if unstressed is None else _carried(unstressed, marks, spread)[0](rows)
+    return pd.DataFrame({"rows": rows, "share": rows / n, "baseline": before, "value": after(rows)})
 
 
 def weights_chart(table: pd.DataFrame, study: Study, scenario: Scenario) -> Chart:
@@ -58,7 +68,7 @@ def weights_chart(table: pd.DataFrame, study: Study, scenario: Scenario) -> Char
         Line("before", share, before, "muted", 1.5),
         Line("after", share, after, ACCENT, hover=hover),
     ]
-    half = share[np.argmax(after >= 0.5 - 1e-12)]
+    half = share[np.argmax(after >= _HALF)]
     reading = (
         f"Half of the weight is on {formats.percent(half)} of the rows; "
         f"the heaviest row has {formats.percent(after[1])}"
@@ -70,6 +80,25 @@ def weights_chart(table: pd.DataFrame, study: Study, scenario: Scenario) -> Char
     return Chart([panel], legend=legend, caption=caption(scenario))
 
 
-def _carried(weights: Floats) -> Floats:
-    total = np.r_[0.0, np.cumsum(np.sort(weights)[::-1])]
-    return total / total[-1] if total[-1] else total
+def _carried(weights: Any, marks: Any, near: Any) -> tuple[Callable[[Any], Floats], int]:
+    """The share of the weight on any number of the heaviest rows, and how many have half of it."""
+    if not is_lazy(weights):
+        reached = np.r_[0.0, np.cumsum(np.sort(weights[marks])[::-1])]
+        reached = reached / (reached[-1] or 1.0)
+        return reached.take, min(int(np.searchsorted(reached, _HALF)), len(reached) - 1)
+    values = np.where(marks, -weights, np.nan)
+    # The weighted median of the weights is where half of their sum is reached.
+    ordered, by_weight = each(
+        lambda own: LazyOrdered(values, *own),
+        [(None, near / near.max()), (weights, [0.5])],
+        weights,
+    )
+    if not (whole := by_weight.weight):
+        return np.zeros_like, ordered.n
+    together(weights, lambda: ordered.resolve(near), lambda: by_weight.resolve(shares=_HALF))
+    middle = by_weight.quantile(_HALF)
+    above = np.nextafter(middle, -np.inf)
+    half = by_weight.rows_up_to(above) + np.ceil(
+        (by_weight.weight_up_to(above) - _HALF * whole) / middle
+    )
+    return lambda rows: -ordered.sum_of_least(rows) / whole, int(half)

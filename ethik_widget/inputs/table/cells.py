@@ -28,9 +28,16 @@ _NESTED = (list, tuple, np.ndarray, Mapping, Set)
 
 
 def read_cells(
-    name: str, array: Any, notes: list[str], known_range: tuple[float, float] | None = None
+    name: str,
+    array: Any,
+    notes: list[str],
+    known_range: tuple[float, float] | None = None,
+    counts: Any = None,
 ) -> Column:
-    """Read one column, adding to `notes` what was reinterpreted. Raises Unreadable."""
+    """Read one column, adding to `notes` what was reinterpreted. Raises Unreadable.
+
+    `counts` are the rows that each cell stands for, if that is not one.
+    """
     dtype = array.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
         unit: Unit = "share" if dtype.kind == "b" else "number"
@@ -50,7 +57,7 @@ def read_cells(
         if dtype == np.dtype(object) and _holds_plain_numbers(array):
             floats = np.where(pd.isna(array), np.nan, array).astype(np.float64)
             return _numeric(name, floats, "number", None, notes)
-        return _read_objects(name, Distinct.of(array), notes)
+        return _read_objects(name, Distinct.of(array, counts), notes)
     except OverflowError:
         raise Unreadable("its values are too extreme to compute with; rescale them") from None
 

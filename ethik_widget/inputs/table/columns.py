@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ethik_widget.solver.arrays import Floats, Ints
+from ethik_widget.solver.lazy.vectors import alike, is_lazy
 
 Unit = Literal["number", "share", "date", "duration"]
 
@@ -45,6 +46,8 @@ class NumericColumn:
 
     def values(self) -> Floats:
         """The column as read-only floats, NaN where it is missing."""
+        if is_lazy(self.stored):
+            return self.stored  # type: ignore[no-any-return]
         values = np.asarray(self.stored, dtype=np.float64)
         values.flags.writeable = False
         return values
@@ -82,6 +85,16 @@ class CategoricalColumn:
 
 
 Column = NumericColumn | CategoricalColumn
+
+
+def values_of(column: Column, feature: Feature, rows: Ints | slice = slice(None)) -> Floats:
+    """A feature on the `rows`. Only a number can be NaN: a level is 0 where it is missing."""
+    if isinstance(column, CategoricalColumn):
+        code = -1 if feature.level is None else column.levels.index(feature.level)
+        values = (column.codes[rows] == code).astype(np.float64)
+        return alike(values, column.codes)  # type: ignore[no-any-return]
+    values = column.values()[rows]
+    return values if feature.kind == "number" else np.isnan(values).astype(np.float64)
 
 
 def _being_missing(column: str) -> Feature:

@@ -66,7 +66,9 @@ def encode(data: object, first: Source, inputs: list[str], columns: dict[str, Co
             continue
         try:
             if isinstance(column, CategoricalColumn):
-                encoded.columns[name] = _codes(arrays[name], column, encoded.unseen)
+                encoded.columns[name] = _codes(
+                    arrays[name], column, encoded.unseen, source.counts.get(name)
+                )
             else:
                 encoded.columns[name] = _numbers(arrays[name], column)
         except Unreadable as reason:
@@ -87,8 +89,12 @@ def _numbers(array: Any, like: NumericColumn) -> Floats:
     return snapped(column.values(), like.values(), float_type_of(array), float_type_of(like.stored))
 
 
-def _codes(array: Any, like: CategoricalColumn, unseen: dict[str, dict[str, int]]) -> Ints:
-    distinct = Distinct.of(np.asarray(array) if isinstance(array, SparseColumn) else array)
+def _codes(
+    array: Any, like: CategoricalColumn, unseen: dict[str, dict[str, int]], stands_for: Any
+) -> Ints:
+    distinct = Distinct.of(
+        np.asarray(array) if isinstance(array, SparseColumn) else array, stands_for
+    )
     other = len(like.levels) - 1 if like.merged else UNSEEN
     finder = {"": -1} | dict.fromkeys(map(level_key, like.merged), other) | code_finder(like)
     narrowed = {

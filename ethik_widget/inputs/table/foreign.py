@@ -17,7 +17,8 @@ def copy_foreign(data: Any, argument: str) -> Source | None:
         data = _as_arrow_table(data, argument)
     wrapped = nw.from_native(data, allow_series=True, pass_through=True)
     if isinstance(wrapped, nw.LazyFrame):
-        raise TypeError(f"{argument} is a lazy frame; pass {argument}.collect()")
+        call = "compute()" if hasattr(data, "compute") else "collect()"
+        raise TypeError(f"{argument} is a lazy frame; pass {argument}.{call}")
     if not isinstance(wrapped, nw.DataFrame | nw.Series):
         return None
     is_series = isinstance(wrapped, nw.Series)

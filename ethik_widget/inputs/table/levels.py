@@ -45,19 +45,22 @@ class Distinct:
 
     codes: Ints
     values: list[Any]
+    stands_for: Any = None
 
     @classmethod
-    def of(cls, array: Any) -> "Distinct":
+    def of(cls, array: Any, stands_for: Any = None) -> "Distinct":
         try:
             codes, values = pd.factorize(array)
         except (TypeError, NotImplementedError):
             raise Unreadable("its cells hold lists or dicts; give each part a column") from None
         # tolist() would turn NumPy's nanosecond dates into integers.
-        return cls(codes, list(values) if values.dtype.kind in "Mm" else values.tolist())
+        return cls(
+            codes, list(values) if values.dtype.kind in "Mm" else values.tolist(), stands_for
+        )
 
     @cached_property
     def counts(self) -> Ints:
-        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+        return row_counts(self.codes, len(self.values), self.stands_for)[1:]
 
     @cached_property
     def texts(self) -> list[str]:
@@ -66,6 +69,11 @@ class Distinct:
     def spread(self, numbers: Floats) -> Floats:
         """A number for each distinct value, put back on the rows."""
         return np.append(numbers, np.nan)[self.codes]
+
+
+def row_counts(codes: Ints, levels: int, stands_for: Any = None) -> Ints:
+    """The rows that are missing, and then those of each level."""
+    return np.bincount(codes + 1, stands_for, levels + 1).round().astype(np.intp)
 
 
 def recode(codes: Ints, new_codes: Ints) -> Ints:
@@ -115,11 +123,13 @@ def from_category(name: str, array: pd.Categorical) -> CategoricalColumn:
     return CategoricalColumn(name, codes, [text_of(value) for value in originals], originals)
 
 
-def cap_levels(column: CategoricalColumn, most: int | None) -> tuple[CategoricalColumn, str | None]:
+def cap_levels(
+    column: CategoricalColumn, most: int | None, stands_for: Any = None
+) -> tuple[CategoricalColumn, str | None]:
     """Keep the `most` commonest levels, of which being missing is one, and pool the rest."""
     if most is None or len(column.levels) <= most:
         return column, None
-    counts = np.bincount(column.codes + 1)[1:]
+    counts = row_counts(column.codes, len(column.levels), stands_for)[1:]
     by_count = [at for at in np.argsort(-counts, kind="stable") if column.levels[at] != OTHER]
     room = max(most - column.has_missing, 1)
     kept = sorted(by_count[:room])

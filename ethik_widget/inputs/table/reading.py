@@ -58,7 +58,12 @@ def table_of(
                 raise Unreadable(
                     "it is a saved index; read the file with pd.read_csv(…, index_col=0)"
                 )
-            column = _usable(read_cells(name, array, said, known_range), max_levels, said)
+            if name in source.unread:
+                raise Unreadable(source.unread[name])
+            counts = source.counts.get(name)
+            column = _usable(
+                read_cells(name, array, said, known_range, counts), max_levels, said, counts
+            )
         except Unreadable as reason:
             left_out[name], said = str(reason), [f"left out because {reason}"]
         else:
@@ -91,14 +96,14 @@ def _note(names: list[str], remark: str) -> str:
     return f"Each of {len(names):,} columns ({listing(names, _NAMED_IN_A_NOTE)}): {remark}."
 
 
-def _usable(column: Column, max_levels: int | None, said: list[str]) -> Column:
+def _usable(column: Column, max_levels: int | None, said: list[str], counts: Any) -> Column:
     if isinstance(column, NumericColumn):
         return _usable_numbers(column, said)
     if not column.levels:
         raise Unreadable("it is all missing")
     if len(column.levels) == 1 and not column.has_missing:
         raise Unreadable("it is constant")
-    column, note = cap_levels(column, max_levels)
+    column, note = cap_levels(column, max_levels, counts)
     said.extend([note] if note else [])
     return column
 

@@ -1,7 +1,7 @@
 """Our own copy of the user's table, column by column, and the way back to its container."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,11 @@ class Source:
     indexed: bool = False
     # Each column's minimum and maximum, if the copy found them on its way.
     ranges: list[tuple[float, float]] | None = None
+    # If these rows are the excerpt of a long table: by column, and for the groups, how many of its
+    # rows each cell stands for; and the columns that cannot be read from an excerpt, with why.
+    counts: dict[str, Any] = field(default_factory=dict)
+    group_counts: Any = None
+    unread: dict[str, str] = field(default_factory=dict)
 
     @property
     def n_rows(self) -> int:

@@ -3,6 +3,7 @@
 import functools
 from collections import Counter
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -21,14 +22,16 @@ from ethik_widget.inputs.table.columns import (
     Column,
     Feature,
     NumericColumn,
+    values_of,
 )
 from ethik_widget.inputs.table.encoding import Encoded, encode
 from ethik_widget.inputs.table.levels import code_finder, level_key
 from ethik_widget.inputs.table.setting import filled_with
 from ethik_widget.inputs.table.source import Source
 from ethik_widget.solver.arrays import Floats, Ints
+from ethik_widget.solver.lazy.vectors import refuse
 
-__all__ = ["CategoricalColumn", "Feature", "NumericColumn", "Table"]
+__all__ = ["CategoricalColumn", "Feature", "LazyTable", "NumericColumn", "Table"]
 
 
 class Table:
@@ -47,6 +50,8 @@ class Table:
         roles: dict[str, str] | None = None,
     ) -> None:
         self.n_rows, self.index = source.n_rows, source.index
+        # The most that are in memory at once.
+        self.held_rows = source.n_rows
         self.columns, self.left_out, self.notes = columns, left_out, notes
         self.source, self.roles = source, roles or {}
         self._finders: dict[str, dict[str, int]] = {}
@@ -90,14 +95,12 @@ class Table:
         return list(self._features_of[self.column_name(column)])
 
     def values(self, feature_name: object, rows: Ints | slice = slice(None)) -> Floats:
-        """A feature on the `rows`. Only a number can be NaN: a level is 0 where it is missing."""
         feature = self.feature(feature_name)
-        column = self.columns[feature.column]
-        if isinstance(column, CategoricalColumn):
-            code = -1 if feature.level is None else column.levels.index(feature.level)
-            return (column.codes[rows] == code).astype(np.float64)
-        values = column.values()[rows]
-        return values if feature.kind == "number" else np.isnan(values).astype(np.float64)
+        return values_of(self.columns[feature.column], feature, rows)
+
+    def label_at(self, row: Any) -> Hashable:
+        """The index's label for one of `row_ids`."""
+        return self.index[row]  # type: ignore[no-any-return]
 
     def level_code(self, column: object, level: object) -> int:
         """A level's code, however it is spelt; −1 for None or "(missing)"."""
@@ -234,6 +237,31 @@ class Table:
             if name == column or name.startswith(f"{column}="):
                 return UnknownName(f"column {column!r} was left out because {reason}")
         return unknown(kind, label, sorted(valid))
+
+
+class LazyTable(Table):
+    """A table in partitions, read as its `excerpt` was. `frame` has its own cells."""
+
+    def __init__(self, excerpt: Table, columns: dict[str, Column], index: Any, frame: Any) -> None:
+        source = replace(excerpt.source.subset(np.arange(0)), index=index)
+        super().__init__(source, columns, excerpt.left_out, excerpt.notes, excerpt.roles)
+        self.excerpt, self.frame, self.partitions = excerpt, frame, index.source
+        self.held_rows = min(self.n_rows, self.partitions.block_rows)
+
+    def label_at(self, row: Any) -> Hashable:
+        return row  # type: ignore[no-any-return]
+
+    def cells(self, label: object) -> np.ndarray:
+        refuse("a function that reads a column")
+
+    def take(self, rows: Ints) -> pd.DataFrame:
+        refuse("picking rows by position")
+
+    def with_value(self, feature_name: object, value: float) -> object:
+        refuse("partial dependence")
+
+    def encode(self, X_new: object) -> Encoded:
+        return self.excerpt.encode(X_new)
 
 
 def _pooled(column: str, level: str) -> KeyError:

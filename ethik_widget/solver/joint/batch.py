@@ -8,12 +8,14 @@ single solver.
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ethik_widget.progress import no_op
 from ethik_widget.solver import fast, strain
 from ethik_widget.solver.arrays import Floats, Mask
+from ethik_widget.solver.lazy.vectors import is_lazy, on_excerpt, rowwise, total
 from ethik_widget.solver.sums import add_effects, blocks, fill_products, reduce, spread_out, tilts
 from ethik_widget.solver.threads import in_threads
 
@@ -23,6 +25,8 @@ _SAMPLES, _SAMPLE_STEPS, _PASSES = (2_000, 20_000), 25, 5
 _NEAR = 3e-5
 # Residuals come from the pass before. Where a few rows make up the error, that must be near too.
 _FRESH = 1e-3
+# Stale residuals change a band by a part of its width, which matters less the more rows there are.
+_STALE_A_ROW = 1e-8
 _LEAST_VARIANCE = 1e-6
 
 
@@ -78,16 +82,28 @@ class _Sums(NamedTuple):
     squares: Floats  # of the weights' shares: the sums of x·(1, supports)
 
 
+def rows_of(columns: list[Any], prior: Any, terms: Any, supports: Any) -> Any:
+    """`Rows`; lazy if the columns are."""
+    return rowwise(_stacked, columns[0], columns, prior, terms, supports)
+
+
+def _stacked(first: Floats, columns: Any, prior: Any, terms: Any, supports: Any) -> Rows:
+    terms, supports = np.asarray(terms, float), np.asarray(supports, bool)
+    return Rows(np.array(columns, float), prior, terms, supports.reshape(len(supports), len(first)))
+
+
 def solve_batch(
-    rows: Rows,
+    rows: Any,
     targets: Floats,
     functions: Functions,
     n_jobs: int = 1,
     checkpoint: Callable[[], None] = lambda: None,
 ) -> Batch:
-    n = rows.phi.shape[1]
-    fast.expect(n * len(targets))
-    probes = rows.phi[:, spread_out(n, min(n, _SAMPLES[1]))]
+    held, n = on_excerpt(rows) if is_lazy(rows) else rows, _count(rows)
+    if not is_lazy(rows):
+        fast.expect(n * len(targets))
+    drawn = rows.source.drawn if is_lazy(rows) else n
+    probes = held.phi[:, spread_out(drawn, min(drawn, _SAMPLES[1]))]
     centre, scale = probes.mean(axis=1), probes.std(axis=1)
     scale[scale == 0] = 1
     is_numeric = np.array(
@@ -96,16 +112,22 @@ def solve_batch(
     # A level that shows this often among the probes is not thin, unless sample weights make it so.
     common = (probes == probes[:, :1]).sum(axis=1)
     is_common = np.minimum(common, probes.shape[1] - common) >= strain.THIN_LEVEL
-    n_rare = int(np.sum(~is_numeric & ~(is_common & (rows.prior is None))))
+    n_rare = int(np.sum(~is_numeric & ~(is_common & (held.prior is None))))
     scaled = (targets - centre) / scale
     solver = _Solver(centre, scale, scaled, is_numeric, n_rare, n_jobs, checkpoint)
     with np.errstate(all="ignore"):
-        for size in (*_SAMPLES, n // 8):
-            if size <= n // 2 and size >= min(_SAMPLES):
-                solver.descend(
-                    rows.take(spread_out(n, size)), _SAMPLE_STEPS if size in _SAMPLES else 1
-                )
-        return solver.finish(rows, functions)
+        for size in (*_SAMPLES, drawn // 8):
+            if min(_SAMPLES) <= size <= drawn // 2:
+                steps = _SAMPLE_STEPS if size in _SAMPLES else 1
+                solver.descend(held.take(spread_out(drawn, size)), steps)
+        if is_lazy(rows):
+            counts = rows.source.stands_for * (1.0 if held.prior is None else held.prior)
+            solver.descend(held._replace(prior=counts), _SAMPLE_STEPS)
+        return solver.finish(rows, len(functions(held.terms[:, 0])), functions)
+
+
+def _count(rows: Any) -> int:
+    return len(rows) if is_lazy(rows) else rows.phi.shape[1]
 
 
 class _Solver:
@@ -142,13 +164,13 @@ class _Solver:
             self._live[at] &= np.isfinite(miss)
         self._live &= ~moving if steps > 1 else True
 
-    def finish(self, rows: Rows, functions: Functions) -> Batch:
-        count, mass = len(self._xi), rows.phi.shape[1] if rows.prior is None else rows.prior.sum()
-        width = len(functions(rows.terms[:, 0]))
+    def finish(self, rows: Any, width: int, functions: Functions) -> Batch:
+        """The sample weights have a mean of 1. There are `width` functions."""
+        count, mass, held = len(self._xi), _count(rows), on_excerpt(rows)
         kl, ess, degrees = np.full((3, count), np.nan)
-        means = np.full((count, len(rows.terms)), np.nan)
+        means = np.full((count, len(held.terms)), np.nan)
         support_ess, effects = (
-            np.full((count, len(rows.supports)), np.nan),
+            np.full((count, len(held.supports)), np.nan),
             np.zeros((count, width, 3)),
         )
         unseen = np.zeros((count, width))
@@ -178,6 +200,7 @@ class _Solver:
                 # The eighth powers' sums bound the largest share and the largest leverage.
                 heaviest, leverage = (of_rows[:, 2:] ** 0.125).T
                 done &= (leverage <= strain.FAINT_LEVERAGE) | (last_miss[at] <= _FRESH)
+                done &= last_miss[at] <= max(_STALE_A_ROW * mass, _NEAR)
                 is_even = heaviest**2 * strain.THIN_LEVEL * self._n_rare_levels * ess[at] <= 0.5
                 is_plain[at] = done & is_even & (leverage <= strain.DOMINANT_LEVERAGE)
                 for i in np.flatnonzero(is_plain[at] & (leverage > strain.FAINT_LEVERAGE)).tolist():
@@ -200,13 +223,13 @@ class _Solver:
 
     def _unseen(self, rows: Rows, t: int, moments: Floats, residuals: Floats) -> Floats | None:
         """The effects of the unseen row, as `Fit` finds them; None if the tail may be long."""
-        n, target = rows.phi.shape[1], self._targets[t]
+        n, target = _count(rows), self._targets[t]
         xi = np.where(self._is_numeric, self._xi[t], 0.0)
         covariance = moments[1:, 1:] - np.outer(moments[0, 1:], moments[0, 1:])
         basis = np.linalg.inv(np.linalg.cholesky(covariance)).T
         if not xi.any():
             return np.zeros(len(residuals))
-        if rows.prior is not None:
+        if is_lazy(rows) or rows.prior is not None:
             return None
         scores = (xi / self._scale[:, 0]) @ rows.phi
         probes = np.sort(scores[spread_out(n, _SAMPLES[1])])
@@ -225,7 +248,7 @@ class _Solver:
         row = strain.row_beyond(
             z, xi, tail.excess, shares, np.ones(len(chosen)), covariance @ xi * (xi != 0), basis
         )
-        there = np.r_[1, row.place + target, rows.terms[:, chosen] @ row.level]
+        there = np.r_[1, row.place + target, rows.terms[:, chosen].mean(axis=1)]
         return row.share * residuals @ there
 
     def _step(self, sums: _Sums, at: np.ndarray) -> tuple[Floats, Floats]:
@@ -256,23 +279,24 @@ class _Solver:
     def _pass(
         self, rows: Rows, at: np.ndarray, regression: tuple[Floats, Floats] | None = None
     ) -> tuple[_Sums, Floats, Floats]:
-        xi, size = self._xi[at], len(rows.phi) + 1
+        xi, size = self._xi[at], len(self._centre) + 1
         rates = np.c_[-np.sum(xi * self._targets[at], axis=1) - self._offsets[at], xi]
         frame = _Frame(self._centre[:, 0], self._scale[:, 0], rates, regression)
-        products, squares, of_rows, of_effects = _sum_rows(
-            rows, frame, self._n_jobs, self._checkpoint
-        )
-        total, count = products[:, 0].copy(), len(self._pairs[0])
-        products /= total[:, None]
+        threads = () if is_lazy(rows) else (self._n_jobs, self._checkpoint)
+        products, squares, of_rows, of_effects = total(_sum_rows, rows, frame, *threads, keep=False)
+        whole, count = products[:, 0], len(self._pairs[0])
+        products = products / whole[:, None]
         moments = np.empty((len(at), size, size))
         moments[:, *self._pairs] = moments[:, *self._pairs[::-1]] = products[:, :count]
         others = products[:, count:].reshape(len(at), -1, size).swapaxes(1, 2)
-        squares = squares.reshape(len(at), -1, size).swapaxes(1, 2) / total[:, None, None] ** 2
-        with_terms, with_supports = np.split(others, [len(rows.terms)], axis=2)
-        return _Sums(total, moments, with_terms, with_supports, squares), of_rows, of_effects
+        squares = squares.reshape(len(at), -1, size).swapaxes(1, 2) / whole[:, None, None] ** 2
+        with_terms, with_supports = np.split(others, [len(on_excerpt(rows).terms)], axis=2)
+        return _Sums(whole, moments, with_terms, with_supports, squares), of_rows, of_effects
 
 
-def _sum_rows(rows: Rows, frame: _Frame, n_jobs: int, checkpoint: Callable[[], None]) -> _Totals:
+def _sum_rows(
+    rows: Rows, frame: _Frame, n_jobs: int = 1, checkpoint: Callable[[], None] = no_op
+) -> _Totals:
     size, residuals = len(rows.phi) + 1, len(frame.regression[1]) if frame.regression else 0
     widest = max(len(frame.rates), residuals, size * len(rows.terms), 16)
     runs = blocks(rows.phi.shape[1], max(_BLOCK_VALUES // widest, 256))

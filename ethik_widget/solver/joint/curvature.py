@@ -49,6 +49,7 @@ class Curvature:
     """
 
     def __init__(self, second: Floats, goal: Goal) -> None:
+        self.goal = goal
         self.spread = np.sqrt(np.maximum(second.diagonal(), 0))
         self.live = goal.active & (self.spread > goal.rounding)
         live, still = np.flatnonzero(self.live), np.flatnonzero(goal.active & ~self.live)

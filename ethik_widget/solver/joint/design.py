@@ -7,17 +7,18 @@ and not once on the mean, is what keeps an offset or an outlier from costing any
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ethik_widget.memo import cached_property
 from ethik_widget.solver.arrays import Floats, Ints, Mask
 from ethik_widget.solver.joint.cells import Cells, cells_of
 from ethik_widget.solver.sums import NARROW, Sums, blocks, reduce, tilt, weighted_sums
 
 _BLOCK_VALUES = 80_000
+_PROBES = 64
 
 
 class Moments(NamedTuple):
@@ -76,6 +77,27 @@ class Design:
         low, high = ([end(own.table, axis=1) for own in self.groups] for end in (np.min, np.max))
         return self._join(self.dense.min(axis=1), low), self._join(self.dense.max(axis=1), high)
 
+    @property
+    def rows(self) -> "Design":
+        """What stands for it in a call of `rowwise` or `total`."""
+        return self
+
+    @cached_property
+    def is_numeric(self) -> Mask:
+        return self.has_third_value(self.bounds)
+
+    def has_third_value(self, bounds: tuple[Floats, Floats]) -> Mask:
+        """False for a column that marks a level: it has two values, and 0 where it is missing."""
+        numeric = ~self.is_flag
+        for j in np.flatnonzero(numeric).tolist():
+            low, high = (bound[j] for bound in bounds)
+            parts = self.column(j)[:_PROBES], self.column(j)
+            numeric[j] = any(((x != low) & (x != high) & (x != 0)).any() for x in parts)
+        return numeric
+
+    def __getitem__(self, index: Ints) -> Floats:
+        return self.values(index).T
+
     def column(self, j: int) -> np.ndarray:
         for own in self.groups if self.is_flag[j] else ():
             if j in own.columns:
@@ -122,6 +144,11 @@ class Design:
     def moments(self, weights: Floats, centre: Floats, *, second: bool = False) -> Moments:
         parts = (weighted_sums(z, weights[at], second=second) for at, z in self._dense(centre))
         return self._with_flags(reduce(parts), weights, centre)
+
+    def covariances(self, column: Floats, shares: Floats, centre: Floats) -> tuple[float, Floats]:
+        """A column's mean under these shares, and its covariance with each of Φ."""
+        mean = float(column @ shares)
+        return mean, self.moments((column - mean) * shares, centre).sums
 
     def squares(self, basis: Floats, centre: Floats) -> Floats:
         """‖basisᵀ zᵢ‖² for every row."""

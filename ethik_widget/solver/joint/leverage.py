@@ -1,25 +1,33 @@
 """The weighted regression on (1, Φ) behind bands and status: each row's effect on a tilted mean."""
 
 import math
-from functools import cached_property
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ethik_widget.memo import cached_property
 from ethik_widget.solver import strain
 from ethik_widget.solver.arrays import Floats, Mask
+from ethik_widget.solver.joint.curvature import Curvature
+from ethik_widget.solver.joint.design import Design
 from ethik_widget.solver.joint.projector import Projector, Tilt
+from ethik_widget.solver.lazy.picks import row_ids, rows_of_largest, rows_where
+from ethik_widget.solver.lazy.vectors import each, is_lazy, ones_like, rowwise, together, total
 from ethik_widget.solver.strain import Strain
+from ethik_widget.solver.sums import products
 
 # Below this KL the weights are the original ones, up to rounding.
 UNSTRESSED_KL = 1e-12
-_PROBES = 64
 
 
 class DominantRow(NamedTuple):
-    position: int
+    id: Any  # as `row_ids` gives it
     leverage: float
     constraint: int  # the one on which it lies farthest out
+    place: Floats  # its Φ
+    share: float
+    whole: float  # its leverage with what it owes to levels
 
 
 class ThinLevel(NamedTuple):
@@ -49,8 +57,16 @@ class Fit:
 
     def __init__(self, projector: Projector, tilt: Tilt) -> None:
         self._tilt, self._design, self._prior = tilt, projector.design, projector.prior
-        self._centre, self._curvature = tilt.waypoint.target, tilt.waypoint.curvature
-        self.is_stressed = tilt.kl > UNSTRESSED_KL
+        self._centre, self.is_stressed = tilt.waypoint.target, tilt.kl > UNSTRESSED_KL
+
+    @cached_property
+    def _curvature(self) -> Curvature:
+        found = self._tilt.waypoint.curvature
+        if not (is_lazy(self.shares) and self._design.k):
+            return found
+        # To save a pass, a lazy solve ends one short step after its last sums.
+        second: Any = self._design.moments(self.shares, self._centre, second=True).second
+        return Curvature(second, found.goal)
 
     @cached_property
     def shares(self) -> Floats:
@@ -59,6 +75,9 @@ class Fit:
     @cached_property
     def leverages(self) -> Floats:
         """hᵢ, the diagonal of the hat matrix: how much of its own fitted value each row sets."""
+        return self._hat_diagonal()
+
+    def _hat_diagonal(self) -> Floats:
         distances = self._design.squares(self._curvature.basis, self._centre)
         distances += 1
         distances *= self.shares
@@ -70,6 +89,11 @@ class Fit:
         corner = np.abs(self._design.bounds - self._centre).max(axis=0)
         farthest = corner @ np.abs(self._curvature.basis)
         return float(self._heaviest * (1 + farthest @ farthest))
+
+    def prepare_bands(self) -> None:
+        """On lazy rows, ask at once for all that bands need of the weights alone."""
+        names = "strain", "degrees_of_freedom", "_has_pinned_rows", "_faint_tail"
+        each(partial(getattr, self), names, self.shares)
 
     def effects(self, column: Floats) -> Floats:
         """pᵢ rᵢ / (1 − hᵢ): what each row adds to the column's tilted mean, the targets fixed.
@@ -85,9 +109,12 @@ class Fit:
 
     def slopes(self, column: Floats) -> Floats:
         """β: how the column's tilted mean follows the targets, in the design's units."""
+        return self._line(column)[1]
+
+    def _line(self, column: Floats) -> tuple[float, Floats]:
         with np.errstate(all="ignore"):
-            weighted = (column - column @ self.shares) * self.shares
-            return self._curvature.solve(self._design.moments(weighted, self._centre).sums)
+            mean, covariances = self._design.covariances(column, self.shares, self._centre)
+            return mean, self._curvature.solve(covariances)
 
     def score(self, move: Floats) -> Floats:
         """How fast each row's log weight changes as the targets `move`."""
@@ -98,11 +125,11 @@ class Fit:
 
         Only a long tail reaches far enough for the trend to count.
         """
-        if not (self.leans_on_last_row(strain.FAINT_LEVERAGE) and (row := self.unseen_row)):
+        if not (row := self._faint_tail):
             return np.zeros(2)
         if row.length <= strain.LONG_TAIL:
             return np.array([row.contrast @ column, 0.0])
-        effects = np.array([row.contrast @ column, row.trend @ column])
+        effects = np.array(total(products, column, [row.contrast, row.trend]))
         if row.shape <= strain.HEAVY_INDEX:
             return effects
         # The mean of a Pareto tail is 1 / (1 − k) times its threshold, and could pull either way.
@@ -111,8 +138,8 @@ class Fit:
     @cached_property
     def degrees_of_freedom(self) -> float:
         """Satterthwaite's, for the sum of the squared effects if all rows were equally noisy."""
-        squares = self._inflated_shares**2
-        return float(squares.sum() ** 2 / (squares @ squares))
+        second, fourth = total(_even_powers, self._inflated_shares)
+        return float(second**2 / fourth)
 
     @cached_property
     def strain(self) -> Strain:
@@ -130,10 +157,12 @@ class Fit:
         """Times a column: the effects on its mean of the `strain`'s dominant and unseen rows."""
         of_row = None
         if self.strain.leverage and (row := self.dominant_row):
-            of_row = -self._fitted_at(self._design.values(np.array([row.position]))[:, 0])
-            of_row[row.position] += 1
-            full = row.leverage > strain.FULL_LEVERAGE
-            of_row *= np.nan if full else self._inflated_shares[row.position]
+            is_there = self._design.squares(self._curvature.basis, row.place) < 1e-9
+            of_row = is_there * (self.leverages > strain.DOMINANT_LEVERAGE) - self._fitted_at(
+                row.place
+            )
+            inflated = row.share / (1.0 if row.whole > strain.FULL_LEVERAGE else 1 - row.whole)
+            of_row *= np.nan if row.leverage > strain.FULL_LEVERAGE else inflated
         unseen = self._long_tail if self.is_stressed else None
         return of_row, unseen.contrast if unseen else None
 
@@ -142,20 +171,27 @@ class Fit:
         """The row whose leverage on the numeric constraints is too high, if there is one."""
         if self.leverage_bound <= strain.DOMINANT_LEVERAGE or not self._is_numeric.any():
             return None
-        rows = np.flatnonzero(self.leverages > strain.DOMINANT_LEVERAGE)
+        vectors = row_ids(self.shares), self._design.rows, self.shares, self.leverages
+        ids, places, shares, wholes = rows_where(
+            self.leverages > strain.DOMINANT_LEVERAGE, *vectors
+        )
         numeric = np.flatnonzero(self._is_numeric & self._curvature.live)
-        if not (len(rows) and len(numeric)):
+        if not (len(ids) and len(numeric)):
             return None
         # These rows of the basis span what the numeric columns add to the levels.
         basis, spread = self._curvature.basis, self._curvature.spread[numeric, None]
-        z = self._design.values(rows) - self._centre[:, None]
+        z = (places - self._centre).T
         directions = basis[numeric] * spread
         added = np.linalg.pinv(directions, 1e-10) @ (directions @ (basis.T @ z))
-        leverages = self.shares[rows] * (1 + (added**2).sum(axis=0))
+        leverages = shares * (1 + (added**2).sum(axis=0))
         if leverages[worst := int(leverages.argmax())] <= strain.DOMINANT_LEVERAGE:
             return None
         farthest = numeric[np.abs(z[numeric] / spread)[:, worst].argmax()]
-        return DominantRow(int(rows[worst]), min(float(leverages[worst]), 1.0), int(farthest))
+        leverage, own = (
+            min(float(leverages[worst]), 1.0),
+            (places[worst], shares[worst], wholes[worst]),
+        )
+        return DominantRow(ids[worst], leverage, int(farthest), *own)
 
     @cached_property
     def thin_level(self) -> ThinLevel | None:
@@ -164,23 +200,19 @@ class Fit:
         levels = np.flatnonzero(~self._is_numeric)
         if self._heaviest**2 * strain.THIN_LEVEL * len(levels) <= squares / 2:
             return None
-        prior = np.ones(self._design.n) if self._prior is None else self._prior
+        design, prior = self._design, ones_like(self.shares) if self._prior is None else self._prior
         prior = prior / prior.sum()
-        gained = np.flatnonzero(self.shares > 2 * prior)
-        if self.shares[gained] @ self.shares[gained] <= squares / 2:
+        if (self.shares * (self.shares > 2 * prior)) @ self.shares <= squares / 2:
             return None
-        found, thin = [], np.zeros(self._design.n, bool)
-        for j in levels.tolist():
-            column = self._design.column(j)
-            ends = [column == bound[j] for bound in self._design.bounds]
-            rows = np.flatnonzero(min(ends, key=np.count_nonzero))
-            if not (before := prior[rows].sum()):
-                continue
-            size, share = before**2 / (prior[rows] @ prior[rows]), self.shares[rows].sum()
-            if strain.is_thin(size, share / before):
-                found.append(ThinLevel(j, float(column[rows[0]]), float(size), float(share)))
-                thin[rows] = True
-        if self.shares[thin] @ self.shares[thin] <= squares / 2:
+        ends = np.transpose(design.bounds)[levels]
+        sums, found = total(_level_sums, design.rows, levels, ends, prior, self.shares), []
+        for j, values, both in zip(levels.tolist(), ends, sums, strict=True):
+            rarer = both[:, 0].argmin()
+            _, before, repeated, share = both[rarer]
+            if before and strain.is_thin(size := before**2 / repeated, share / before):
+                found.append(ThinLevel(j, float(values[rarer]), float(size), float(share)))
+        thin = self.shares * rowwise(_in_any, design.rows, found) if found else None
+        if thin is None or thin @ thin <= squares / 2:
             return None
         return max(found, key=lambda level: level.share**2 / level.rows)
 
@@ -191,22 +223,34 @@ class Fit:
         if not (self.is_stressed and xi.any()):
             return None
         design, scores = self._design, self._design.along(xi, self._centre)
-        tail = strain.upper_tail(np.where(self.shares > 0, scores, -np.inf))
-        outwards = design.moments(self.shares * scores, self._centre).sums * (xi != 0)
-        if tail is None or not xi @ outwards > 0:
+        prior = ones_like(scores) if self._prior is None else self._prior
+        kept, count = np.where(self.shares > 0, scores, -np.inf), 2 * math.isqrt(design.n) + 1
+        (last, places, shares, priors), outwards, (mass, first, second) = together(
+            scores,
+            lambda: rows_of_largest(kept, count, design.rows, self.shares, prior),
+            lambda: design.moments(self.shares * scores, self._centre).sums * (xi != 0),
+            lambda: total(products, prior, [ones_like(scores), scores, scores * scores]),
+        )
+        if (tail := strain.upper_tail(last, design.n)) is None or not xi @ outwards > 0:
             return None
-        prior = np.ones(len(tail.rows)) if self._prior is None else self._prior[tail.rows]
-        z = design.values(tail.rows) - self._centre[:, None]
-        basis = self._curvature.basis
-        row = strain.row_beyond(z, xi, tail.excess, self.shares[tail.rows], prior, outwards, basis)
-        contrasts = np.tile(-self._fitted_at(row.place + self._centre), (2, 1))
-        contrasts[:, tail.rows] += row.level, row.trend
-        contrast, trend = row.share * contrasts
-        mean = np.average(scores, weights=self._prior)
-        sd = math.sqrt(np.average((scores - mean) ** 2, weights=self._prior))
-        leading, deviations = int((xi * row.place).argmax()), (scores[tail.rows].max() - mean) / sd
+        z, basis = (places[tail.rows] - self._centre).T, self._curvature.basis
+        row = strain.row_beyond(
+            z, xi, tail.excess, shares[tail.rows], priors[tail.rows], outwards, basis
+        )
+        # Halfway to the next score, which no rounding can cross.
+        cut = (last[len(tail.rows) - 1] + last[len(tail.rows)]) / 2
+        level = (kept > cut) * prior * (row.share / priors[tail.rows].sum())
+        contrast = level - self._fitted_at(row.place + self._centre) * row.share
+        trend = contrast + level * (scores - row.middle) * row.slope
+        mean = first / mass
+        sd = math.sqrt(second / mass - mean**2)
+        leading, deviations = int((xi * row.place).argmax()), (last[0] - mean) / sd
         length = tail.excess / sd
         return UnseenRow(contrast, trend, row.leverage, row.shape, length, deviations, leading)
+
+    @cached_property
+    def _faint_tail(self) -> UnseenRow | None:
+        return self.unseen_row if self.leans_on_last_row(strain.FAINT_LEVERAGE) else None
 
     @cached_property
     def _long_tail(self) -> UnseenRow | None:
@@ -221,20 +265,20 @@ class Fit:
         if not self.is_stressed or (prior is None and self.leverage_bound <= leverage):
             return False
         factors = weights if prior is None else weights / np.where(prior > 0, prior, np.inf)
-        last = np.array([factors.argmax()])
+        (factor,), (place,) = rows_of_largest(factors, 1, self._design.rows)
         # The largest prior is 1.
-        share = factors[last[0]] / self._design.n
-        return bool(share * self._distance(self._design.values(last)[:, 0]) > leverage)
+        return bool(factor / self._design.n * self._distance(place) > leverage)
 
     def _regress(self, column: Floats) -> tuple[Floats, Floats]:
         """The rows' effects, and the regression's slopes."""
-        centred, slopes = column - column @ self.shares, self.slopes(column)
+        mean, slopes = self._line(column)
+        centred = column - mean
         effects = centred - self._design.along(slopes, self._centre)
-        if (pinned := self._is_pinned).any():
+        if self._has_pinned_rows:
             row = self.dominant_row if self.is_stressed else None
-            if row and self.leverages[row.position] > strain.FULL_LEVERAGE:
-                return np.full(len(column), np.nan), slopes
-            effects[pinned] = centred[pinned]
+            if row and row.whole > strain.FULL_LEVERAGE:
+                return effects * np.nan, slopes
+            effects = np.where(self._is_pinned, centred, effects)
         effects *= self._inflated_shares
         return effects, slopes
 
@@ -260,12 +304,27 @@ class Fit:
         return self.shares / np.where(self._is_pinned, 1.0, 1 - self.leverages)
 
     @cached_property
+    def _has_pinned_rows(self) -> bool:
+        return self.leverage_bound > strain.FULL_LEVERAGE and bool(self._is_pinned.any())
+
+    @property
     def _is_numeric(self) -> Mask:
-        """False for a column that marks a level: it has two values, and 0 where it is missing."""
-        numeric = ~self._design.is_flag
-        for j in np.flatnonzero(numeric).tolist():
-            low, high = (bound[j] for bound in self._design.bounds)
-            column = self._design.column(j)
-            parts = column[:_PROBES], column
-            numeric[j] = any(((x != low) & (x != high) & (x != 0)).any() for x in parts)
-        return numeric
+        return self._design.is_numeric
+
+
+def _even_powers(values: Floats) -> tuple[float, float]:
+    squares = values**2
+    return squares.sum(), float(squares @ squares)
+
+
+def _level_sums(phi: Design, levels: Any, ends: Floats, prior: Floats, shares: Floats) -> Floats:
+    """For each of a level's two values: its rows' count, Σprior, Σprior² and Σshare."""
+    sums = np.empty((len(levels), 2, 4))
+    for at, side in np.ndindex(ends.shape):
+        rows = np.flatnonzero(phi.column(levels[at]) == ends[at, side])
+        sums[at, side] = len(rows), prior[rows].sum(), prior[rows] @ prior[rows], shares[rows].sum()
+    return sums
+
+
+def _in_any(phi: Design, levels: list[ThinLevel]) -> Mask:
+    return np.any([phi.column(level.constraint) == level.value for level in levels], axis=0)

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ethik_widget.memo import cached_property
 from ethik_widget.solver.arrays import Floats, Ints, Mask
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.solver.joint import tilting
@@ -82,7 +83,7 @@ class Projector:
             n_rows = len(sample_weight)
         if n_rows is None:
             raise ValueError("a Projector with no columns needs n_rows or sample_weight")
-        self.design, self._units = _in_safe_units(Design.of(columns, n_rows))
+        self.design, self.units = _in_safe_units(Design.of(columns, n_rows))
         self._weigh(sample_weight)
 
     @property
@@ -94,10 +95,10 @@ class Projector:
 
     def means(self, shares: Floats) -> Floats:
         """The mean of Φ under any shares of the rows, as a target."""
-        return self.design.moments(shares, np.zeros(self.design.k)).first * self._units
+        return self.design.moments(shares, np.zeros(self.design.k)).first * self.units
 
     def in_design_units(self, target: Floats) -> Floats:
-        return target / self._units
+        return target / self.units
 
     def reweighted(self, sample_weight: Floats | None) -> "Projector":
         """The same Φ under other sample weights."""
@@ -107,22 +108,28 @@ class Projector:
 
     def solve(self, target: ArrayLike, *, start: Tilt | Floats | None = None) -> Tilt:
         """The projection. `start`, the tilt or the ξ of a nearby target, only makes it quicker."""
-        goal = self._goal(target)
-        try:
-            with np.errstate(all="ignore"):
-                found = self._optimum(goal, self._starts(goal, start))
-        except Unreachable:
-            raise InfeasibleStress("no weights on these rows meet all the constraints") from None
+        goal, found = self.optimum(target, start)
         kl = _divergence(self._support, found)
         scale = self.design.n / found.moments.total
         weights = self._on_all_rows(found.weights, scale)
-        xi = np.where(found.normal, np.copysign(np.inf, found.normal), found.xi / self._units)
+        xi = np.where(found.normal, np.copysign(np.inf, found.normal), found.xi / self.units)
         ess = self.design.n**2 / float(weights @ weights)
         waypoint = Waypoint(goal.target, found.xi, found.curvature)
         earlier = start.waypoint if isinstance(start, Tilt) and len(start.xi) == len(xi) else None
         tilt = Tilt(xi, kl, ess, waypoint, earlier, partial(self._weights, found.weigh, scale))
         tilt.weights = weights  # The last pass made them already.
         return tilt
+
+    def optimum(
+        self, target: ArrayLike, start: Tilt | Floats | None = None
+    ) -> tuple[Goal, tilting.Optimum]:
+        """The solver's own result: in the design's units, and on the rows that have a weight."""
+        goal = self._goal(target)
+        try:
+            with np.errstate(all="ignore"):
+                return goal, self._optimum(goal, self._starts(goal, start))
+        except Unreachable:
+            raise InfeasibleStress("no weights on these rows meet all the constraints") from None
 
     def reach(self, target: ArrayLike, constraint: int) -> tuple[float, float] | None:
         """The range of one constraint given the others, or None if they cannot be met."""
@@ -188,7 +195,7 @@ class Projector:
         target = np.asarray(target, dtype=float).reshape(self.design.k)
         if not np.isfinite(target).all():
             raise ValueError(f"every target must be a finite number, not {target.tolist()}")
-        return goal_at(target / self._units, self.grains)
+        return goal_at(target / self.units, self.grains)
 
     def _starts(self, goal: Goal, start: Tilt | Floats | None) -> list[Floats]:
         xi = start.xi if isinstance(start, Tilt) else start
@@ -196,7 +203,7 @@ class Projector:
             return []
         if isinstance(start, Tilt):
             return guesses(start.waypoint, start.earlier, goal.target)
-        return [np.where(np.isfinite(xi), xi * self._units, 0.0)]
+        return [np.where(np.isfinite(xi), xi * self.units, 0.0)]
 
     def _weights(self, weigh: tilting.Weigh, scale: float) -> Floats:
         with np.errstate(all="ignore"):
@@ -217,7 +224,7 @@ class Projector:
     def _reach(self, goal: Goal, constraint: int, given: Mask) -> tuple[float, float]:
         tilt = self._solve_some(goal, given)
         low, high = reachable(self._support, goal._replace(active=given), tilt, constraint)
-        unit = float(self._units[constraint])
+        unit = float(self.units[constraint])
         return low * unit, high * unit
 
 

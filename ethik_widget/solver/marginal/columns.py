@@ -13,7 +13,7 @@ from ethik_widget.solver.strain import upper_tail
 
 MovedRows = tuple[Floats, Statistics]
 SUSPECTS = 256
-_HEAVIEST = 8
+HEAVIEST = 8
 
 
 class Extent(NamedTuple):
@@ -92,7 +92,7 @@ class Column:
     def bin(self, values: Floats, stats: Statistics) -> None:
         """Summarise many-valued rows, and with them the faces that the slider reaches."""
         minimum, lo, _, hi, maximum, _ = self.extent
-        grid, at_anchor = _first_grid(self.extent, len(values)), None
+        grid, at_anchor = first_grid(self.extent, len(values)), None
         others = None
         for end, extreme, target in ((0, minimum, lo), (1, maximum, hi)):
             if target == extreme:
@@ -127,10 +127,10 @@ class Column:
             values, stats = self.rows()
             picked = np.array([values.argmin(), values.argmax()])
             if stats.weights is not None:
-                last = min(_HEAVIEST, len(values)) - 1
+                last = min(HEAVIEST, len(values)) - 1
                 orders = values, -values, -stats.weights
                 picked = np.ravel([np.argpartition(order, last)[: last + 1] for order in orders])
-                picked = np.resize(picked, len(orders) * _HEAVIEST)
+                picked = np.resize(picked, len(orders) * HEAVIEST)
             self._end_rows = EndRows(values[picked], stats.take(picked).dense().T)
         return self._end_rows
 
@@ -190,7 +190,7 @@ def summarise(
     return column
 
 
-def _first_grid(extent: Extent, n_rows: int) -> Grid:
+def first_grid(extent: Extent, n_rows: int) -> Grid:
     """Guess how steep the tilts will be. A wrong guess costs a second pass, never accuracy."""
     width = extent.maximum - extent.minimum
     sd = max(extent.sd / width, 1e-100)

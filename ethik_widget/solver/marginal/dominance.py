@@ -127,7 +127,7 @@ def _at(tilts: Tilts, place: Any, distances: Any) -> Floats:
     """The leverage of a row of weight 1."""
     rate, gap, variance = tilts.rates[place], tilts.gaps[place], tilts.variances[place]
     inside = np.exp(-rate * distances) * (1 + (distances - gap) ** 2 / variance)
-    return np.asarray(np.where(np.isinf(rate), distances == 0, inside) / tilts.sums[..., 0][place])
+    return np.where(np.isinf(rate), distances == 0, inside) / tilts.sums[..., 0][place]  # type: ignore[no-any-return]
 
 
 def _peak(tilts: Tilts, place: Any, near: float, far: float) -> Floats:

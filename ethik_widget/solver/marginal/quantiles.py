@@ -45,8 +45,8 @@ def spread(values: Floats, weights: Floats | None, alpha: float) -> Spread:
     if weights is None:
         low, high = _plain_tails(values, alpha)
     else:
-        low = _weighted_tail(values, weights, alpha, upper=False)
-        high = _weighted_tail(values, weights, alpha, upper=True)
+        low = weighted_tail(values, weights, alpha, upper=False)
+        high = weighted_tail(values, weights, alpha, upper=True)
     least, most = low.extreme, high.extreme
     if least == most:
         return Spread(least, 0.0, low, high, False)
@@ -159,7 +159,7 @@ def _plain_tail(least: Floats, n: int, alpha: float) -> Tail:
     return Tail(below + (position - place) * (above - below), max(mean, extreme), extreme)
 
 
-def _weighted_tail(values: Floats, weights: Floats, alpha: float, *, upper: bool) -> Tail:
+def weighted_tail(values: Floats, weights: Floats, alpha: float, *, upper: bool) -> Tail:
     total = float(weights.sum())
     if upper:
         values = -values

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from copy import copy
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from ethik_widget.memo import cached_property
 from ethik_widget.solver.arrays import Floats, Ints, Mask
 from ethik_widget.solver.sums import blocks, reduce
 
@@ -25,16 +26,19 @@ class Statistics:
     ) -> None:
         self.n_rows = supports.shape[1]
         self.weights = weights
-        self.channels: list[Floats | None] = [weights]
-        self.mean_channels = [self._add(column) for column in columns]
-        self.sizes = [0, *(self._add_support(support, columns) for support in supports)]
-        self.squares = self.sizes
-        if weights is not None:
-            self.squares = [self._add(self.channels[size]) for size in self.sizes]
+        self._lay_out(columns, supports)
         self.lowest = np.array([column.min() for column in columns])
         self.highest = np.array([column.max() for column in columns])
         self.heaviest = 1.0 if weights is None else float(weights.max())
         self.lightest = 1.0 if weights is None else float(weights.min())
+
+    def _lay_out(self, columns: Any, supports: Any) -> None:
+        self.channels: list[Floats | None] = [self.weights]
+        self.mean_channels = [self._add(column) for column in columns]
+        self.sizes = [0, *(self._add_support(support, columns) for support in supports)]
+        self.squares = self.sizes
+        if self.weights is not None:
+            self.squares = [self._add(self.channels[size]) for size in self.sizes]
 
     def with_column(self, column: Floats) -> "Statistics":
         """The same channels and one more, whose mean comes last."""
@@ -91,6 +95,13 @@ class Statistics:
         for position, channel in enumerate(self.channels):
             sums[position] = np.bincount(codes, None if channel is None else channel[rows], size)
         return sums
+
+    def by_level(self, codes: Ints, levels: int) -> Floats:
+        """`by_code` for all the rows, where −1 is missing and comes first."""
+        return reduce(
+            self.by_code(np.add(codes[rows], 1, dtype=np.intp), levels + 1, rows.start)
+            for rows in blocks(len(codes), BLOCK)
+        )
 
     def dense(self, rows: slice = slice(None)) -> Floats:
         """All the channels as one array, shape (channels, rows)."""

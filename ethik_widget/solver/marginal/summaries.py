@@ -7,7 +7,6 @@ import numpy as np
 from ethik_widget.solver.arrays import Floats, Ints
 from ethik_widget.solver.marginal.bins import Grid
 from ethik_widget.solver.marginal.statistics import BLOCK, Statistics
-from ethik_widget.solver.sums import blocks, reduce
 
 FEW_VALUES = 256
 PROBES = 512
@@ -79,11 +78,7 @@ def _on_lattice(
 
 def by_level(codes: Ints, levels: int, stats: Statistics) -> list[Summary]:
     """In one pass, the summary of each level's 0/1 column, then that of being missing."""
-    sums = reduce(
-        stats.by_code(np.add(codes[rows], 1, dtype=np.intp), levels + 1, rows.start)
-        for rows in blocks(len(codes), BLOCK)
-    )
-    sums = np.roll(sums, -1, axis=1)
+    sums = np.roll(stats.by_level(codes, levels), -1, axis=1)
     # The other levels are added up: taking one from the total would leave dust in place of zeros.
     others = np.zeros_like(sums)
     others[:, 1:] += np.cumsum(sums[:, :-1], axis=1)

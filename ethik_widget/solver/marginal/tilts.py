@@ -143,11 +143,13 @@ class Tilts:
 
     def _solve_on_rows(self, column: int, point: int) -> None:
         """The fallback when no summary is accurate enough: the joint solver, on the rows."""
-        from ethik_widget.solver.joint.projector import Projector
+        from ethik_widget.solver.lazy.projector import projector_of
 
         values, stats = self.columns[column].rows()
         place = column, point
-        solved = Projector([values], stats.weights).solve(self.targets[place][None])
+        weights = stats.weights
+        weights = None if weights is None else weights * (len(values) / weights.sum())
+        solved = projector_of([values], weights, values).solve(self.targets[place][None])
         rate = abs(float(solved.xi[0])) * float(self.widths[column, 0])
         distances = self.distances(column, point, values)
         factors = (distances == 0) * 1.0 if np.isinf(rate) else np.exp(-rate * distances)
@@ -163,4 +165,4 @@ class Tilts:
         """How far these values are from the end that a point leans toward."""
         extent = self.columns[column].extent
         away = extent.maximum - values if self.ends[column, point] else values - extent.minimum
-        return np.asarray(away / self.widths[column, 0])
+        return away / self.widths[column, 0]  # type: ignore[no-any-return]

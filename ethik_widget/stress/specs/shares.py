@@ -12,6 +12,7 @@ import pandas as pd
 
 from ethik_widget.inputs.table.columns import MISSING, CategoricalColumn
 from ethik_widget.solver.arrays import Floats
+from ethik_widget.solver.lazy.vectors import rowwise, total
 from ethik_widget.stress import formats
 from ethik_widget.stress.constraints import Constraint, observed_mean
 from ethik_widget.stress.specs.ask import Ask, Context, Line, Posed, Spec, checked_number, show_part
@@ -142,11 +143,20 @@ class _Part(NamedTuple):
     high: float
 
     def column(self, values: Any) -> Any:
-        inside, missing = (values > self.low) & (values <= self.high), np.isnan(values)
-        return np.where(missing, np.nan, inside) if missing.any() else inside
+        return rowwise(_inside, values, self.low, self.high)
 
     def show(self, values: Any, weights: Floats) -> str:
         return formats.percent(observed_mean(self.column(values), weights))
+
+
+def _inside(values: Any, low: float, high: float) -> Any:
+    inside, missing = (values > low) & (values <= high), np.isnan(values)
+    return np.where(missing, np.nan, inside) if missing.any() else inside
+
+
+def _rows_left_out(values: Any, parts: list[_Part]) -> int:
+    inside = (np.count_nonzero((values > p.low) & (values <= p.high)) for p in parts)
+    return int(np.count_nonzero(~np.isnan(values)) - sum(inside))
 
 
 def _share(subject: Subject, values: Any, part: _Part, share: float) -> Posed:
@@ -186,13 +196,13 @@ def _interval(subject: Subject, interval: Any) -> _Part:
 def _rescaled(
     subject: Subject, shares: list[float], values: Any, parts: list[_Part]
 ) -> list[float]:
-    total = math.fsum(shares)
-    inside = (np.count_nonzero((values > p.low) & (values <= p.high)) for p in parts)
-    if total == 1 or (total < 1 and sum(inside) < np.count_nonzero(~np.isnan(values))):
+    asked = math.fsum(shares)
+    # Within rounding of 1, it changes nothing whether any rows are left out.
+    if asked == 1 or (asked < 1 - 1e-14 and total(_rows_left_out, values, parts)):
         return shares
-    if abs(total - 1) > min(_ROUNDING_PER_SHARE * len(shares), _MOST_ROUNDING) + 1e-12:
-        fix = "leave a part out to give it the rest" if total < 1 else "lower some of them"
+    if abs(asked - 1) > min(_ROUNDING_PER_SHARE * len(shares), _MOST_ROUNDING) + 1e-12:
+        fix = "leave a part out to give it the rest" if asked < 1 else "lower some of them"
         raise ValueError(
-            f"the shares of {subject.feature.column} add up to {total:.4g}, not 1; {fix}"
+            f"the shares of {subject.feature.column} add up to {asked:.4g}, not 1; {fix}"
         )
-    return [share / total for share in shares]
+    return [share / asked for share in shares]

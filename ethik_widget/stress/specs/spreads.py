@@ -181,7 +181,7 @@ def _kept_moments(subject: Subject, other: Subject, context: Context) -> _Standa
     asked = _asked_mean(subject, context)
     low, high = subject.slider.minimum, subject.slider.maximum
     if asked is not None:
-        if np.isin(values[~np.isnan(values) & (weights > 0)], (low, high)).all():
+        if not ((values > low) & (values < high) & (weights > 0)).any():
             # With two values the mean decides the spread, which therefore cannot be held.
             sd = math.sqrt(max((asked - low) * (high - asked), 0))
         mean = asked

@@ -90,11 +90,14 @@ class Paths:
 def lone_paths(scope: Scope, measures: Measures) -> Paths:
     """Each feature stressed on its own."""
     paths = Paths.blank(scope.features, measures)
-    paths.fill(scope, scope.features, smooth=True)
-    if scope.state.band:
-        paths.fill(scope, scope.state.features, smooth=True, band=scope.state.band)
-    paths.fill(scope, scope.solved, smooth=False)
     study = scope.state.study
+
+    def smooth() -> None:
+        paths.fill(scope, scope.features, smooth=True)
+        if scope.state.band:
+            paths.fill(scope, scope.state.features, smooth=True, band=scope.state.band)
+
+    study.together(smooth, lambda: paths.fill(scope, scope.solved, smooth=False))
     hidden, paths.hidden_along = thin_cells(study, measures, scope.features)
     paths.hidden = hidden | thin_values(measures, study.base_weights)
     sweep = Sweeper(study, measures).along(study.table.select(scope.features), TAUS)
@@ -111,8 +114,10 @@ def opening_paths(scope: Scope, lone: Paths) -> Paths:
     state = scope.state
     paths = Paths.blank(state.features, lone.measures)
     options = {"given": state.stress, "hold": state.hold}
-    paths.fill(scope, state.features, smooth=True, band=state.band, **options)
-    paths.fill(scope, state.features, smooth=False, **options)
+    state.study.together(
+        lambda: paths.fill(scope, state.features, smooth=True, band=state.band, **options),
+        lambda: paths.fill(scope, state.features, smooth=False, **options),
+    )
     alone = lone.columns["status"][[lone.features.index(name) for name in state.features]]
     assert scope.opening is not None
     hidden = (alone == WITHHELD) | lone.hidden_under(scope.opening)

@@ -5,7 +5,7 @@ Lists run over the stops in that order. Values are worded here, by the widget's 
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from typing import Any
 
@@ -56,7 +56,7 @@ class Stops:
         ess = np.r_[
             sweep.rests_on[..., 0].ravel(), [rests_on(study, s, group)[1] for s in self._scenarios]
         ]
-        last = [[mean_of(scenario, name) for name in names] for scenario in self._scenarios]
+        last = [study.each(partial(mean_of, scenario), names) for scenario in self._scenarios]
         means = np.vstack([sweep.means.reshape(-1, len(names)), last])
         self._ess = np.where(self._open, ess, np.nan)
         self._means = np.where(self._open[:, None], means, np.nan)
@@ -125,10 +125,10 @@ class Stops:
     def _swept(self, columns: Iterable[Any]) -> Floats:
         """The columns' means at each feature's stops."""
         study, rest = self._study, iter(columns)
-        features, rows = study.table.select(self._scope.features), study.table.n_rows
+        features, rows = study.table.select(self._scope.features), study.table.held_rows
         parts = []
         while block := list(islice(rest, max(_MOST_CELLS // rows, 1))):
-            swept = sweep_columns(study, features, np.array(block, dtype=float), TAUS)
+            swept = sweep_columns(study, features, [one.astype(float) for one in block], TAUS)
             parts.append(swept.means.reshape(-1, len(block)))
         return np.hstack(parts)
 

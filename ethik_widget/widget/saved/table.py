@@ -9,7 +9,7 @@ from ethik_widget.charts.screen.panel import SidePanel
 from ethik_widget.charts.screen.privacy import WORDS, check_enough_rows
 from ethik_widget.charts.screen.snapshot import Scene, Snapshot
 from ethik_widget.inputs.names import text_of
-from ethik_widget.progress import no_op, progress
+from ethik_widget.progress import no_op
 from ethik_widget.widget.saved.figures import Figures
 from ethik_widget.widget.saved.paths import TAUS, Paths, lone_paths
 from ethik_widget.widget.saved.scope import SAVED_TABS, Scope, choose_scope, for_readers
@@ -19,6 +19,7 @@ from ethik_widget.widget.table.messages import catalog, preview_message, scene_m
 
 def table_answers(snapshot: Snapshot) -> dict[str, Any]:
     check_enough_rows(snapshot.state.study)
+    snapshot = snapshot.settled() if snapshot.estimate else snapshot
     snapshot, hidden_groups = for_readers(snapshot)
     scope = choose_scope(snapshot, hidden_groups)
     state = scope.state
@@ -32,21 +33,23 @@ def table_answers(snapshot: Snapshot) -> dict[str, Any]:
 
     # A variant is one choice of class and indicator. One with no classes has one set of figures.
     variants: list[dict[str, Any]] = []
-    drawn: dict[Any, Any] = {}
     choices = list(product(scope.labels, names))
-    for label, name in progress(choices, len(choices), "Saving the page"):
-        one = replace(state, label=label, indicator=whole.custom.get(name, name))
-        panel = SidePanel(one)
-        own = tuple(key for key in panel.keys if key.indicator == name)
-        if own not in drawn:
-            drawn[own] = figures.draw(one)
+    states = [
+        replace(state, label=label, indicator=whole.custom.get(name, name))
+        for label, name in choices
+    ]
+    panels = list(map(SidePanel, states))
+    owns = [tuple(key for key in one.keys if key.indicator == one.indicator.name) for one in panels]
+    distinct = {own: states[owns.index(own)] for own in owns}
+    drawn = state.study.each_of_many(figures.draw, distinct.values(), "Saving the page", None)
+    for (label, name), panel, own in zip(choices, panels, owns, strict=True):
         lines = zip(panel.lines, panel.keys, strict=True)
         variants.append(
             {
                 "indicator": name,
                 "label": None if label is None else text_of(label),
                 "lines": [line | {"key": places[key]} for line, key in lines if key in places],
-                "figures": list(drawn).index(own),
+                "figures": list(distinct).index(own),
                 "distributions": scope.labels.index(label),
             }
         )
@@ -57,7 +60,7 @@ def table_answers(snapshot: Snapshot) -> dict[str, Any]:
         "cards": described["cards"],
         "taus": TAUS.tolist(),
         "opening": _opening(scope, snapshot, paths),
-        "figures": list(drawn.values()),
+        "figures": drawn,
         "variants": variants,
         "distributions": list(map(stops.distributions, scope.labels)),
         **stops.wire(whole),
@@ -80,6 +83,7 @@ def _catalog(scope: Scope) -> dict[str, Any]:
         "groups": [],
         "tabs": [tab for tab in whole["tabs"] if tab[0] in SAVED_TABS],
         "canPredict": False,
+        "partitioned": False,
         "hasLater": False,
         "statusWords": whole["statusWords"] | WORDS,
         "standalone": True,

@@ -46,6 +46,7 @@ def catalog(state: State) -> dict[str, Any]:
         "models": [model for model in outcomes.models if model is not None],
         "groups": list(sample.groups.levels) if sample.groups else [],
         "tabs": [[name, tab, TAB_GROUPS.get(name, "")] for name, tab in state.tabs.items()],
+        "partitioned": sample.is_lazy,
         "hasLater": state.later is not None,
         "canPredict": state.predict is not None,
         "statusWords": STATUS_WORDS,
@@ -87,7 +88,7 @@ def scene_message(scene: Scene, removed: str = "") -> dict[str, Any]:
                 "noun": "share" if slider.feature.unit == "share" else "mean",
                 "before": show_mean(slider, slider.mean),
                 "ranked": slider.ranked,
-                "rankable": slider.feature.unit != "share",
+                "rankable": slider.feature.unit != "share" and not study.sample.is_lazy,
             }
             for slider in (study.sliders[name] for name in state.features)
         ],
@@ -118,18 +119,22 @@ def preview_message(snapshot: Snapshot) -> dict[str, Any]:
         asked, mean = position_of(state.stress, name), preview.means[name]
         drifted = scene.tau_at(name, mean) if state.stress else 0.0
         tau = asked if isinstance(asked, float) else drifted
-        shown = show_mean(state.study.sliders[name], mean)
-        readings.append({"tau": tau, "set": asked is not None, "mean": shown})
-    measures, read = scene.sweeper.measures, preview.readings
+        text = show_mean(state.study.sliders[name], mean)
+        readings.append({"tau": tau, "set": asked is not None, "mean": text})
+    estimate, read = snapshot.estimate, preview.readings
+    measures = estimate.measures if estimate else scene.sweeper.measures
     quick = {
         key: show_value(measures, at, float(read.value[at]), STATUSES[read.status[at]])
         | show_between(measures, at, read.between[at])
         for at, key in enumerate(measures.keys)
         if key in scene.panel.keys
     }
+    for shown in quick.values() if estimate else ():
+        shown["after"] = f"≈{shown['after']}"
     message = {
         "version": snapshot.version,
         "scene": scene.serial,
+        "sampled": state.study.sampled.table.n_rows if estimate else 0,
         "stressed": bool(state.stress),
         "readings": readings,
         "values": [quick.get(key) for key in scene.panel.keys],

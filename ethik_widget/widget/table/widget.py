@@ -5,6 +5,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -19,11 +20,13 @@ from ethik_widget.charts.screen.snapshot import HeldInTheWay, Snapshot
 from ethik_widget.charts.screen.state import SWITCHES, State
 from ethik_widget.charts.terms import capital
 from ethik_widget.charts.views.sources import Cached
+from ethik_widget.inputs.table.table import LazyTable
 from ethik_widget.progress import Checkpoint, giving_way, no_op
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.stress.specs import Spec
 from ethik_widget.widget.base import AuditWidget
 from ethik_widget.widget.code import python_for
+from ethik_widget.widget.jobs import Superseded
 from ethik_widget.widget.settings import RefusesMisspellings, Setting
 from ethik_widget.widget.table import messages
 from ethik_widget.widget.table.kept import Editor, Removed
@@ -87,7 +90,7 @@ class TableWidget(RefusesMisspellings, AuditWidget):
     _sketch = traitlets.Dict(None, allow_none=True).tag(sync=True)
 
     _page_traits: ClassVar[tuple[str, ...]] = (*_SETTINGS, "drop", "found", "cutoff", "edits")
-    _gives_way: ClassVar[tuple[str, ...]] = ("view", "summary", "prepare")
+    _gives_way: ClassVar[tuple[str, ...]] = ("view", "summary", "prepare", "settle")
 
     def __init__(
         self,
@@ -100,6 +103,8 @@ class TableWidget(RefusesMisspellings, AuditWidget):
         self._audit = audit
         self._later, read = later, None if later is None else later_for(audit._study, later)
         self._snapshot = snapshot = Snapshot.of(State(audit._study, predict, read), **settings)
+        # The last that was exact, and the present one once a job has made it so.
+        self._last_exact = self._settled = snapshot
         self._removed: tuple[Removed, ...] = ()
         self._edits_made: deque[str] = deque(maxlen=64)
         self._moved = -math.inf
@@ -162,16 +167,18 @@ class TableWidget(RefusesMisspellings, AuditWidget):
 
     def _change(self, **settings: Any) -> None:
         with self._lock:
-            old = self._snapshot
-            new = old.changed(**settings)
-            if new is old:
+            self._show(self._snapshot.changed(hurried=self._after_move is not None, **settings))
+
+    def _show(self, new: Snapshot) -> None:
+        with self._lock:
+            if new is (old := self._snapshot):
                 return
             scene, removed = self._scene, self._removed[-1].name if self._removed else ""
             if new.scene is not old.scene:
                 scene = messages.scene_message(new.scene, removed)
             preview = messages.preview_message(new)
             # Only now is anything changed: all that can fail has been done.
-            self._snapshot = new
+            self._snapshot, self._last_exact = new, self._last_exact if new.estimate else new
             traits = (getattr(type(self), name) for name in _SETTINGS)
             values = {
                 trait.name: (trait.read(old.state), trait.read(new.state)) for trait in traits
@@ -236,7 +243,18 @@ class TableWidget(RefusesMisspellings, AuditWidget):
         return self._snapshot.figure(view, self._sources())
 
     def _picture_chart(self) -> Chart:
-        return self._snapshot.picture(self._sources())
+        if not (snapshot := self._snapshot).state.study.sample.is_lazy:
+            return snapshot.picture(self._sources())
+
+        def is_current() -> None:
+            if self._snapshot.version != snapshot.version:
+                raise Superseded
+
+        # A pass for a picture that is out of date would hold up those for the screen.
+        while True:
+            self._wait_for_rest()
+            with suppress(Superseded), giving_way(is_current):
+                return (snapshot := self._snapshot).picture(self._sources())
 
     def _page_answers(self) -> dict[str, Any]:
         from ethik_widget.widget.saved.table import table_answers
@@ -265,9 +283,35 @@ class TableWidget(RefusesMisspellings, AuditWidget):
 
     def _answer_prepare(self, _args: dict[str, Any], checkpoint: Checkpoint) -> None:
         """Summarise the first cards' features, so that a drag on a long table starts at once."""
+        if self._snapshot.state.study.sample.is_lazy:
+            return self._snapshot.scene.prepare()
         for feature in self._snapshot.state.features[:CARDS_PREPARED]:
             checkpoint()
             self._snapshot.scene.sweeper.prepare(feature)
+
+    def _answer_settle(self, _args: dict[str, Any], _checkpoint: Checkpoint) -> None:
+        self._settled = self._snapshot.settled()
+
+    def _completed(self, name: str, reply: dict[str, Any]) -> dict[str, Any]:
+        table = self._snapshot.state.study.table
+        if reply["status"] == "working" and isinstance(table, LazyTable):
+            return reply | {"progress": table.partitions.progress}
+        with self._lock:
+            now = self._snapshot
+            if name != "settle" or not now.estimate:
+                return reply
+            if reply["status"] == "failed":
+                self._after_move = afterwards = list[Callable[[], None]]()
+                self._show(replace(self._last_exact, version=now.version + 1))
+                self._after_move = None
+                for step in afterwards:
+                    step()
+            elif reply["status"] == "done" and self._settled.version == now.version:
+                self._snapshot = self._last_exact = self._settled
+                self._glance = messages.preview_message(self._settled) | {
+                    "refusal": self._glance["refusal"]
+                }
+        return reply
 
     def _answer_search(self, args: dict[str, Any], checkpoint: Checkpoint) -> dict[str, Any]:
         from ethik_widget.widget.table.search import search

@@ -87,6 +87,7 @@ export function tableAnswers(saved: SavedTable): Answers {
     return {
       version,
       scene: serial,
+      sampled: 0,
       stressed: stop !== REST,
       readings: settings.features.map((feature) => {
         const { tau, mean } = saved.drift[placeOf(feature)];

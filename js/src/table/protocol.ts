@@ -15,6 +15,8 @@ export interface Catalog {
   groups: string[];
   /** Each view's name, what it answers, and the tab that it shares with others, if any. */
   tabs: [string, string, string][];
+  /** The rows stay in Dask's partitions, so some answers take passes over them. */
+  partitioned: boolean;
   hasLater: boolean;
   canPredict: boolean;
   statusWords: Record<string, string>;
@@ -155,6 +157,8 @@ export interface Glance {
   /** Grows with every change of state; slower answers name the version that they are about. */
   version: number;
   scene: number;
+  /** If the numbers are provisional, the rows of the sample that they come from; else 0. */
+  sampled: number;
   stressed: boolean;
   readings: Reading[];
   /** Null for a value that is too slow for a drag. */

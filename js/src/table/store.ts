@@ -88,7 +88,7 @@ export class Store {
       moving,
       viewIsCurrent: !moving && view?.version === glance.version,
       summaryIsCurrent: !moving && summary?.version === glance.version,
-      working: moving || this.unfinished.size > 0,
+      working: moving || this.unfinished.size > 0 || glance.sampled > 0,
     });
   }
 
@@ -104,8 +104,9 @@ export class Store {
     this.asked = { ...this.asked, version: -1 };
   }
 
-  private startSlowWork({ version, scene }: Glance): void {
-    const long = this.catalog.rows > LONG_TABLE.rows && !this.catalog.standalone;
+  private startSlowWork({ version, scene, sampled }: Glance): void {
+    const { rows, partitioned, standalone } = this.catalog;
+    const long = (rows > LONG_TABLE.rows || partitioned) && !standalone;
     // A drag of the cut-off makes a new scene at every step.
     const dragged = (scene === this.asked.scene || this.cutting) && !this.catalog.standalone;
     const pause = dragged ? (long ? LONG_TABLE.pauseMs : PAUSE_MS) : 0;
@@ -115,6 +116,7 @@ export class Store {
       if (this[name]?.version !== version || this[name].more) this.unfinished.add(name);
     }
     this.timer = setTimeout(() => {
+      if (sampled) this.link.request("settle").catch(this.report);
       for (const name of this.unfinished) this.fetch(name, this.asked);
       if (long) this.link.request("prepare").catch(this.report);
     }, pause);

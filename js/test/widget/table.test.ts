@@ -10,6 +10,7 @@ const catalog: Catalog = {
   summary: "100 rows · regression",
   rows: 100,
   cautions: [],
+  partitioned: false,
   hasLater: false,
   notes: [`<img src=x> was left out`],
   columns: FEATURES.map((name) => [name, [name]]),

@@ -1,0 +1,117 @@
+"""The first pass: a random sample, the rows that decide how a column is read, and counts.
+
+Reading those rows in memory settles every choice as reading the whole table would: they have each
+column's least and greatest value, its gaps, and every one of its levels.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from dask.dataframe.dispatch import concat
+
+from ethik_widget.inputs import limits
+from ethik_widget.inputs.partitions.keys import MOST_VALUES, Keys, checksum_of, numbers_of
+from ethik_widget.solver.arrays import Floats
+from ethik_widget.solver.selection import smallest
+from ethik_widget.solver.sums import add
+
+Labels = tuple[Any, ...]
+_HEAD = 1024
+
+
+class Census(NamedTuple):
+    n_rows: int
+    rows: pd.DataFrame
+    # Each of those rows' ticket in the draw; the highest win.
+    tickets: Floats
+    # For a column, or several together, the rows with each hash; None if the values are too many.
+    counts: dict[Labels, pd.Series | None]
+    checksums: dict[Any, Any]
+    sums: dict[Any, float]
+
+
+@dataclass(frozen=True)
+class Counter:
+    """`numeric` columns are read as numbers. The values of those that are `counted` are listed."""
+
+    numeric: list[Any]
+    counted: list[Labels]
+    # The columns of predictions, outcomes and weights.
+    roles: list[Any]
+    drawn: int
+
+    def of(self, partition: pd.DataFrame) -> Census:
+        numbers = {label: numbers_of(partition[label]) for label in self.numeric}
+        checksums: dict[Any, Any] = {label: checksum_of(own) for label, own in numbers.items()}
+        sums = {label: float(numbers[label].sum()) for label in self.roles if label in numbers}
+        keys = {
+            labels: Keys.of(map(partition.__getitem__, labels), self._most(labels))
+            for labels in self.counted
+        }
+        for (label, *others), own in keys.items():
+            if not others and label not in numbers:
+                checksums[label] = None if own is None else own.checksum()
+        # Seeded by the content, so that the same table gives the same excerpt.
+        seed = [len(partition), *(int(one[0]) for one in checksums.values() if one is not None)]
+        first = pd.util.hash_array(np.array([str(partition.index[:1].tolist())], object))
+        tickets = np.random.default_rng([*seed, int(first[0])]).random(len(partition))
+        kept = self._telling(tickets, numbers, keys)
+        counts = {labels: None if own is None else own.counts for labels, own in keys.items()}
+        return Census(len(partition), partition.iloc[kept], tickets[kept], counts, checksums, sums)
+
+    def merge(self, a: Census, b: Census) -> Census:
+        counts: dict[Labels, pd.Series | None] = dict.fromkeys(self.counted)
+        for labels in self.counted:
+            if (ours := a.counts[labels]) is not None and (theirs := b.counts[labels]) is not None:
+                both = ours.add(theirs, fill_value=0)
+                counts[labels] = both if len(both) <= self._most(labels) else None
+        rows, tickets = concat([a.rows, b.rows]), np.r_[a.tickets, b.tickets]
+        numbers = {label: numbers_of(rows[label]) for label in self.numeric}
+        keys = {
+            own: Keys.of(map(rows.__getitem__, own)) for own in counts if counts[own] is not None
+        }
+        kept = self._telling(tickets, numbers, keys)
+        checksums = {
+            label: None if b.checksums[label] is None else add(own, b.checksums[label])
+            for label, own in a.checksums.items()
+        }
+        sums = {label: own + b.sums[label] for label, own in a.sums.items()}
+        return Census(a.n_rows + b.n_rows, rows.iloc[kept], tickets[kept], counts, checksums, sums)
+
+    def _most(self, labels: Labels) -> int:
+        return (
+            limits.MAX_CLASSES + 1
+            if labels[1:] == () and labels[0] in self.numeric
+            else MOST_VALUES
+        )
+
+    def _telling(self, tickets: Floats, numbers: dict[Any, Floats], keys: dict[Labels, Any]) -> Any:
+        """The rows to keep, in their order."""
+        kept = np.zeros(len(tickets), bool)
+        if not len(tickets):
+            return np.flatnonzero(kept)
+        kept |= tickets >= -smallest(-tickets, min(self.drawn, len(tickets)), 1)[-1]
+        for label, values in numbers.items():
+            kept[_witnesses(values, label in self.roles)] = True
+        for own in filter(None, keys.values()):
+            holders = np.full(len(own.distinct), -1)
+            holders[own.codes] = np.arange(len(tickets))
+            kept[holders[holders >= 0]] = True
+        return np.flatnonzero(kept)
+
+
+def _witnesses(values: Floats, has_role: bool) -> list[Any]:
+    """The extremes; a gap; a fraction; a value that is neither an extreme nor 0; and a 0."""
+    rows = [values.argmin(), values.argmax()]
+    if np.isnan(values[rows[0]]):
+        if np.isnan(values).all():
+            return rows
+        rows += [np.nanargmin(values), np.nanargmax(values)]
+    low, high = values[rows[-2:]]
+    tests = [lambda x: np.floor(x) < x, lambda x: (x > low) & (x < high) & (x != 0)]
+    for test in tests + [lambda x: x == 0] * has_role:
+        marks = test(values[:_HEAD])
+        rows.append((marks if marks.any() else test(values)).argmax())
+    return rows

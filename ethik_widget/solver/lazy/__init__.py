@@ -1,0 +1,1 @@
+"""Rows that stay in their partitions: vectors that are recipes, and sums that are passes."""

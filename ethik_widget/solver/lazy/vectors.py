@@ -1,0 +1,188 @@
+"""The seam between rows in memory and rows in partitions.
+
+Code that reads rows goes through `rowwise`, `total` and `each`. On arrays those just call their
+function. On a `Lazy` they give another `Lazy`, take a pass, and share passes.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from types import SimpleNamespace
+from typing import Any, NoReturn, TypeVar
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from ethik_widget.solver.lazy.passes import Partitions, Sum, side_by_side, summed
+from ethik_widget.solver.lazy.recipes import Cells, Recipe, replaced
+from ethik_widget.solver.sums import add
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+_ROW_BY_ROW = (np.where, np.nan_to_num, np.clip, np.searchsorted, np.isin, np.isclose)
+
+
+def refuse(what: str) -> NoReturn:
+    raise ValueError(
+        f"{what} needs all the rows at once, and a Dask table is read a partition at a time; "
+        "audit a sample for that, as in table.sample(frac=0.01, random_state=0).compute()"
+    )
+
+
+class Lazy(NDArrayOperatorsMixin):
+    """A value for each row of a partitioned table. It does arithmetic as an array does.
+
+    If it is `witnessed`, the excerpt has its least and greatest value, and a NaN if any row has.
+    """
+
+    def __init__(self, source: Partitions, recipe: Recipe, *, witnessed: bool = False) -> None:
+        self.source, self.recipe, self.witnessed = source, recipe, witnessed
+        # Its "sum" or its "max", where that is known already.
+        self.known: dict[str, Any] = {}
+        self._multiple_of: Lazy | None = None
+
+    @property
+    def base(self) -> "Lazy":
+        """The vector that this is a positive multiple of, whose sums may be at hand."""
+        return self if self._multiple_of is None else self._multiple_of
+
+    @property
+    def excerpt(self) -> Any:
+        return self.source.excerpt.value(self.recipe)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self), *self.excerpt.shape[1:]
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def flags(self) -> Any:
+        """It cannot be written to, whatever is set here."""
+        return SimpleNamespace()
+
+    def __len__(self) -> int:
+        return self.source.n_rows
+
+    def __array__(self, *_: Any, **__: Any) -> NoReturn:
+        refuse("this")
+
+    __bool__ = __iter__ = __array__
+
+    def __getitem__(self, index: Any) -> Any:
+        rows, *others = index if isinstance(index, tuple) else [index]
+        if not (isinstance(rows, slice) and rows == slice(None)):
+            refuse("picking rows by position")
+        return alike(rowwise(_column, self, *others), self) if others else self
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        options.pop("out", None)
+        if method != "__call__":
+            refuse(f"{ufunc.__name__}.{method}")
+        if ufunc is np.matmul:
+            return total(np.matmul, *inputs)
+        result = rowwise(partial(ufunc, **options), *inputs)
+        if (
+            ufunc in (np.multiply, np.divide)
+            and np.isscalar(inputs[1])
+            and np.greater(inputs[1], 0)
+        ):
+            result._multiple_of = self.base
+            result.known = {name: ufunc(value, inputs[1]) for name, value in self.known.items()}
+            return alike(result, self)
+        return alike(result, self) if ufunc is np.isnan else result
+
+    def __array_function__(self, function: Any, _: Any, arguments: Any, options: Any) -> Any:
+        if function in _ROW_BY_ROW:
+            return rowwise(partial(function, **options), *arguments)
+        if function in (np.sum, np.count_nonzero, np.bincount):
+            return total(partial(function, **options), *arguments)
+        refuse(function.__name__)
+
+    def astype(self, dtype: Any, **_: Any) -> Any:
+        return alike(rowwise(np.asarray, self, dtype), self)
+
+    def sum(self) -> Any:
+        return self.known["sum"] if "sum" in self.known else np.sum(self)
+
+    def min(self) -> Any:
+        return self._extreme(np.min, np.minimum)
+
+    def max(self) -> Any:
+        return self.known["max"] if "max" in self.known else self._extreme(np.max, np.maximum)
+
+    def any(self) -> bool:
+        return bool(self._extreme(np.any, np.logical_or))
+
+    def _extreme(self, function: Any, merge: Any) -> Any:
+        return function(self.excerpt) if self.witnessed else total(function, self, merge=merge)
+
+
+def is_lazy(vector: Any) -> bool:
+    return isinstance(vector, Lazy)
+
+
+def rowwise(function: Callable[..., Any], *arguments: Any) -> Any:
+    """`function`, which treats each row on its own and leaves its arguments as they are."""
+    for argument in arguments:
+        if isinstance(argument, Lazy):
+            return Lazy(argument.source, _recipe(function, arguments))
+    return function(*arguments)
+
+
+def total(
+    function: Callable[..., Any], *arguments: Any, merge: Any = add, keep: bool = True
+) -> Any:
+    """`function` of all the rows, where `merge` joins its results on two blocks."""
+    for argument in arguments:
+        if isinstance(argument, Lazy):
+            return summed(argument.source, Sum(_recipe(function, arguments), merge), keep=keep)
+    return function(*arguments)
+
+
+def each(function: Callable[[Item], Result], items: Iterable[Item], like: Any) -> list[Result]:
+    """`map`. If the vector `like` is lazy, the items' sums share their passes."""
+    return side_by_side(function, list(items)) if is_lazy(like) else list(map(function, items))
+
+
+def together(like: Any, *steps: Callable[[], Any]) -> list[Any]:
+    """`each`, for steps that differ."""
+    return each(lambda step: step(), steps, like)
+
+
+def alike(vector: Any, original: Any) -> Any:
+    """`vector`, of which the excerpt shows every value that it shows of the `original`."""
+    if is_lazy(vector):
+        vector.witnessed = original.witnessed
+    return vector
+
+
+def on_excerpt(item: Any) -> Any:
+    """`item`, with each lazy vector in it replaced by its values on the excerpt."""
+    return replaced(item, Lazy, lambda vector: vector.excerpt)
+
+
+def cells_of(source: Partitions, labels: list[Any]) -> Any:
+    """The table's own columns: a frame on each block."""
+    return Lazy(source, Cells(labels))
+
+
+def ones_like(vector: Any) -> Any:
+    if not is_lazy(vector):
+        return np.ones(len(vector))
+    ones = rowwise(_ones, cells_of(vector.source, []))
+    ones.known, ones.witnessed = {"sum": float(len(vector))}, True
+    return ones
+
+
+def _recipe(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Recipe:
+    return Recipe(function, *replaced(arguments, Lazy, lambda vector: vector.recipe))
+
+
+def _column(matrix: Any, position: int) -> Any:
+    return np.ascontiguousarray(matrix[:, position])
+
+
+def _ones(frame: Any) -> Any:
+    return np.ones(len(frame))
