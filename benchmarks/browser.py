@@ -23,6 +23,7 @@ DRAGGED, ALSO_SET = "age", {"education-num": 0.3, "hours-per-week": 0.2}
 # Every step changes the number shown. The first two set the slider, and are not counted.
 DRAG, WARM_UP = np.linspace(-0.6, -0.15, 16).round(2).tolist(), 2
 BURST, RELEASED_AT = np.linspace(-0.5, -0.2, 31).round(2).tolist(), -0.17
+RELEASES = (0.1, 0.2, 0.3, 0.4, 0.5)
 
 EMPTY = '''
 import anywidget, traitlets
@@ -86,6 +87,31 @@ def moves() -> list[Row]:
         Row(f"The last move of a burst, {place}", "one move", last, row.ours, 2, "cost")
         for place, last, row in zip(places, released, rows, strict=True)
     ]
+
+
+def settling() -> list[Row]:
+    rows, features = [], None
+    with _jupyterlab() as lab:
+        for place, resampled in (("Adult", ""), ("10⁶ rows", RESAMPLED)):
+            code = f"{ADULT}{resampled}w = {EXPLORE.format(features)}"
+            notebook = _with_stopwatch(lab.open(code, BOXED))
+            features, output = notebook.eval("w.features"), notebook.output()
+            notebook.run(f"w.stress = {ALSO_SET}")
+            _wait_for_rest(notebook.page)
+            slider = output.get_by_role("slider", name=re.compile(f"^{DRAGGED} "))
+            number = output.locator(".ew-chosen .ew-after")
+            handles = [slider.element_handle(), number.element_handle()]
+            move = "(all) => stopwatch.drag(...all)", [*handles, DRAG]
+            moved = median(notebook.page.evaluate(*move)[WARM_UP:]) / 1e3
+            _wait_for_rest(notebook.page)
+            times = [
+                notebook.page.evaluate("(all) => stopwatch.release(...all)", [*handles, tau])
+                for tau in RELEASES
+            ]
+            work = f"Release to the last card settled, three sliders, {place}"
+            rows.append(Row(work, "one move", median(times) / 1e3, moved, None, "cost"))
+            notebook.close()
+    return rows
 
 
 def answer() -> list[Row]:
@@ -176,4 +202,4 @@ def _wait_for_rest(page: Any) -> None:
     page.wait_for_function("!document.querySelector('[data-settled=false]')", polling=50)
 
 
-ROWS = {"moves": moves, "answer": answer, "startup": startup}
+ROWS = {"moves": moves, "settling": settling, "answer": answer, "startup": startup}

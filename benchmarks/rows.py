@@ -50,9 +50,9 @@ def line(row: Row) -> str:
     goal = "" if row.goal is None else f"{'≥' if faster else '≤'} {row.goal:g}×"
     cells = [
         row.work,
-        _amount(row.ours, row.unit),
+        amount(row.ours, row.unit),
         row.beside,
-        _amount(row.theirs, row.unit),
+        amount(row.theirs, row.unit),
         f"**{ratio}**",
         goal if row.met else f"{goal}, missed",
         row.note,
@@ -64,7 +64,7 @@ def _figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def _amount(value: float, unit: str) -> str:
+def amount(value: float, unit: str = "s") -> str:
     if unit == "B":
         return f"{_figure(value / 1e6)} MB"
     return f"{_figure(value)} s" if value >= 1 else f"{_figure(value * 1e3)} ms"

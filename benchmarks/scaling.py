@@ -12,6 +12,7 @@ import pandas as pd
 import ethik_widget as ew
 from benchmarks.rows import Row, fastest
 from benchmarks.workloads import scored_table
+from ethik_widget.solver import fast
 
 
 def curves(X: pd.DataFrame, y_pred: pd.Series, n_jobs: int = 1) -> pd.DataFrame:
@@ -29,11 +30,19 @@ def peak_bytes(work: Callable[[], object]) -> int:
 
 
 def threads() -> list[Row]:
+    fast.load()
     table = scored_table("normal", 20, 2 * 10**6)
     pd.testing.assert_frame_equal(curves(*table, 1), curves(*table, 2), check_exact=True)
     one, two = (fastest(partial(curves, *table, n_jobs)) for n_jobs in (1, 2))
     note = f"same numbers; plain sorting gains {_gain_of_sorting():.2f}× here"
-    return [Row("Curves, 20 × 2·10⁶, two threads", "one thread", two, one, 1.6, note=note)]
+    rows = [Row("Curves, 20 × 2·10⁶, two threads", "one thread", two, one, 1.7, note=note)]
+    X, y_pred = scored_table("normal", 6, 10**6)
+    given = dict.fromkeys(X.columns[:3], 0.3)
+    audits = [ew.Audit(X, y_pred, n_jobs=n_jobs) for n_jobs in (1, 2)]
+    cards = [partial(audit.curves, given=given, band=0.95) for audit in audits]
+    pd.testing.assert_frame_equal(*(work() for work in cards), check_exact=True)
+    one, two = (fastest(work, 3) for work in cards)
+    return [*rows, Row("Six banded cards, 10⁶ rows, two threads", "one thread", two, one, 1.7)]
 
 
 def _gain_of_sorting() -> float:
@@ -45,6 +54,7 @@ def _gain_of_sorting() -> float:
 
 
 def long_table() -> list[Row]:
+    fast.load()
     short, long = (scored_table("normal", 10, n) for n in (10**6, 10**7))
     theirs, ours = (fastest(partial(curves, *t), 3, time.process_time) for t in (short, long))
     size = long[0].memory_usage(index=False).sum() + long[1].nbytes

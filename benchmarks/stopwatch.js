@@ -69,6 +69,18 @@ window.stopwatch = (() => {
       return move(slider, number, last, expected);
     },
 
+    /** From letting a slider go at a new value until nothing in the widget is out of date. */
+    async release(slider, number, value) {
+      const widget = slider.closest(".ethik-widget");
+      const start = performance.now();
+      const answered = move(slider, number, value);
+      slider.dispatchEvent(new Event("change", { bubbles: true }));
+      await answered;
+      const settled = () => widget.dataset.settled === "true";
+      if (!settled()) await until(widget, settled, "the cards settle");
+      return (await painted()) - start;
+    },
+
     /** From running the notebook until `selector` is painted. */
     async start(selector) {
       const shown = until(document.body, () => document.querySelector(selector), selector);

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from functools import partial
+from unittest.mock import patch
 
 import pandas as pd
 
@@ -10,6 +11,7 @@ import ethik_widget as ew
 from benchmarks.ethik_side import TAUS, time_ethik
 from benchmarks.rows import Row, fastest
 from benchmarks.workloads import digits, scored_table, size_of
+from ethik_widget.solver import fast
 
 AUTHORS_SIZES = ((10, 10**4), (100, 10**4), (1000, 10**4), (10, 10**5), (10, 10**6))
 
@@ -20,18 +22,27 @@ def cpu_seconds(work: Callable[[], object]) -> float:
     return fastest(work, max(int(2 / once), 5), time.process_time)
 
 
-def curves_beside_ethik(work: str, X: pd.DataFrame, y_pred: pd.Series) -> Row:
-    ours = cpu_seconds(lambda: ew.Audit(X, y_pred, n_jobs=1).curves(taus=TAUS))
-    return Row(work, "ethik", ours, time_ethik(X, y_pred), goal=50)
+def both_ways(work: Callable[[], object]) -> tuple[float, float]:
+    """The time with the `fast` extra's passes loaded, and the time without them."""
+    with patch.object(fast, "_kernels", None), patch.object(fast, "_asked", True):
+        plain = cpu_seconds(work)
+    fast.load()
+    return cpu_seconds(work), plain
+
+
+def curves_beside_ethik(work: str, X: pd.DataFrame, y_pred: pd.Series, goal: float = 50) -> Row:
+    ours, plain = both_ways(lambda: ew.Audit(X, y_pred, n_jobs=1).curves(taus=TAUS))
+    theirs = time_ethik(X, y_pred)
+    return Row(work, "ethik", ours, theirs, goal, note=f"without `fast`: {theirs / plain:.0f}×")
 
 
 def authors_row(p: int, n: int) -> list[Row]:
     X, y_pred = scored_table("normal", p, n)
-    row = curves_beside_ethik(f"Curves, {size_of(p, n)}", X, y_pred)
+    row = curves_beside_ethik(f"Curves, {size_of(p, n)}", X, y_pred, 150 if n == 10**6 else 100)
     # The floor: one pass over the input, and nothing else.
     arrays = X.to_numpy(), y_pred.to_numpy()
     floor = cpu_seconds(lambda: [array.sum() for array in arrays])
-    return [row._replace(note=f"{row.ours / floor:.0f}× the floor")]
+    return [row._replace(note=f"{row.note}; {row.ours / floor:.0f}× the floor")]
 
 
 def shaped(shape: str) -> list[Row]:

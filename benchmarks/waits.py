@@ -89,6 +89,11 @@ def worst_levels(levels: int) -> Work:
     return lambda: audit.worst_shift("accuracy")
 
 
+def auc_band() -> Work:
+    adult = ew.datasets.adult()
+    return timed(lambda: audit_of(adult), lambda audit: audit.curves("age", "auc", band=0.95))
+
+
 def auc_ranking() -> Work:
     adult = ew.datasets.adult()
     return timed(lambda: audit_of(adult), lambda audit: audit.ranking("auc"))
@@ -121,6 +126,7 @@ WORK: dict[str, Callable[..., Work]] = {
     "match-1000": partial(match_levels, 1000),
     "worst-100": partial(worst_levels, 100),
     "worst-1000": partial(worst_levels, 1000),
+    "auc-band": auc_band,
     "auc-ranking": auc_ranking,
     "auc-map": auc_map,
     "page": partial(saved_page, partial(scored, 8, 50_000)),

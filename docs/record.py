@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pypdfium2
-from PIL import Image
+from PIL import Image, ImageOps
 from playwright.sync_api import Locator, expect
 
 import ethik_widget as ew
@@ -87,13 +87,15 @@ def save_first_page(path: Path) -> None:
     X, y_pred, y_true = ew.datasets.adult()
     suite = ew.Suite(
         {"older": {"age": ew.Plus(5)}, "shorter weeks": {"hours-per-week": ew.Times(0.9)}},
-        limits={"gini": (0.8, None), "ae_ratio": (0.9, 1.1)},
+        limits={"gini": (0.84, None), "ae_ratio": (0.9, 1.1)},
     )
     report = ew.Audit(X, y_pred, y_true=y_true).report(suite, title="Income model")
     with tempfile.TemporaryDirectory() as folder:
         pdf = report.save(Path(folder, "report.pdf")).read_bytes()
     page = pypdfium2.PdfDocument(pdf)[0].render(scale=1.8).to_pil().convert("RGB")
-    page.quantize(255).save(path, optimize=True)
+    above_footer = page.crop((0, 0, page.width, page.height * 9 // 10))
+    last_line = ImageOps.invert(above_footer).getbbox()[3]
+    page.crop((0, 0, page.width, last_line + 60)).quantize(255).save(path, optimize=True)
 
 
 def main() -> None:

@@ -64,7 +64,8 @@ function glance(version: number, tau: number, rest: Partial<Glance> = {}): Glanc
       { tau, set: tau !== 0, mean: "12" },
       { tau: tau / 2, set: false, mean: "11" },
     ],
-    ...{ values: [value(`v${version}`)], chips: [], isKept: false, refusal: null, ...rest },
+    ...{ values: [value(`v${version}`)], chips: [], isKept: false, refusal: null },
+    ...{ sampled: 0, ...rest },
   };
 }
 
