@@ -326,13 +326,14 @@ def _sum_runs(rows: Rows, frame: _Frame, runs: list[slice]) -> _Totals:
         fill_products(phi, centre, scale, channels, products)
         x = products[:size]
         weights = tilts(x, rates, None if rows.prior is None else rows.prior[run])
-        sums += weights @ products.T
+        # Unlike `@`, this releases the interpreter's lock however small its result.
+        sums += np.dot(weights, products.T)
         if regression:
             distances = regression[0] @ products[:pairs]
             residuals = regression[1] @ np.concatenate([x, channels[: len(rows.terms)]])
             add_effects(weights, distances, residuals, of_rows, of_effects)
             weights *= weights
-            squares[:, :size] += weights @ x.T
+            squares[:, :size] += np.dot(weights, x.T)
             if supports:
-                squares[:, size:] += weights @ products[-supports * size :].T
+                squares[:, size:] += np.dot(weights, products[-supports * size :].T)
     return sums, squares, of_rows, of_effects
