@@ -12,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -25,6 +26,8 @@ from ethik_widget.solver import fast
 
 FILE_ROWS = 1_000_000
 JOINT = {"x0": 0.3, "x1": 0.3, "x2": 0.2}
+# By default, Dask's workers give freed memory back to Linux at once, and pay to get it again.
+KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": 2**28, "MALLOC_MMAP_THRESHOLD_": 2**25}
 
 
 def write(folder: Path, rows: int) -> None:
@@ -102,7 +105,11 @@ def main() -> None:
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--steps", type=int, default=6, help="stop after so many rows of the table")
     parser.add_argument("--folder", type=Path)
+    parser.add_argument("--keep-memory", action="store_true", help="workers keep what they free")
     options = parser.parse_args()
+    if options.keep_memory:
+        for name, size in KEEP_MEMORY.items():
+            dask.config.set({f"distributed.nanny.pre-spawn-environ.{name}": size})
     with tempfile.TemporaryDirectory() as scratch:
         folder, rows = options.folder or Path(scratch), int(options.rows)
         write(folder, rows)

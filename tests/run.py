@@ -16,7 +16,12 @@ from start import ROOT, VENV, activated, install, python_in, succeeds
 
 PYTHON = python_in(VENV)
 PYTEST = ("-m", "pytest", "-q", "--durations=5", "-p", "no:cacheprovider")
-LIBRARY_TESTS = ("tests", "--ignore=tests/browser", "--ignore=tests/delivery")
+LIBRARY_TESTS = (
+    "tests",
+    *(f"--ignore=tests/{own}" for own in ("browser", "delivery", "partitions")),
+)
+# On other versions, the tests that lean on Dask itself, and not on our own arithmetic.
+DASK_TESTS = ("tests/partitions", "-k", "not same_numbers or read or series or report")
 # Checks run side by side, one to a core.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 ENGINE_TESTS = "tests/browser/test_engines.py"
@@ -40,6 +45,7 @@ CHECKS = {
     "browser": [(PYTHON, *PYTEST, "tests/browser", f"--ignore={ENGINE_TESTS}")],
     "delivery": [(PYTHON, *PYTEST, "tests/delivery")],
     "python": [(PYTHON, *PYTEST, *LIBRARY_TESTS)],
+    "partitions": [(PYTHON, *PYTEST, "tests/partitions")],
     "engines": [(PYTHON, *PYTEST, "-rs", ENGINE_TESTS)],
     "mypy": [(PYTHON, "-m", "mypy")],
     "vitest": npm("test"),
@@ -73,6 +79,7 @@ def on_versions(python, resolution):
         (*uv, "pip", "compile", *target, *resolve, "pyproject.toml", "--group", "brought"),
         (*uv, "pip", "install", *target, "-r", pinned, *groups),
         (python_in(venv), *PYTEST, *LIBRARY_TESTS),
+        (python_in(venv), *PYTEST, *DASK_TESTS),
         *([(python_in(venv), *PYTEST, *COLAB_TESTS)] if is_lowest else []),
     ]
 
