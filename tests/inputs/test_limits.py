@@ -109,7 +109,8 @@ def outcomes():
     run = subprocess.run(
         [sys.executable, "-c", CAPPED, json.dumps(cases)],
         cwd=ROOT,
-        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        # Numba's import, in the background, would be counted against whichever case is running.
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "ETHIK_WIDGET_FAST": "0"},
         capture_output=True,
         text=True,
     )
