@@ -20,8 +20,9 @@ LIBRARY_TESTS = (
     "tests",
     *(f"--ignore=tests/{own}" for own in ("browser", "delivery", "partitions")),
 )
-# On other versions, the tests that lean on Dask itself, and not on our own arithmetic.
-DASK_TESTS = ("tests/partitions", "-k", "not same_numbers or read or series or report")
+# On other versions: not the long tests of our own logic, and of Dask's those that lean on it most.
+OWN_LOGIC = ("-k", "not (test_one_assembly or test_coverage or test_differences)")
+DASK_TESTS = ("tests/partitions", "-k", "test_passes or test_cluster or read or series")
 # Checks run side by side, one to a core.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 ENGINE_TESTS = "tests/browser/test_engines.py"
@@ -78,7 +79,7 @@ def on_versions(python, resolution):
         (*uv, "venv", "--clear", "--no-project", "--python", find_python(python), venv),
         (*uv, "pip", "compile", *target, *resolve, "pyproject.toml", "--group", "brought"),
         (*uv, "pip", "install", *target, "-r", pinned, *groups),
-        (python_in(venv), *PYTEST, *LIBRARY_TESTS),
+        (python_in(venv), *PYTEST, *LIBRARY_TESTS, *OWN_LOGIC),
         (python_in(venv), *PYTEST, *DASK_TESTS),
         *([(python_in(venv), *PYTEST, *COLAB_TESTS)] if is_lowest else []),
     ]

@@ -73,6 +73,9 @@ def test_the_cut_off_is_dragged_and_decisions_follow(session):
     widget.get_by_role("tab", name="Threshold").click()
     expect(widget.get_by_label("Cut-off value")).to_have_value("0.5")
     thumb = widget.locator(".ew-cutoff .ew-thumb")
+    # The thumb gets its place from the plot's axis.
+    expect(thumb).to_be_visible()
+    expect(widget).to_have_attribute("data-settled", "true")
     thumb.hover(force=True)
     box, mouse = thumb.bounding_box(), notebook.page.mouse
     mouse.down()
