@@ -59,8 +59,7 @@ class Chance:
         whole, self._n_rows = measures.sample, measures.sample.table.n_rows
         if whole.is_lazy:
             # The shape of the noise is that of the excerpt, and its size that of all the rows.
-            entries = list(zip(measures.keys, measures.indicators, strict=True))
-            measures = Measures(whole.excerpt(), entries)
+            measures = Measures(whole.excerpt, measures.entries)
         self.measures, self._checkpoint = measures, checkpoint
         weights, n = measures.sample.weights, measures.sample.table.n_rows
         self._weights = np.ones(n) if weights is None else weights

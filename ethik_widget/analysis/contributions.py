@@ -22,7 +22,7 @@ from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.solver.joint.leverage import Fit
 from ethik_widget.solver.joint.projector import Projector
-from ethik_widget.solver.lazy.vectors import together
+from ethik_widget.solver.lazy.vectors import alongside
 from ethik_widget.solver.sums import reduce
 from ethik_widget.stress.solution import Solution
 from ethik_widget.stress.wording import show_key
@@ -100,10 +100,7 @@ class _Path:
         return self._fits[nodes]
 
     def influence(self, fit: Fit) -> Floats:
-        if self.measures.sample.is_lazy:
-            together(
-                fit.shares, lambda: self.measures.prepare(fit.shares), lambda: fit.leverage_bound
-            )
+        alongside(fit.shares, lambda: self.measures.prepare(fit.shares), lambda: fit.leverage_bound)
         with np.errstate(all="ignore"):
             return self.measures.influence(0, fit.shares)
 

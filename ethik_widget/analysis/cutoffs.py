@@ -149,7 +149,7 @@ def _cut(measures: Measures, name: str | None, cut_off: float) -> Measures:
     sample = measures.sample
     models = {name: sample.outcomes.models[name].with_threshold(cut_off)}
     sample = replace(sample, outcomes=replace(sample.outcomes, models=models))
-    return measures_of(sample, list(zip(measures.keys, measures.indicators, strict=True)))
+    return measures_of(sample, measures.entries)
 
 
 def _at(

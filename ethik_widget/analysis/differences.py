@@ -11,7 +11,7 @@ from ethik_widget.indicators.bands import Estimate, bootstrap, bootstrap_limits,
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import STATUSES
 from ethik_widget.progress import Checkpoint, no_op
-from ethik_widget.solver.lazy.vectors import together
+from ethik_widget.solver.lazy.vectors import alongside
 from ethik_widget.stress import formats
 from ethik_widget.stress.solution import Solution
 
@@ -98,8 +98,8 @@ def differences(
         low, high = np.clip(limits, -reach, reach).tolist()
         return Difference(value, low, high, STATUSES[min(first.status[a], second.status[b])])
 
-    steps = [one.fit.prepare_bands for one in solutions if level and measures.sample.is_lazy]
-    return together(solutions[0].weights, partial(measures.each, of_pair, pairs), *steps)[0]  # type: ignore[no-any-return]
+    ahead = [one.fit.prepare_bands for one in solutions if level]
+    return alongside(solutions[0].weights, partial(measures.each, of_pair, pairs), *ahead)
 
 
 def _resampled(

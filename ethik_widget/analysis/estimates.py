@@ -29,8 +29,7 @@ class Estimator:
 
     def __init__(self, study: Study, measures: Measures, watched: Sequence[str]) -> None:
         self._study, self._exact = study, measures
-        entries = list(zip(measures.keys, measures.indicators, strict=True))
-        self._measures = Measures(study.sampled.sample, entries)
+        self._measures = Measures(study.sampled.sample, measures.entries)
         self._sweeper = Sweeper(study.sampled, self._measures, watched=watched)
 
     def at(self, spec: Any) -> Estimate:

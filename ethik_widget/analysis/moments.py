@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ethik_widget.inputs.table.table import CategoricalColumn, Table
-from ethik_widget.solver.arrays import Floats
+from ethik_widget.inputs.table.encoding import UNSEEN
+from ethik_widget.inputs.table.table import CategoricalColumn, Feature, Table
+from ethik_widget.solver.arrays import Floats, Ints
 from ethik_widget.solver.lazy.vectors import each
 from ethik_widget.stress.constraints import observed_mean, observed_moments
 
@@ -17,6 +18,16 @@ class Moments(NamedTuple):
     sds: Floats
 
 
+def level_shares(
+    column: CategoricalColumn, codes: Ints, weights: Floats | None, features: list[Feature]
+) -> dict[str, float]:
+    """The means of a column's features. The `codes` may be another table's, with unseen levels."""
+    totals = np.bincount(codes.astype(np.intp) - UNSEEN, weights, len(column.levels) - UNSEEN)
+    _, missing, *levels = totals / totals.sum()
+    shares = dict(zip(column.levels, levels, strict=True))
+    return {f.name: missing if f.level is None else shares[f.level] for f in features}
+
+
 def feature_means(table: Table, weights: Floats) -> Floats:
     """One pass per column, however many levels it has."""
 
@@ -25,10 +36,7 @@ def feature_means(table: Table, weights: Floats) -> Floats:
         if not isinstance(column, CategoricalColumn):
             found = each(lambda f: observed_mean(table.values(f.name), weights), features, weights)
             return {feature.name: mean for feature, mean in zip(features, found, strict=True)}
-        totals = np.bincount(column.codes.astype(np.intp) + 1, weights, len(column.levels) + 1)
-        missing, *levels = totals / totals.sum()
-        shares = dict(zip(column.levels, levels, strict=True))
-        return {f.name: missing if f.level is None else shares[f.level] for f in features}
+        return level_shares(column, column.codes, weights, features)
 
     means = {k: v for own in each(of_column, table.columns, weights) for k, v in own.items()}
     return np.array([means[name] for name in table.features], dtype=np.float64)

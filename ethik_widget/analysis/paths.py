@@ -84,8 +84,13 @@ def walk(
         return solution
 
     if study.sample.is_lazy:
+
+        def planned() -> None:
+            in_a_batch()
+            study.each(at, plans)
+
         apart = [partial(at, i) for i in range(len(taus)) if i not in plans]
-        study.together(lambda: (in_a_batch(), study.each(at, plans)), *apart)  # type: ignore[func-returns-value]
+        study.together(planned, *apart)
     else:
         in_a_batch()
         first = None

@@ -12,7 +12,7 @@ from ethik_widget.indicators.measures import Measures, Tilted
 from ethik_widget.indicators.status import status_codes
 from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.solver.arrays import Floats, Ints
-from ethik_widget.solver.lazy.vectors import together, total
+from ethik_widget.solver.lazy.vectors import alongside, total
 from ethik_widget.solver.marginal.swept import Swept
 from ethik_widget.solver.strain import Strain
 from ethik_widget.solver.sums import products
@@ -71,16 +71,13 @@ def _read_piece(
     measures: Measures, solution: Solution, band: float | None, checkpoint: Checkpoint
 ) -> Readings:
     weights, _, kl, ess = solution.projection
-    if measures.sample.is_lazy:
-        together(weights, partial(measures.prepare, weights), lambda: solution.fit.leverage_bound)
+    alongside(weights, partial(measures.prepare, weights), lambda: solution.fit.leverage_bound)
     means, support_ess = measures.means(weights), measures.support_ess(weights)
     values, limits = measures.evaluate(weights, means), None
     if band:
         sums = means, support_ess, values
         banded = partial(band_limits, measures, solution, *sums, band, checkpoint)
-        limits = together(weights, banded, *[solution.fit.prepare_bands] * measures.sample.is_lazy)[
-            0
-        ]
+        limits = alongside(weights, banded, solution.fit.prepare_bands)
 
     def effects() -> Floats:
         columns = [*measures.columns, *measures.proxies.values()]

@@ -105,7 +105,7 @@ class Study:
 
     @cached_property
     def _of_excerpt(self) -> "Study":
-        return self.of_sample(self.sample.excerpt())
+        return self.of_sample(self.sample.excerpt)
 
     def each(self, function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
         """`map`; on partitions, the items share their passes."""

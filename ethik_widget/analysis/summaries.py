@@ -13,7 +13,7 @@ from ethik_widget.progress import Checkpoint, progress
 from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.solver.lazy.columns import LazyColumn, LazyStatistics
 from ethik_widget.solver.lazy.ordered import describe
-from ethik_widget.solver.lazy.vectors import each, is_lazy, ones_like, together
+from ethik_widget.solver.lazy.vectors import alongside, each, is_lazy, ones_like
 from ethik_widget.solver.marginal.columns import Column, Extent, moved_rows, summarise
 from ethik_widget.solver.marginal.statistics import Statistics
 from ethik_widget.solver.marginal.summaries import Summary, by_level
@@ -215,7 +215,7 @@ class _LazyFeatures(Features):
         columns = partial(
             each, lambda feature: self._lazy_column(feature, stats), group, stats.rows
         )
-        return together(stats.rows, columns, lambda: stats.ranges)[0], stats
+        return alongside(stats.rows, columns, lambda: stats.ranges), stats
 
     def _lazy_column(self, feature: Feature, stats: LazyStatistics) -> Column:
         slider, values = self._sliders[feature.name], self.values(feature)

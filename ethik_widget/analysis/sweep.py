@@ -32,7 +32,7 @@ from ethik_widget.memo import cached_property
 from ethik_widget.progress import Checkpoint, no_op, progress
 from ethik_widget.solver import fast
 from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.lazy.vectors import each, rowwise
+from ethik_widget.solver.lazy.vectors import alongside, each, rowwise
 from ethik_widget.solver.marginal.swept import Swept
 from ethik_widget.solver.sums import tilt_to_end
 from ethik_widget.stress.sliders import Slider
@@ -168,9 +168,7 @@ class Sweeper:
     ) -> Sweep:
         solve = partial(summaries.solve, chosen, points, checkpoint)
         # A status may need the unstressed sums, which would otherwise take passes of their own.
-        swept = self._study.together(solve, *[lambda: measures.baseline] * measures.sample.is_lazy)[
-            0
-        ]
+        swept = alongside(self._study.table.index, solve, lambda: measures.baseline)
         width = 0 if measures.is_coded else len(measures.columns)
         own = width + len(measures.proxies)
         sums, means = iter(np.moveaxis(swept.means[..., own:], -1, 0)), []

@@ -99,9 +99,9 @@ def band_limits(
             checkpoint()
             _, operands, effects = Estimate.of(measures, k, solution, means, support_ess)
             steps = [partial(getattr, one, "noise") for one in effects]
-            steps += [partial(_correlation, effects)] * (len(effects) > 1)
-            found = together(solution.weights, *steps)
-            noises, correlation = found[: len(effects)], found[-1] if found[1:] else 0.0
+            *noises, correlation = together(
+                solution.weights, *steps, partial(_correlation, effects)
+            )
             limits[k] = key_limits(measures, k, means, operands, noises, correlation, level)
 
     measures.each(in_closed_form, range(len(values)))

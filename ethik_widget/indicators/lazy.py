@@ -91,7 +91,7 @@ class LazyMeasures(Measures):
                 )
                 for part in self._parts[k]
             ]
-            for k, (key, one) in enumerate(zip(self.keys, self.indicators, strict=True))
+            for k, (key, one) in enumerate(self.entries)
             if one.scorer
         }
 

@@ -50,7 +50,7 @@ class Measures:
     """The indicators named by `keys`. The last axis of an array of values runs over them."""
 
     def __init__(self, sample: Sample, entries: Sequence[tuple[Key, Indicator]]) -> None:
-        self.sample = sample
+        self.sample, self.entries = sample, list(entries)
         self.keys = [key for key, _ in entries]
         self.indicators = [indicator for _, indicator in entries]
         self.additive = all(indicator.scorer is None for indicator in self.indicators)
@@ -94,10 +94,9 @@ class Measures:
         if count <= 1 or self.is_coded:
             yield self
             return
-        entries = list(zip(self.keys, self.indicators, strict=True))
-        size = -(-len(entries) // count)
-        for first in range(0, len(entries), size):
-            yield type(self)(self.sample, entries[first : first + size])
+        size = -(-len(self.entries) // count)
+        for first in range(0, len(self.entries), size):
+            yield type(self)(self.sample, self.entries[first : first + size])
 
     def means(self, weights: Floats) -> Floats:
         sums = self._layout.column_sums(weights) if self.is_coded else self.columns @ weights
@@ -373,7 +372,7 @@ class Measures:
     def _scorers(self) -> dict[int, list[tuple[Any, Any]]]:
         """For each key that is not additive, each part's rows and their scorer."""
         scorers = {}
-        for k, (key, indicator) in enumerate(zip(self.keys, self.indicators, strict=True)):
+        for k, (key, indicator) in enumerate(self.entries):
             if indicator.scorer:
                 rows = self._layout.rows(key)
                 kept = [self._layout.kept_rows(part.group, indicator) for part in self._parts[k]]

@@ -19,6 +19,7 @@ from ethik_widget.inputs.table.reading import check_enough_rows, table_of
 from ethik_widget.inputs.table.source import Source
 from ethik_widget.inputs.table.table import LazyTable, Table
 from ethik_widget.inputs.text.misread import check_misread
+from ethik_widget.memo import cached_property
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.lazy.vectors import on_excerpt
 
@@ -44,6 +45,7 @@ class Sample:
         """Whether its rows stay in Dask's partitions, so that its vectors are `Lazy`."""
         return isinstance(self.table, LazyTable)
 
+    @cached_property
     def excerpt(self) -> "Sample":
         """Of a lazy sample, the rows that the kernel holds, weighted to stand for them all."""
         assert isinstance(self.table, LazyTable)

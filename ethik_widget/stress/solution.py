@@ -15,7 +15,7 @@ from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.solver.joint.projector import Projection, Projector, Tilt
 from ethik_widget.solver.lazy.projector import projector_of
-from ethik_widget.solver.lazy.vectors import is_lazy, total
+from ethik_widget.solver.lazy.vectors import is_lazy, itself, total
 from ethik_widget.solver.sums import products
 from ethik_widget.stress import formats
 from ethik_widget.stress.constraints import Constraint
@@ -131,16 +131,12 @@ def _missing_share(constraint: Constraint, complete: Solution) -> Constraint:
         constraint.key,
         f"the share of rows where {names} is missing",
         ("missing", constraint.gaps),
-        partial(_itself, missing),
+        partial(itself, missing),
         share,
         (),
         formats.percent,
         nuisance=True,
     )
-
-
-def _itself(column: Any) -> Any:
-    return column
 
 
 def _among_observed(constraint: Constraint, missing_share: float) -> Constraint:

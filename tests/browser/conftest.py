@@ -1,6 +1,7 @@
 """One browser and one JupyterLab serve all the tests of a run."""
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.browser.chromium import Tab, chromium
 from tests.browser.lab import jupyterlab
@@ -31,3 +32,14 @@ def tab(browser):
     blank = Tab(browser)
     yield blank
     blank.close()
+
+
+@pytest.fixture
+def session(lab, request):
+    """A new notebook that has run its test file's `SETUP`, and the widget that this shows."""
+    notebook = lab.open(request.module.SETUP)
+    widget = notebook.output().locator(".ethik-widget")
+    expect(widget).to_have_attribute("data-state", "ready")
+    yield notebook, widget
+    assert not notebook.errors
+    notebook.close()

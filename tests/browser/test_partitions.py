@@ -1,6 +1,5 @@
 """The widget on a table in partitions: provisional during a drag, and exact after it."""
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.browser.accessibility import serious_findings
@@ -27,16 +26,6 @@ SETUP = """
     large = ew.explore(table, "score", y_true="default")
     large
 """
-
-
-@pytest.fixture
-def session(lab):
-    notebook = lab.open(SETUP)
-    widget = notebook.output().locator(".ethik-widget")
-    expect(widget).to_have_attribute("data-state", "ready")
-    yield notebook, widget
-    assert not notebook.errors
-    notebook.close()
 
 
 def test_two_sliders_are_provisional_then_exact_and_a_fault_keeps_the_last_state(session):

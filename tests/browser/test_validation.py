@@ -1,6 +1,5 @@
 """A validator's session: the cut-off, kept scenarios, limits, the report and a later sample."""
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.browser.accessibility import serious_findings
@@ -15,16 +14,6 @@ SETUP = """
     mine = ew.explore(X, score, y_true=truth, later=X[X["age"] > 30])
     mine
 """
-
-
-@pytest.fixture
-def session(lab):
-    notebook = lab.open(SETUP)
-    widget = notebook.output().locator(".ethik-widget")
-    expect(widget).to_have_attribute("data-state", "ready")
-    yield notebook, widget
-    assert not notebook.errors
-    notebook.close()
 
 
 def type_in(widget, label, text):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ethik_widget.analysis.moments import level_shares
 from ethik_widget.inputs.arguments import is_dask
 from ethik_widget.inputs.names import listing
 from ethik_widget.inputs.predictions.outcomes import Outcomes
@@ -70,12 +71,7 @@ class Later:
             column, features = self.table.columns[name], self.table.features_of(name)
             if not isinstance(column, CategoricalColumn):
                 return {f.name: observed_mean(self.values(f), self.counts) for f in features}
-            totals = np.bincount(
-                self.encoded.columns[name] + 2, self.weights, len(column.levels) + 2
-            )
-            _, missing, *levels = totals / totals.sum()
-            shares = dict(zip(column.levels, levels, strict=True))
-            return {f.name: missing if f.level is None else shares[f.level] for f in features}
+            return level_shares(column, self.encoded.columns[name], self.weights, features)
 
         found = each(of_column, self.encoded.columns, self._any_column)
         return {name: mean for own in found for name, mean in own.items()}

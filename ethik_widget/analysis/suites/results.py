@@ -106,7 +106,7 @@ def judged(
             limits[indicator.name] = checked_limit(indicator, suite.limits[one])
     ends = [
         limits.get(key.indicator) if is_judged(key.group, indicator) else None
-        for key, indicator in zip(measures.keys, measures.indicators, strict=True)
+        for key, indicator in measures.entries
     ]
     low, high = np.array([end or (None, None) for end in ends], float).T
     parts = []

@@ -31,7 +31,7 @@ def breaches(study: Study, results: Results, features: Sequence[str]) -> list[Br
     for name, ends in results.limits.items():
         own = [
             (key, float(measures.baseline[k]))
-            for k, (key, one) in enumerate(zip(measures.keys, measures.indicators, strict=True))
+            for k, (key, one) in enumerate(measures.entries)
             if key.indicator == name and is_judged(key.group, one)
         ]
         own = sorted((pair for pair in own if pair[1] == pair[1]), key=lambda pair: pair[1])

@@ -40,6 +40,7 @@ from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.solver.lazy.passes import NeedsPass, no_passes
+from ethik_widget.solver.lazy.vectors import alongside
 from ethik_widget.stress import formats
 from ethik_widget.stress.specs import Spec
 
@@ -162,11 +163,8 @@ class Snapshot:
         label = classes[0] if len(classes) > MOST_CLASSES_TOGETHER else None
         state = _with(blank, memo, {"label": label, "features": None, **settings})
         scene = Scene(state)
-        steps: list[Any] = [
-            partial(cls._solved, state, scene, 0, memo),
-            *[scene.prepare] * state.study.sample.is_lazy,
-        ]
-        return state.study.together(*steps)[0]  # type: ignore[no-any-return]
+        solved = partial(cls._solved, state, scene, 0, memo)
+        return alongside(state.study.table.index, solved, scene.prepare)
 
     def changed(self, *, hurried: bool = False, **settings: Any) -> "Snapshot":
         """The next snapshot, or this one if nothing changes; `InfeasibleStress` if it has none.

@@ -107,7 +107,7 @@ class DaskTable:
         labels = [label for label in self.frame.columns if label in needed]
         return labels or self._numeric[:1] or list(self.frame.columns[:1])
 
-    def source(self, labels: list[Any], crossed: Labels = ()) -> Source:
+    def source(self, labels: list[Any]) -> Source:
         """These columns of the excerpt, with the rows that each of its cells stands for."""
         source = copy_table(self.excerpt.frame[labels])
         names = dict(zip(labels, source.names, strict=True))

@@ -26,9 +26,6 @@ class LazyDesign:
         """The excerpt has a third value of each column that has any."""
         return self.rows.excerpt.has_third_value(self.bounds)  # type: ignore[no-any-return]
 
-    def column(self, j: int) -> Any:
-        return self._columns[j]
-
     def along(self, direction: Floats, centre: Floats) -> Any:
         return rowwise(Design.along, self.rows, direction, centre)
 

@@ -25,6 +25,7 @@ from ethik_widget.solver.lazy.design import LazyDesign, moment_sums
 from ethik_widget.solver.lazy.picks import joined, rows_of_largest
 from ethik_widget.solver.lazy.vectors import (
     is_lazy,
+    itself,
     on_excerpt,
     ones_like,
     rowwise,
@@ -103,7 +104,7 @@ class LazyProjector:
                 self.design.n if self.prior is None else self._base @ self._base
             )
             waypoint = Waypoint(target, found.xi, found.curvature)
-            return Tilt(found.xi, 0.0, ess, waypoint, None, partial(_itself, self._base))
+            return Tilt(found.xi, 0.0, ess, waypoint, None, partial(itself, self._base))
         for _ in range(_MOST_ROUNDS):
             pool = self._pool
             try:
@@ -158,7 +159,7 @@ class LazyProjector:
         ess = whole**2 / (sums.squares + 2 * step @ sums.squared_first)
         xi = np.where(normal, np.copysign(np.inf, normal), at.xi / self._units)
         kl = max(float(np.log(n / whole)), 0.0)
-        return Tilt(xi, kl, float(ess), at, None, partial(_itself, weights))
+        return Tilt(xi, kl, float(ess), at, None, partial(itself, weights))
 
     def _sums(self, prior: Any, xi: Floats, target: Floats) -> _Sums:
         return total(_sums, self.design.rows, prior, xi, target, merge=_merged, keep=False)  # type: ignore[no-any-return]
@@ -218,10 +219,6 @@ def _too_hard() -> ArithmeticError:
         "this stress lies so near the edge of what the rows allow that it could not be solved "
         "partition by partition; ease it a little"
     )
-
-
-def _itself(weights: Any) -> Any:
-    return weights
 
 
 def _on_face(phi: Design, prior: Floats, weigh: Weigh) -> Floats:

@@ -34,8 +34,8 @@ class Lazy(NDArrayOperatorsMixin):
     If it is `witnessed`, the excerpt has its least and greatest value, and a NaN if any row has.
     """
 
-    def __init__(self, source: Partitions, recipe: Recipe, *, witnessed: bool = False) -> None:
-        self.source, self.recipe, self.witnessed = source, recipe, witnessed
+    def __init__(self, source: Partitions, recipe: Recipe) -> None:
+        self.source, self.recipe, self.witnessed = source, recipe, False
         # Its "sum" or its "max", where that is known already.
         self.known: dict[str, Any] = {}
         self._multiple_of: Lazy | None = None
@@ -149,6 +149,16 @@ def each(function: Callable[[Item], Result], items: Iterable[Item], like: Any) -
 def together(like: Any, *steps: Callable[[], Any]) -> list[Any]:
     """`each`, for steps that differ."""
     return each(lambda step: step(), steps, like)
+
+
+def alongside(like: Any, work: Callable[[], Result], *ahead: Callable[[], Any]) -> Result:
+    """`work()`. On lazy rows, the steps `ahead` share its passes, and leave their sums at hand."""
+    return together(like, work, *ahead)[0] if is_lazy(like) else work()  # type: ignore[no-any-return]
+
+
+def itself(vector: Any) -> Any:
+    """With `partial`, a function that returns a vector and can be pickled."""
+    return vector
 
 
 def alike(vector: Any, original: Any) -> Any:

@@ -144,9 +144,7 @@ def scenarios_message(snapshot: Snapshot, results: Results) -> dict[str, Any]:
     state, measures = snapshot.state, results.measures
     rows, count, lines = list(results.table.itertuples()), len(measures.keys), []
     specs = {BASELINE: Spec(), **state.suite.scenarios}
-    for k, (key, indicator) in enumerate(
-        list(zip(measures.keys, measures.indicators, strict=True))[:MOST_LINES]
-    ):
+    for k, (key, indicator) in enumerate(measures.entries[:MOST_LINES]):
         ends = results.limits.get(key.indicator, (None, None))
         limit = ["" if end is None else exact(end, indicator.unit) for end in ends]
         lines.append(

@@ -23,8 +23,8 @@ export function createSide(store: Store, cards: HTMLElement) {
   const values = createValues(store);
   const echo = createEcho(values.headline, cards);
   cards.append(echo.el);
-  const pass = createPass(store);
-  if (store.catalog.partitioned) values.headline.append(pass.el);
+  const pass = store.catalog.partitioned ? createPass(store) : null;
+  if (pass) values.headline.append(pass.el);
   // In a narrow widget the headline is above the sliders, which must not move under the pointer.
   cards.addEventListener("pointerdown", () => {
     if (values.headline.offsetWidth > cards.offsetWidth) holdHeight(values.headline);
@@ -82,7 +82,7 @@ export function createSide(store: Store, cards: HTMLElement) {
     now = snapshot;
     const { glance, summary, summaryIsCurrent } = snapshot;
     echo.show(values.update(snapshot));
-    pass.update(snapshot);
+    pass?.update(snapshot);
     const { status = "ok", cause } = (summaryIsCurrent ? summary : glance)?.values[0] ?? {};
     const trouble = status === "ok" ? "" : cause || store.catalog.statusWords[status];
     evidence.show({ ...glance, trouble });
