@@ -1,6 +1,7 @@
 """What cannot be done, or goes wrong, gives an error that says what; and nothing is lost."""
 
 import _thread
+import signal
 import threading
 import time
 
@@ -118,7 +119,7 @@ class _Reader:
 
     def __call__(self, at):
         self.calls += 1
-        self.gate.wait()
+        assert self.gate.wait(60)
         return self.parts[at]
 
     def __dask_tokenize__(self):
@@ -137,7 +138,15 @@ def until(condition):
         time.sleep(0.01)
 
 
-def test_an_interrupt_leaves_the_audit_usable():
+@pytest.fixture
+def interruptible():
+    """A job that a script puts in the background starts with interrupts ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_an_interrupt_leaves_the_audit_usable(interruptible):
     reader, frame = in_thirty()
     audit = ew.Audit(frame, "score")
     reader.gate.clear()
