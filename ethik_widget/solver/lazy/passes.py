@@ -21,6 +21,8 @@ _MOST_THREADS = 256
 _POLL, _GRACE = 0.05, 0.02
 # A thread may wait for a lock whose holder waits for a pass. So long a standstill starts the pass.
 _STANDSTILL = 0.3
+# Other work in the kernel can hide a standstill. So long without a new asker starts the pass too.
+_PATIENCE = 10.0
 
 
 class Sum(NamedTuple):
@@ -143,7 +145,7 @@ class _Dispatcher:
     def __init__(self) -> None:
         self.changed = threading.Condition()
         self._waiting: list[_Request] = []
-        self._busy, self._is_running = 0, False
+        self._busy, self._is_running, self._last_asked = 0, False, 0.0
 
     def count(self, threads: int) -> None:
         with self.changed:
@@ -154,6 +156,7 @@ class _Dispatcher:
     def submit(self, request: _Request) -> None:
         with self.changed:
             self._waiting.append(request)
+            self._last_asked = time.monotonic()
             if not self._is_running:
                 threading.Thread(
                     target=self._serve, name="ethik-widget-passes", daemon=True
@@ -170,7 +173,9 @@ class _Dispatcher:
         with self.changed:
             spent = time.process_time()
             while not self.changed.wait_for(lambda: self._busy <= 0, _STANDSTILL):
-                if (spent - (spent := time.process_time())) > -_STANDSTILL / 5:
+                before, spent = spent, time.process_time()
+                is_idle = spent - before < _STANDSTILL / 5
+                if is_idle or time.monotonic() - self._last_asked > _PATIENCE:
                     break
             wanted = [one for one in self._waiting if one.is_wanted]
             self._waiting = [one for one in wanted if one.source is not wanted[0].source]
