@@ -27,6 +27,7 @@ from benchmarks.populations import (
     claims,
     classifier,
     grouped,
+    prices,
     rare_event,
     regressor,
 )
@@ -48,9 +49,11 @@ class Task(NamedTuple):
     sizes: Sequence[int] = (300, 2000)
 
 
+_TAILS = ("normal", "gamma", "logistic", "beta", "exponential", "counts")
 TASKS = {
     "classifier": Task(classifier, list(POPULATIONS)),
-    "regressor": Task(regressor, ("normal", "gamma", "beta", "exponential", "counts")),
+    "regressor": Task(regressor, _TAILS),
+    "prices": Task(prices, _TAILS),
     "scorecard": Task(classifier),
     "claims": Task(claims),
     "amounts": Task(amounts),
@@ -86,6 +89,10 @@ def _observed(truth: Any, score: Any, rows: Rows) -> float:
 
 def _accuracy(truth: Any, score: Any, rows: Rows) -> float:
     return float(np.mean((score >= 0.5) == truth))
+
+
+def _rmse(truth: Any, score: Any, rows: Rows) -> float:
+    return float(np.mean((truth - score) ** 2) ** 0.5)
 
 
 def _auc(truth: Any, score: Any, rows: Rows) -> float:
@@ -141,13 +148,10 @@ CASES = {
     "models": Case("`auc`, one model minus another", "classifier", "auc", _auc, minus="model"),
     "linear": Case("`mean`, linear in x", "regressor", "mean", _mean),
     "linear-change": Case("change in that `mean`", "regressor", "mean", _mean, minus="baseline"),
-    "rmse": Case(
-        "`rmse`, log-normal errors",
-        "regressor",
-        "rmse",
-        lambda y, s, _: np.mean((y - s) ** 2) ** 0.5,
-    ),
+    "rmse": Case("`rmse`, log-normal errors", "regressor", "rmse", _rmse),
     "variance": Case("`variance`", "regressor", "variance", lambda y, s, _: s.var()),
+    "convex": Case("`mean`, convex in x", "prices", "mean", _mean),
+    "growing": Case("`rmse`, errors that grow with x", "prices", "rmse", _rmse),
     "rarest": Case("`observed`, 0.3% of 1,000", "0.3%", "observed", _observed),
     "rare": Case("`observed`, 2% of 1,000", "2%", "observed", _observed),
     "rare-change": Case("change in that 2%", "2%", "observed", _observed, minus="baseline"),

@@ -110,6 +110,12 @@ def regressor(random: np.random.Generator, logit: Any) -> Rows:
     return {"y_pred": {"a": logit}, "y_true": logit + random.lognormal(0, 0.75, len(logit))}
 
 
+def prices(random: np.random.Generator, logit: Any) -> Rows:
+    """Predictions convex in x, with errors that grow with it."""
+    price, spread = (3 + logit / 2) ** 2, 1 + np.logaddexp(0, logit)
+    return {"y_pred": {"a": price}, "y_true": price + spread * random.normal(size=len(logit))}
+
+
 def claims(random: np.random.Generator, logit: Any) -> Rows:
     """Claims a year, on policies that ran for part of one."""
     exposure, frequency = random.uniform(0.25, 1, len(logit)), 0.6 * expit(logit)

@@ -47,10 +47,13 @@ class Effects(NamedTuple):
         if solution.target_rows < math.inf:
             targets = fit.explained(influence) * np.sqrt(fit.shares / solution.target_rows)
         rows = fit.effects(influence)
-        return cls(rows, targets, fit.unseen_effects(influence), fit.degrees_of_freedom)
+        return cls(rows, targets, fit.unseen_effects(rows), fit.degrees_of_freedom)
 
     def minus(self, other: "Effects") -> "Effects":
-        rows, targets, unseen = map(operator.sub, self[:3], other[:3])
+        rows, targets = map(operator.sub, self[:2], other[:2])
+        # Under two stresses the tails differ, and any pairing of their rows will do.
+        count = max(len(self.unseen), len(other.unseen))
+        unseen = np.resize(self.unseen, count) - np.resize(other.unseen, count)
         return Effects(rows, targets, unseen, min(self.degrees, other.degrees))
 
     def covariance(self, other: "Effects") -> float:
@@ -162,8 +165,7 @@ def difference_limits(
     first, second = (
         _whole(measures, k, estimate) for k, estimate in zip(keys, estimates, strict=True)
     )
-    noise = first.minus(second).noise
-    reach = margins(noise, level).extended(noise.unseen)
+    reach = margins(first.minus(second).noise, level)
     low, high = value - reach.below, value + reach.above
     indicator = measures.indicators[keys[0]]
     operands = [estimate.operands[0] for estimate in estimates]
@@ -227,7 +229,7 @@ def _margins(measures: Measures, k: int, operand: Operand, noise: Noise, level: 
         reach = Margins(below * (1 - indicator.bounds[0]), 0.0)
     elif is_flat:
         return Margins(*_NO_BAND)
-    return reach.extended(noise.unseen)
+    return reach
 
 
 def _is_scarce(measures: Measures, k: int, operand: Operand) -> bool:

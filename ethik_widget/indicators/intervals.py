@@ -24,11 +24,6 @@ class Margins(NamedTuple):
     def at_least(self, other: "Margins") -> "Margins":
         return Margins(*map(float, np.fmax(self, other)))
 
-    def extended(self, effects: Any) -> "Margins":
-        """Further on each side by the largest of the `effects` that way."""
-        lowest, highest = np.min(effects, initial=0.0), np.max(effects, initial=0.0)
-        return Margins(self.below - lowest, self.above + highest)
-
 
 class Noise(NamedTuple):
     """The sampling error of an estimate, which is the sum of its rows' effects uᵢ."""
@@ -37,7 +32,7 @@ class Noise(NamedTuple):
     third: float  # Σu³, and
     fourth: float  # Σu⁴, in units of the error
     degrees: float  # of freedom that the weights alone would leave
-    unseen: Any = 0.0  # the possible effects of one more row beyond the last
+    unseen: Any = 0.0  # a sample of what the rows missing from a tail might add
 
     @classmethod
     def of(cls, effects: Floats, degrees: float, unseen: Any = 0.0, *, more: Any = None) -> "Noise":
@@ -54,6 +49,12 @@ class Noise(NamedTuple):
         if not second > 0:
             return cls(float(second), 0.0, 0.0, degrees)
         return cls(unit * math.sqrt(second), third / second**1.5, fourth / second**2, degrees)
+
+    def with_unseen(self) -> "Noise":
+        """As if the missing rows were one more row of the test set."""
+        effects = np.asarray(self.unseen) / self.error
+        second, third = 1 + np.mean(effects**2), self.third + np.mean(effects**3)
+        return self._replace(error=self.error * math.sqrt(second), third=third / second**1.5)
 
 
 def _power_sums(effects: Floats, more: Floats | None = None) -> tuple[float, Floats]:
@@ -84,7 +85,7 @@ def check_level(band: Any) -> float | None:
 
 
 def margins(noise: Noise, level: float, *, two_valued: bool = False) -> Margins:
-    """The score interval of an estimate, less the unseen row's effect.
+    """The score interval of an estimate: on each side, the wider with or without the unseen rows.
 
     The variance V = Σu² is taken to grow by κ = Σu³ / V per unit of the true value, so the limits
     δ solve δ² = t²·V + z²·κ·δ. Student's t has 1 / df = Σu⁴ / V² + 1 / `degrees`: few when a few
@@ -95,9 +96,15 @@ def margins(noise: Noise, level: float, *, two_valued: bool = False) -> Margins:
         return Margins(noise.error, noise.error)
     doubt = max(noise.fourth - two_valued * noise.third**2, 0.0)
     t = student_quantile(level, 1 / max(doubt + 1 / noise.degrees, 1e-12))
-    shift = normal_quantile(level) ** 2 * noise.third / 2
-    reach = math.hypot(shift, t)
-    return Margins(noise.error * (reach - shift), noise.error * (reach + shift))
+
+    def reach(noise: Noise) -> Margins:
+        shift = normal_quantile(level) ** 2 * noise.third / 2
+        half = math.hypot(shift, t)
+        return Margins(noise.error * (half - shift), noise.error * (half + shift))
+
+    return (
+        reach(noise).at_least(reach(noise.with_unseen())) if np.any(noise.unseen) else reach(noise)
+    )
 
 
 def rate_margins(rate: float, variance: float, trials: float, level: float) -> Margins:

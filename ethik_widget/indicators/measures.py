@@ -17,7 +17,7 @@ from ethik_widget.inputs.sample import Sample
 from ethik_widget.memo import cached_property
 from ethik_widget.solver.arrays import Floats, Ints, Mask
 from ethik_widget.solver.lazy.vectors import each, ones_like, rowwise
-from ethik_widget.solver.strain import HEAVY_INDEX, Strain
+from ethik_widget.solver.strain import Strain
 from ethik_widget.solver.sums import blocks, reduce
 
 _BLOCK = 1 << 14
@@ -278,14 +278,13 @@ class Measures:
         strain = Strain(*(np.asarray(part)[..., None] for part in tilts.strain))
         moved: Any = (True, True)
         # Among very many groups, a strain flags them all.
-        if (np.any(strain.leverage) or np.any(strain.tail_leverage)) and not self.is_coded:
+        if (np.any(strain.leverage) or np.any(strain.tail_index)) and not self.is_coded:
             # The standard error that so many plain rows would have.
             error = self._spreads / np.sqrt(np.asarray(tilts.ess))[..., None]
             of_row, of_tail = (self._changes(means, e) for e in np.moveaxis(tilts.effects(), -2, 0))
             # Under heavy weights, a missing tail holds more than the one row that stands for it.
             # With no bounds, it may hold anything.
-            least = np.where(np.isinf(self.highest - self.lowest), -1.0, error / 8)
-            slight = np.where(strain.tail_index > HEAVY_INDEX, least, error)
+            slight = np.where(np.isinf(self.highest - self.lowest), -1.0, error / 8)
             moved = ~(np.abs(of_row) <= error), ~(np.abs(of_tail) <= slight)
         rests_on = np.where(np.isnan(values), 0.0, rests_on)
         kl = np.asarray(tilts.kl)[..., None]

@@ -45,6 +45,6 @@ def status_codes(
         np.isnan(kl),
         few | np.greater(strain.level_rows, 0),
         np.greater(strain.leverage, 0) & moved[0],
-        np.greater(strain.tail_leverage, 0) & moved[1],
+        np.greater(strain.tail_index, 0) & moved[1],
     ]
     return np.select(np.broadcast_arrays(*rules), range(OK), OK).astype(np.int8)

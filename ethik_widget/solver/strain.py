@@ -18,16 +18,19 @@ FULL_LEVERAGE = 1 - 1e-6
 THIN_LEVEL = 10
 # The mean excess of a long tail, in standard deviations: normal 0.4, exponential 1.
 LONG_TAIL = 0.6
-# A tilt leans on a tail if the unseen row would have this leverage, and the last row seen that.
-UNSEEN_LEVERAGE = 0.25
+# A tilt leans on a tail if its last row has this leverage, and the weights' Pareto shape is so
+# large that their variance is infinite.
 SEEN_LEVERAGE = 0.03
-# Or if the weights' Pareto shape is this large, as their variance is then barely finite.
-HEAVY_INDEX = 0.45
+HEAVY_INDEX = 0.5
 # Under this leverage of the last row, the next would not widen a band by much, and is not sought.
 FAINT_LEVERAGE = 0.01
 # This many rows on the last value, and more than on the one before, make it a cap.
 _CAPPED_ROWS = 5
 _STEEPEST = 30.0
+# Seeing no row where 3.7 are due has a chance of 2.5%.
+_MISSED_ROWS = 3.7
+# Past this shape, a Pareto tail's mean cannot be estimated (Vehtari and others).
+_LAST_INDEX = 0.7
 
 
 class Strain(NamedTuple):
@@ -37,9 +40,7 @@ class Strain(NamedTuple):
     leverage: Any = 0.0
     # The effective number of rows in a thin level that carries the tilt.
     level_rows: Any = 0.0
-    # Of the unseen row of a long tail.
-    tail_leverage: Any = 0.0
-    # Hill's estimate of the weights' Pareto shape k; past 0.5 their variance is infinite.
+    # Hill's estimate of the weights' Pareto shape k, on a long tail.
     tail_index: Any = 0.0
 
 
@@ -51,6 +52,8 @@ class Tail(NamedTuple):
 
     rows: Ints
     excess: float
+    # The rows that an exponential tail has beyond the last: few if that lies far out already.
+    due: float
 
 
 def upper_tail(values: Floats, n_rows: int = 0) -> Tail | None:
@@ -73,7 +76,8 @@ def upper_tail(values: Floats, n_rows: int = 0) -> Tail | None:
         before = tail[~at_end].max(initial=threshold)
         if ties > np.count_nonzero(values == before):
             return None
-    return Tail(upper[rows], float((tail - threshold).sum() / count))
+    excess = float((tail - threshold).sum() / count)
+    return Tail(upper[rows], excess, count * math.exp((threshold - tail.max()) / excess))
 
 
 def stands_out(deviations: Any, n_rows: int) -> Any:
@@ -81,8 +85,8 @@ def stands_out(deviations: Any, n_rows: int) -> Any:
     return deviations > math.sqrt(2 * math.log(n_rows)) - 0.4
 
 
-def is_long(tail_leverage: Any, index: Any, length: Any) -> Any:
-    return ((tail_leverage > UNSEEN_LEVERAGE) | (index > HEAVY_INDEX)) & (length > LONG_TAIL)
+def is_long(index: Any, length: Any) -> Any:
+    return (index > HEAVY_INDEX) & (length > LONG_TAIL)
 
 
 def is_thin(rows: Any, gain: Any) -> Any:
@@ -91,34 +95,60 @@ def is_thin(rows: Any, gain: Any) -> Any:
 
 
 class Beyond(NamedTuple):
-    """One more row beyond a tail's last, like the tail's rows in all else."""
+    """What a test set lacks past the last row of a tail, if the tail goes on exponentially.
 
-    place: Floats  # its Φ, less the target
-    # A column there is its mean over the tail; on its trend, plus slope · Cov(score, column).
-    middle: float  # the tail's mean score
-    slope: float
-    share: float  # of the weight, once the targets are met again
-    leverage: float
-    shape: float  # Pareto's k
+    A score is ⟨ξ, Φ − target⟩, and a place is Φ − target.
+    """
+
+    # The next row, and its share of the weight once the targets are met again.
+    place: Floats
+    share: float
+    # All the rows that may be missing: their mean place, their mean squared score, their share.
+    mean_place: Floats
+    square: float
+    mass: float
+
+    def effects(
+        self, residuals: Floats, bends: Floats, across: Any, own: float, fitted: float
+    ) -> Floats:
+        """What the missing rows would add to a mean, if they were like each of the tail's rows.
+
+        Each of those rows is moved out along the parabola in the score that all the residuals
+        follow. A bend is the squared score's own residual, and `fitted` is its fit at `mean_place`.
+        Over all the rows, `across` is Σp·residual·bend and `own` is Σp·bend².
+        """
+        # With no bend left, the constraints have fixed the squared score too.
+        curvature = across / own if own > (1e-7 * self.square) ** 2 else 0.0
+        return np.asarray(self.mass * (residuals + curvature * (self.square - fitted - bends)))
 
 
-def row_beyond(
+def beyond(
     z: Floats,
     xi: Floats,
-    excess: float,
+    tail: Tail,
     shares: Floats,
     prior: Floats,
     outwards: Floats,
     basis: Floats,
+    kl: float,
 ) -> Beyond:
-    """From the tail's Φ less the target, shares and sample weights. `basis` whitens z."""
+    """From the tail's places z, shares and sample weights. `basis` whitens z."""
     scores, alike = xi @ z, prior / prior.sum()
-    last, shape, along = int(scores.argmax()), min(excess, _STEEPEST), scores - scores @ alike
-    step = along[last] + excess
-    place = z @ alike + step * outwards / (xi @ outwards)
-    share = shares[last] * prior.mean() / prior[last] * math.exp(shape)
-    leverage = float(share * (1 + np.sum((place @ basis) ** 2)))
-    variance = alike @ along**2
-    slope = step / variance if variance > (1e-6 * step) ** 2 else 0.0
+    last, middle = int(scores.argmax()), z @ alike
+
+    def place_of(excess: float) -> Floats:
+        return np.asarray(
+            middle + (scores[last] + excess - xi @ middle) * outwards / (xi @ outwards)
+        )
+
+    place, last_share = place_of(tail.excess), shares[last] * prior.mean() / prior[last]
+    gain = math.exp(min(tail.excess, _STEEPEST))
     # Adding a row to a regression moves its fit by p·r / (1 + h) (Sherman and Morrison).
-    return Beyond(place, scores @ alike, slope, share / (1 + leverage), leverage, shape)
+    last_share /= 1 + last_share * gain * (1 + np.sum((place @ basis) ** 2))
+    # The tilt stretches an exponential tail, and adds to its weight, by 1 / (1 − k).
+    stretch = 1 / (1 - min(tail.excess, _LAST_INDEX))
+    excess = tail.excess * stretch
+    # The band is right as it is where the weights are even, so only what the tilt adds counts.
+    rows = _MISSED_ROWS * min(tail.due, 1.5) * -math.expm1(-2 * kl)
+    square = (scores[last] + excess) ** 2 + excess**2
+    return Beyond(place, last_share * gain, place_of(excess), square, last_share * stretch * rows)

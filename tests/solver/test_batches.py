@@ -54,8 +54,8 @@ def test_a_batch_gives_what_single_solves_do_on_any_number_of_threads(path, weig
 def test_a_batch_finds_the_unseen_row_that_a_single_solve_does(monkeypatch):
     table = np.random.default_rng(0).normal(size=(100_000, 2))
     audit, found = ew.Audit(table, table[:, 0] ** 2), []
-    beyond = batch.strain.row_beyond
-    monkeypatch.setattr(batch.strain, "row_beyond", lambda *a: found.append(1) or beyond(*a))
+    beyond = batch.strain.beyond
+    monkeypatch.setattr(batch.strain, "beyond", lambda *a: found.append(1) or beyond(*a))
     monkeypatch.setattr("ethik_widget.analysis.paths.Path.solve", None)
     together = audit.curves(0, taus=[-1, 0.9, 1], given={1: 0.2}, band=0.95)
     assert len(found) == 3

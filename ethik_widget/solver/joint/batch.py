@@ -16,7 +16,15 @@ from ethik_widget.progress import no_op
 from ethik_widget.solver import fast, strain
 from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.solver.lazy.vectors import is_lazy, on_excerpt, rowwise, total
-from ethik_widget.solver.sums import add_effects, blocks, fill_products, reduce, spread_out, tilts
+from ethik_widget.solver.sums import (
+    add_effects,
+    blocks,
+    fill_products,
+    reduce,
+    spread_out,
+    tilt,
+    tilts,
+)
 from ethik_widget.solver.threads import in_threads
 
 _BLOCK_VALUES, _BLOCKS_A_PIECE = 48_000, 32
@@ -51,8 +59,8 @@ class Batch(NamedTuple):
     # For each tilt and each linear function of the terms: Σu², Σu³ and Σu⁴ of the rows' effects.
     effects: Floats
     degrees: Floats
-    # What one more row beyond the last would add to each of those functions.
-    unseen: Floats
+    # For each of those functions, what the rows missing from the tail might add.
+    unseen: list[Floats]
 
 
 # Given one tilt's means of the terms, the linear functions of them whose effects are wanted.
@@ -173,7 +181,7 @@ class _Solver:
             np.full((count, len(held.supports)), np.nan),
             np.zeros((count, width, 3)),
         )
-        unseen = np.zeros((count, width))
+        unseen = [np.zeros((width, 1))] * count
         is_plain, at, regression = np.zeros(count, bool), np.flatnonzero(self._live), None
         last_miss = np.full(count, np.inf)
         for _ in range(_PASSES):
@@ -205,11 +213,9 @@ class _Solver:
                 is_plain[at] = done & is_even & (leverage <= strain.DOMINANT_LEVERAGE)
                 for i in np.flatnonzero(is_plain[at] & (leverage > strain.FAINT_LEVERAGE)).tolist():
                     residuals = regression[1][i * width : (i + 1) * width]
-                    found = self._unseen(rows, at[i], sums.moments[i], residuals)
-                    is_plain[at[i]], unseen[at[i]] = (
-                        found is not None,
-                        0 if found is None else found,
-                    )
+                    t = at[i]
+                    found = self._unseen(rows, t, sums.moments[i], residuals, kl[t])
+                    is_plain[t], unseen[t] = (False, unseen[t]) if found is None else (True, found)
                 effects[at], degrees[at] = (
                     of_effects.reshape(len(at), width, 3),
                     of_rows[:, 0] ** 2 / of_rows[:, 1],
@@ -221,35 +227,49 @@ class _Solver:
             )
         return Batch(is_plain, kl, ess, means, support_ess, effects, degrees, unseen)
 
-    def _unseen(self, rows: Rows, t: int, moments: Floats, residuals: Floats) -> Floats | None:
-        """The effects of the unseen row, as `Fit` finds them; None if the tail may be long."""
-        n, target = _count(rows), self._targets[t]
+    def _unseen(
+        self, rows: Rows, t: int, moments: Floats, residuals: Floats, kl: float
+    ) -> Floats | None:
+        """`Fit.unseen_effects` for each function; None if the tilt may lean on a long tail."""
+        n, target, none = _count(rows), self._targets[t], np.zeros((len(residuals), 1))
         xi = np.where(self._is_numeric, self._xi[t], 0.0)
-        covariance = moments[1:, 1:] - np.outer(moments[0, 1:], moments[0, 1:])
-        basis = np.linalg.inv(np.linalg.cholesky(covariance)).T
         if not xi.any():
-            return np.zeros(len(residuals))
+            return none
         if is_lazy(rows) or rows.prior is not None:
             return None
-        scores = (xi / self._scale[:, 0]) @ rows.phi
+        origin = self._centre[:, 0] + self._scale[:, 0] * target
+        slopes = np.array([xi, self._xi[t]]) / self._scale[:, 0]
+        scores = slopes[0] @ rows.phi - slopes[0] @ origin
         probes = np.sort(scores[spread_out(n, _SAMPLES[1])])
         # Three times the tail's rows, so that it is almost surely among them.
         outer = np.flatnonzero(scores >= probes[-3 * len(probes) // math.isqrt(n) - 10])
         if (tail := strain.upper_tail(scores[outer], n)) is None or len(outer) <= math.isqrt(n):
             return None
-        if tail.excess > 0.9 * strain.LONG_TAIL * probes.std():
+        if strain.is_long(1.001 * tail.excess, 1.1 * tail.excess / probes.std()):
             return None
         chosen = outer[tail.rows]
-        z = (rows.phi[:, chosen] - self._centre) / self._scale - target[:, None]
+        z = (rows.phi[:, chosen] - origin[:, None]) / self._scale
         shares = np.exp(self._xi[t] @ z - self._offsets[t])
-        last = shares.argmax()
+        covariance = moments[1:, 1:] - np.outer(moments[0, 1:], moments[0, 1:])
+        basis, last = np.linalg.inv(np.linalg.cholesky(covariance)).T, shares.argmax()
         if shares[last] * (1 + np.sum((z[:, last] @ basis) ** 2)) <= strain.FAINT_LEVERAGE:
-            return np.zeros(len(residuals))
-        row = strain.row_beyond(
-            z, xi, tail.excess, shares, np.ones(len(chosen)), covariance @ xi * (xi != 0), basis
+            return none
+        outwards = covariance @ xi * (xi != 0)
+        beyond = strain.beyond(z, xi, tail, shares, np.ones(len(chosen)), outwards, basis, kl)
+        squares = scores * scores
+        weighted = tilt(rows.phi, slopes[1], squares, -slopes[1] @ origin - self._offsets[t])
+        mean = weighted.sum()
+        with_x = np.r_[mean, (rows.phi @ weighted - self._centre[:, 0] * mean) / self._scale[:, 0]]
+        line = np.linalg.solve(moments, with_x)
+        x = np.r_[np.ones((1, len(chosen))), z + target[:, None]]
+        return beyond.effects(
+            residuals @ np.r_[x, rows.terms[:, chosen]],
+            squares[chosen] - line @ x,
+            # The residuals are free of x, so the squared score does for its bend.
+            (residuals @ np.r_[with_x, rows.terms @ weighted])[:, None],
+            weighted @ squares - line @ with_x,
+            line @ np.r_[1, beyond.mean_place + target],
         )
-        there = np.r_[1, row.place + target, rows.terms[:, chosen].mean(axis=1)]
-        return row.share * residuals @ there
 
     def _step(self, sums: _Sums, at: np.ndarray) -> tuple[Floats, Floats]:
         """Newton's step, and the miss in standard deviations; NaN where Φ has too little spread."""

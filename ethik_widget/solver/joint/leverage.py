@@ -41,8 +41,9 @@ class UnseenRow(NamedTuple):
     """One more row beyond the last in the tilt's direction, like the tail's rows in all else."""
 
     contrast: Floats  # its product with any column is the row's effect on that column's mean
-    trend: Floats  # the same, if the column goes on changing as it does along the tail
-    leverage: float
+    beyond: strain.Beyond
+    in_tail: Mask
+    scores: Floats
     shape: float  # Pareto's k
     length: float  # the tail's mean excess, in standard deviations
     deviations: float  # how far out the last row seen lies
@@ -92,7 +93,7 @@ class Fit:
 
     def prepare_bands(self) -> None:
         """On lazy rows, ask at once for all that bands need of the weights alone."""
-        names = "strain", "degrees_of_freedom", "_has_pinned_rows", "_faint_tail"
+        names = "strain", "degrees_of_freedom", "_has_pinned_rows", "_parabola"
         each(partial(getattr, self), names, self.shares)
 
     def effects(self, column: Floats) -> Floats:
@@ -120,20 +121,17 @@ class Fit:
         """How fast each row's log weight changes as the targets `move`."""
         return self._design.along(self._curvature.solve(move), self._centre)
 
-    def unseen_effects(self, column: Floats) -> Floats:
-        """What the `unseen_row` would add to the column's tilted mean, level and on its trend.
-
-        Only a long tail reaches far enough for the trend to count.
-        """
-        if not (row := self._faint_tail):
-            return np.zeros(2)
-        if row.length <= strain.LONG_TAIL:
-            return np.array([row.contrast @ column, 0.0])
-        effects = np.array(total(products, column, [row.contrast, row.trend]))
-        if row.shape <= strain.HEAVY_INDEX:
-            return effects
-        # The mean of a Pareto tail is 1 / (1 − k) times its threshold, and could pull either way.
-        return np.array([-1, 1]) * np.abs(effects).max() / (1 - min(row.shape, 0.7))
+    def unseen_effects(self, effects: Floats) -> Floats:
+        """What the rows missing from the tail might add to these `effects`: a sample of values."""
+        if self._parabola is None or not (row := self.unseen_row):
+            return np.zeros(1)
+        bends, fitted = self._parabola
+        (on_tail, inflated, tail_bends), (across, own) = together(
+            effects,
+            lambda: rows_where(row.in_tail, effects, self._inflated_shares, bends),
+            lambda: total(_parabola_sums, effects, bends, self.shares, self.leverages),
+        )
+        return row.beyond.effects(on_tail / inflated, tail_bends, across, own, fitted)
 
     @cached_property
     def degrees_of_freedom(self) -> float:
@@ -149,7 +147,7 @@ class Fit:
         return Strain(
             row.leverage if row else 0.0,
             level.rows if level else 0.0,
-            *((unseen.leverage, unseen.shape) if unseen else (0.0, 0.0)),
+            unseen.shape if unseen else 0.0,
         )
 
     @cached_property
@@ -234,30 +232,35 @@ class Fit:
         if (tail := strain.upper_tail(last, design.n)) is None or not xi @ outwards > 0:
             return None
         z, basis = (places[tail.rows] - self._centre).T, self._curvature.basis
-        row = strain.row_beyond(
-            z, xi, tail.excess, shares[tail.rows], priors[tail.rows], outwards, basis
-        )
+        own = shares[tail.rows], priors[tail.rows]
+        row = strain.beyond(z, xi, tail, *own, outwards, basis, self._tilt.kl)
         # Halfway to the next score, which no rounding can cross.
         cut = (last[len(tail.rows) - 1] + last[len(tail.rows)]) / 2
         level = (kept > cut) * prior * (row.share / priors[tail.rows].sum())
         contrast = level - self._fitted_at(row.place + self._centre) * row.share
-        trend = contrast + level * (scores - row.middle) * row.slope
         mean = first / mass
         sd = math.sqrt(second / mass - mean**2)
         leading, deviations = int((xi * row.place).argmax()), (last[0] - mean) / sd
         length = tail.excess / sd
-        return UnseenRow(contrast, trend, row.leverage, row.shape, length, deviations, leading)
+        return UnseenRow(
+            contrast, row, kept > cut, scores, tail.excess, length, deviations, leading
+        )
 
     @cached_property
-    def _faint_tail(self) -> UnseenRow | None:
-        return self.unseen_row if self.leans_on_last_row(strain.FAINT_LEVERAGE) else None
+    def _parabola(self) -> tuple[Floats, float] | None:
+        """The squared score's residuals, and its fit among the rows missing from the tail."""
+        if not (self.leans_on_last_row(strain.FAINT_LEVERAGE) and (row := self.unseen_row)):
+            return None
+        mean, slopes = self._line(squares := row.scores * row.scores)
+        bends = squares - mean - self._design.along(slopes, self._centre)
+        return bends, mean + row.beyond.mean_place @ slopes
 
     @cached_property
     def _long_tail(self) -> UnseenRow | None:
         """`unseen_row` if the tilt leans on a long tail. Most tilts are cleared by one row."""
         row = self.unseen_row if self.leans_on_last_row(strain.SEEN_LEVERAGE) else None
         far = row and strain.stands_out(row.deviations, self._design.n)
-        return row if row and far and strain.is_long(row.leverage, row.shape, row.length) else None
+        return row if row and far and strain.is_long(row.shape, row.length) else None
 
     def leans_on_last_row(self, leverage: float) -> bool:
         """Whether the row that the tilt favours most could have more than this leverage."""
@@ -310,6 +313,11 @@ class Fit:
     @property
     def _is_numeric(self) -> Mask:
         return self._design.is_numeric
+
+
+def _parabola_sums(effects: Floats, bends: Floats, shares: Floats, leverages: Floats) -> Floats:
+    """Σp·r·bend and Σp·bend², whose ratio is the curvature of the residuals r."""
+    return np.array([effects * (1 - leverages), shares * bends]) @ bends
 
 
 def _even_powers(values: Floats) -> tuple[float, float]:

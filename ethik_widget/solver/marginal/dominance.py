@@ -29,7 +29,7 @@ def strains(
     stats, shape = tilts.stats, tilts.targets.shape
     found = np.zeros((*shape, len(Strain._fields)))
     effects = np.zeros((*shape, 2, len(stats.mean_channels)))
-    dominance, level_rows, tail_leverage, tail_index = np.moveaxis(found, -1, 0)
+    dominance, level_rows, tail_index = np.moveaxis(found, -1, 0)
     minimum, _, mean, _, maximum, sd = np.array([c.extent for c in tilts.columns]).T[..., None]
     deviations = np.where(tilts.ends, maximum - mean, mean - minimum) / sd
     leaning = stats.heaviest * _at(tilts, ..., 0.0) > strain.SEEN_LEVERAGE
@@ -53,7 +53,7 @@ def strains(
         dominance[at], effects[at, 0] = _dominant_rows(tilts, at)
     if (at := numeric & leaning).any():
         lengths = np.broadcast_to(tilts.widths / sd, shape)[at]
-        tail_leverage[at], tail_index[at], effects[at, 1] = _unseen_rows(tilts, at, lengths)
+        tail_index[at], effects[at, 1] = _unseen_rows(tilts, at, lengths)
     return found, effects
 
 
@@ -75,15 +75,15 @@ def _dominant_rows(tilts: Tilts, at: Mask) -> tuple[Floats, Floats]:
     return leverages, inflation[:, None] * _pulls(tilts, at, distances[worst], channels[worst])
 
 
-def _unseen_rows(tilts: Tilts, at: Mask, lengths: Floats) -> tuple[Floats, Floats, Floats]:
-    """Where the tail is long: the unseen row's leverage, Pareto's k, and the row's effects."""
+def _unseen_rows(tilts: Tilts, at: Mask, lengths: Floats) -> tuple[Floats, Floats]:
+    """Pareto's k where the tail is long, and the unseen row's effects."""
     tails = [tilts.columns[column].tail(end) for column, end in _sides(tilts, at)]
     excess = np.array([tail.excess for tail in tails]) / tilts.widths[np.nonzero(at)[0], 0]
     channels = np.array([tail.channels for tail in tails])
     leverages = channels[:, 0] * _at(tilts, at, -excess)
-    long = strain.is_long(leverages, tilts.rates[at] * excess, excess * lengths)
+    index = tilts.rates[at] * excess
     effects = _pulls(tilts, at, -excess, channels) / (1 + leverages[:, None])
-    return np.where(long, leverages, 0.0), np.where(long, tilts.rates[at] * excess, 0.0), effects
+    return np.where(strain.is_long(index, excess * lengths), index, 0.0), effects
 
 
 def _pulls(tilts: Tilts, at: Mask, distances: Floats, channels: Floats) -> Floats:
