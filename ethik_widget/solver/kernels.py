@@ -5,11 +5,13 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core.codegen import get_host_cpu_features
 
 _MATRIX, _VECTOR = "float64[:, ::1]", "float64[::1]"
 _GIVEN = numba.types.Array(numba.float64, 1, "C", readonly=True)
 _GIVEN_ROWS = numba.types.Array(numba.float64, 2, "C", readonly=True)
 _CODES = numba.int64[::1]
+_FLOATS = numba.float64, numba.float32
 _MOST_POWERS = 5
 # Sums may be reordered so that they vectorise, but infinities and NaN keep their meaning.
 _VECTORISED = {"contract", "reassoc", "arcp"}
@@ -23,8 +25,7 @@ def _kernel(signature: Any, fastmath: Any = False) -> Any:
     return numba.njit(signature, cache=True, nogil=True, error_model="numpy", fastmath=fastmath)
 
 
-@_kernel(f"void({_MATRIX})", {"contract"})
-def exponentiate(exponents: Any) -> None:
+def _exponentiate(exponents: Any) -> None:
     """exp(x) = 2ᵏ·exp(r), with |r| ≤ ln(2) / 2 and Taylor's series for it."""
     flat = exponents.ravel()
     for i in range(len(flat)):
@@ -37,6 +38,11 @@ def exponentiate(exponents: Any) -> None:
             series = series * r + term
         bits = (np.float64(rounded).view(np.int64) + 1023) << 52
         flat[i] = series * np.int64(bits).view(np.float64)
+
+
+# With AVX-512, NumPy's own `exp` is twice as quick as this one; without, it is far slower.
+if "+avx512f" not in get_host_cpu_features():
+    exponentiate = _kernel(f"void({_MATRIX})", {"contract"})(_exponentiate)
 
 
 @_kernel(f"void({_MATRIX}, {_MATRIX}, {_MATRIX}, {_MATRIX}, {_MATRIX})", _VECTORISED)
@@ -54,6 +60,7 @@ def add_effects(shares: Any, distances: Any, residuals: Any, of_rows: Any, of_ef
             fourth += q * q
             squares += (s * s) ** 2
             eighth += (h * h) ** 2
+            p[i] = s
         for place, total in enumerate((second, fourth, squares, eighth)):
             of_rows[t, place] += total
         for f in range(t * each, (t + 1) * each):
@@ -109,7 +116,7 @@ def add_moments(moments: Any, codes: Any, within: Any, first: Any, second: Any) 
         whole[i] += flat[i]
 
 
-@_kernel(numba.void(_GIVEN_ROWS, _GIVEN, _GIVEN, _GIVEN_ROWS, numba.float64[:, ::1]))
+@_kernel([numba.void(_GIVEN_ROWS, _GIVEN, _GIVEN, _GIVEN_ROWS, kind[:, ::1]) for kind in _FLOATS])
 def fill_products(phi: Any, centre: Any, scale: Any, channels: Any, out: Any) -> None:
     place = size = len(phi) + 1
     rows = out.shape[1]

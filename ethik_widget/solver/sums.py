@@ -92,8 +92,8 @@ def products(weights: Floats, columns: Any) -> Floats:
 
 def tilts(z: Floats, xi: Floats, prior: Floats | None) -> Floats:
     """`tilt` for many ξ on a long table, where a compiled `exp` pays."""
-    weights = xi @ z
-    exponentiate(weights)
+    weights = np.dot(xi, z)
+    exponentiate(weights) if weights.dtype == float else np.exp(weights, out=weights)
     return weights if prior is None else np.multiply(weights, prior, out=weights)
 
 
@@ -110,8 +110,7 @@ def fill_products(
     place = size = len(phi) + 1
     x = out[:size]
     x[0] = 1
-    np.subtract(phi, centre[:, None], out=x[1:])
-    x[1:] *= 1 / scale[:, None]
+    np.multiply(phi - centre[:, None], 1 / scale[:, None], out=x[1:])
     for j in range(1, size):
         np.multiply(x[j], x[j:], out=out[place : (place := place + size - j)])
     np.multiply(channels[:, None], x, out=out[place:].reshape(len(channels), *x.shape))
@@ -124,7 +123,8 @@ def add_effects(
     """Add a block's sums for bands. The first three arguments have a column for each row.
 
     With h = p·distance and q = p / (1 − h), each tilt gains Σq², Σq⁴, Σp⁸ and Σh⁸. Each of its
-    residuals r gains Σu², Σu³ and Σu⁴, where u = q·r. `distances` and `residuals` are overwritten.
+    residuals r gains Σu², Σu³ and Σu⁴, where u = q·r. The shares are left squared, and
+    `distances` and `residuals` are overwritten.
     """
 
     def sum_of(first: Floats, second: Floats) -> Floats:
@@ -136,6 +136,7 @@ def add_effects(
         np.square(np.square(base, out=scratch), out=scratch)
         of_rows[:, place] += sum_of(scratch, scratch)
     inflated = np.divide(shares, np.subtract(1, distances, out=distances), out=distances)
+    shares *= shares
     np.square(inflated, out=scratch)
     of_rows[:, 0] += scratch.sum(axis=1)
     of_rows[:, 1] += sum_of(scratch, scratch)

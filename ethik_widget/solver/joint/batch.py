@@ -1,9 +1,9 @@
 """Many targets of one narrow Φ solved together: every pass over the rows serves all their tilts.
 
 A block's weights under all the ξ are W = exp(ΞZ), and one product of W with the rows' products
-gives every tilt's sums. Newton's method starts on a sample, and a last linear step takes the means
-the rest of the way. A tilt that is not plain (near a face, or strained) is left to the
-single solver.
+gives every tilt's sums. Newton's method starts on samples and takes one rough step on all the rows,
+in single precision. An exact pass and a last linear step take the means the rest of the way. A tilt
+that is not plain (near a face, or strained) is left to the single solver.
 """
 
 import math
@@ -31,8 +31,8 @@ _BLOCK_VALUES, _BLOCKS_A_PIECE = 48_000, 32
 _SAMPLES, _SAMPLE_STEPS, _PASSES = (2_000, 20_000), 25, 5
 # In standard deviations. The linear step leaves about its square.
 _NEAR = 3e-5
-# Residuals come from the pass before. Where a few rows make up the error, that must be near too.
-_FRESH = 1e-3
+# Residuals and leverages come from the pass before, and may be this far off where rows stand out.
+_FRESH = 2e-3
 # Stale residuals change a band by a part of its width, which matters less the more rows there are.
 _STALE_A_ROW = 1e-8
 _LEAST_VARIANCE = 1e-6
@@ -67,13 +67,27 @@ class Batch(NamedTuple):
 Functions = Callable[[Floats], Floats]
 
 
+class _Regression(NamedTuple):
+    """By tilt: what gives the rows' squared distances and residuals."""
+
+    distances: Floats  # times the products xᵢxⱼ
+    residuals: Floats  # for each function, times (x, terms)
+
+
 class _Frame(NamedTuple):
-    """What a pass needs besides the rows: x = (1, (Φ − centre) / scale) weighs exp(rates·x)."""
+    """What a pass needs besides the rows: x = (1, (Φ − centre) / scale) weighs exp(rates·x).
+
+    With no `regression` the pass is rough. It then leaves out the supports, and standardises the
+    terms too, so that single precision does for them.
+    """
 
     centre: Floats
     scale: Floats
+    term_centre: Floats
+    term_scale: Floats
     rates: Floats
-    regression: tuple[Floats, Floats] | None
+    regression: _Regression | None
+    stride: int  # 2 takes every other block
 
 
 # The weighted products, the squared weights' products, and `add_effects`' two sums.
@@ -111,26 +125,19 @@ def solve_batch(
     if not is_lazy(rows):
         fast.expect(n * len(targets))
     drawn = rows.source.drawn if is_lazy(rows) else n
-    probes = held.phi[:, spread_out(drawn, min(drawn, _SAMPLES[1]))]
-    centre, scale = probes.mean(axis=1), probes.std(axis=1)
-    scale[scale == 0] = 1
-    is_numeric = np.array(
-        [len(np.unique(column[:256])) > 2 or len(np.unique(column)) > 2 for column in probes]
+    solver = _Solver(
+        held.take(spread_out(drawn, min(drawn, _SAMPLES[1]))), targets, n_jobs, checkpoint
     )
-    # A level that shows this often among the probes is not thin, unless sample weights make it so.
-    common = (probes == probes[:, :1]).sum(axis=1)
-    is_common = np.minimum(common, probes.shape[1] - common) >= strain.THIN_LEVEL
-    n_rare = int(np.sum(~is_numeric & ~(is_common & (held.prior is None))))
-    scaled = (targets - centre) / scale
-    solver = _Solver(centre, scale, scaled, is_numeric, n_rare, n_jobs, checkpoint)
+    bare = held._replace(terms=held.terms[:0], supports=held.supports[:0])
     with np.errstate(all="ignore"):
-        for size in (*_SAMPLES, drawn // 8):
-            if min(_SAMPLES) <= size <= drawn // 2:
-                steps = _SAMPLE_STEPS if size in _SAMPLES else 1
-                solver.descend(held.take(spread_out(drawn, size)), steps)
+        for size in _SAMPLES:
+            if size <= drawn // 2:
+                solver.descend(bare.take(spread_out(drawn, size)), _SAMPLE_STEPS)
         if is_lazy(rows):
             counts = rows.source.stands_for * (1.0 if held.prior is None else held.prior)
-            solver.descend(held._replace(prior=counts), _SAMPLE_STEPS)
+            solver.descend(bare._replace(prior=counts), _SAMPLE_STEPS)
+        else:
+            solver.descend(bare, 1, stride=2)
         return solver.finish(rows, len(functions(held.terms[:, 0])), functions)
 
 
@@ -140,32 +147,32 @@ def _count(rows: Any) -> int:
 
 class _Solver:
     def __init__(
-        self,
-        centre: Floats,
-        scale: Floats,
-        targets: Floats,
-        is_numeric: Mask,
-        n_rare_levels: int,
-        n_jobs: int,
-        checkpoint: Callable[[], None],
+        self, probes: Rows, targets: Floats, n_jobs: int, checkpoint: Callable[[], None]
     ) -> None:
-        self._is_numeric, self._n_rare_levels = is_numeric, n_rare_levels
-        self._centre, self._scale, self._targets = centre[:, None], scale[:, None], targets
+        self._centre, self._scale = _standard(probes.phi)
+        self._term_centre, self._term_scale = _standard(probes.terms)
+        self._targets = (targets - self._centre.T) / self._scale.T
+        phi = probes.phi
+        at_first = phi == phi[:, :1]
+        other = np.take_along_axis(phi, at_first.argmin(axis=1, keepdims=True), axis=1)
+        self._is_numeric = ~(at_first | (phi == other)).all(axis=1)
+        # A level that shows this often among the probes is not thin, but for sample weights.
+        is_common = np.minimum(at_first.sum(axis=1), (~at_first).sum(axis=1)) >= strain.THIN_LEVEL
+        self._n_rare_levels = np.sum(~self._is_numeric & ~(is_common & (probes.prior is None)))
+        few = probes.take(spread_out(phi.shape[1], min(phi.shape[1], _SAMPLES[0])))
+        self._probes = np.r_[few.phi[:1] * 0 + 1, (few.phi - self._centre) / self._scale, few.terms]
         self._n_jobs, self._checkpoint = n_jobs, checkpoint
         self._xi, self._offsets = np.zeros(targets.shape), np.zeros(len(targets))
         self._live = np.ones(len(targets), bool)
         self._pairs = np.triu_indices(targets.shape[1] + 1)
 
-    def descend(self, rows: Rows, steps: int) -> None:
+    def descend(self, rows: Rows, steps: int, stride: int = 1) -> None:
         """Damped steps on a sample, until its targets are met to well within its noise."""
-        bare, moving = (
-            rows._replace(terms=rows.terms[:0], supports=rows.supports[:0]),
-            self._live.copy(),
-        )
+        moving = self._live.copy()
         for _ in range(steps):
             if not len(at := np.flatnonzero(moving)):
                 return
-            sums, _, _ = self._pass(bare, at)
+            sums, _, _ = self._pass(rows, at, stride=stride)
             step, miss = self._step(sums, at)
             self._xi[at] += step / np.maximum(1, miss / 0.7)[:, None]
             moving[at] = miss > 0.03
@@ -175,57 +182,55 @@ class _Solver:
     def finish(self, rows: Any, width: int, functions: Functions) -> Batch:
         """The sample weights have a mean of 1. There are `width` functions."""
         count, mass, held = len(self._xi), _count(rows), on_excerpt(rows)
-        kl, ess, degrees = np.full((3, count), np.nan)
+        kl, ess, degrees, last_miss = np.full((4, count), np.nan)
         means = np.full((count, len(held.terms)), np.nan)
-        support_ess, effects = (
-            np.full((count, len(held.supports)), np.nan),
-            np.zeros((count, width, 3)),
-        )
-        unseen = [np.zeros((width, 1))] * count
-        is_plain, at, regression = np.zeros(count, bool), np.flatnonzero(self._live), None
-        last_miss = np.full(count, np.inf)
+        support_ess = np.full((count, len(held.supports)), np.nan)
+        effects, unseen = np.zeros((count, width, 3)), [np.zeros((width, 1))] * count
+        is_plain, at, used = np.zeros(count, bool), np.flatnonzero(self._live), None
         for _ in range(_PASSES):
             if not len(at):
                 break
-            sums, of_rows, of_effects = self._pass(rows, at, regression)
+            sums, of_rows, of_effects = self._pass(rows, at, used)
             step, miss = self._step(sums, at)
             # To first order, the step multiplies each weight by ⟨change, x⟩.
             change = np.c_[1 - np.sum(step * sums.moments[:, 0, 1:], axis=1), step]
             means[at] = np.einsum("tx,txc->tc", change, sums.with_terms)
             self._xi[at] += step
             drift = np.sum(step * (sums.moments[:, 0, 1:] - self._targets[at]), axis=1)
-            log_total = np.log(sums.total) + drift / 2
-            done = (miss <= _NEAR) & (regression is not None)
-            squares = np.einsum("tx,txs->ts", 2 * change - np.eye(len(change.T))[0], sums.squares)
-            sizes = np.einsum("tx,txs->ts", change, sums.with_supports)
-            kl[at], ess[at] = (
-                np.maximum(np.log(mass) - log_total - self._offsets[at], 0),
-                1 / squares[:, 0],
-            )
-            support_ess[at] = np.where(squares[:, 1:] > 0, sizes**2 / squares[:, 1:], 0)
-            self._offsets[at] += log_total
-            if regression is not None:
+            self._offsets[at] += np.log(sums.total) + drift / 2
+            kl[at], going = np.maximum(np.log(mass) - self._offsets[at], 0), miss < 0.5
+            fresh = self._regression(sums, means[at], going, width, functions)
+            if used is not None:
+                twice = 2 * change - np.eye(len(change.T))[0]
+                squares = np.einsum("tx,txs->ts", twice, sums.squares)
+                sizes = np.einsum("tx,txs->ts", change, sums.with_supports)
+                ess[at] = 1 / squares[:, 0]
+                support_ess[at] = np.where(squares[:, 1:] > 0, sizes**2 / squares[:, 1:], 0)
+                effects[at] = of_effects.reshape(len(at), width, 3)
+                degrees[at] = of_rows[:, 0] ** 2 / of_rows[:, 1]
                 # The eighth powers' sums bound the largest share and the largest leverage.
                 heaviest, leverage = (of_rows[:, 2:] ** 0.125).T
-                done &= (leverage <= strain.FAINT_LEVERAGE) | (last_miss[at] <= _FRESH)
-                done &= last_miss[at] <= max(_STALE_A_ROW * mass, _NEAR)
+                leans, stale = leverage > strain.FAINT_LEVERAGE, self._staleness(used, fresh)
+                done = (miss <= _NEAR) & (stale <= max(_STALE_A_ROW * mass, _NEAR))
+                done &= ~leans | (np.maximum(stale, leverage * last_miss[at]) <= _FRESH)
                 is_even = heaviest**2 * strain.THIN_LEVEL * self._n_rare_levels * ess[at] <= 0.5
                 is_plain[at] = done & is_even & (leverage <= strain.DOMINANT_LEVERAGE)
-                for i in np.flatnonzero(is_plain[at] & (leverage > strain.FAINT_LEVERAGE)).tolist():
-                    residuals = regression[1][i * width : (i + 1) * width]
+                for i in np.flatnonzero(is_plain[at] & leans).tolist():
                     t = at[i]
-                    found = self._unseen(rows, t, sums.moments[i], residuals, kl[t])
+                    found = self._unseen(rows, t, sums.moments[i], fresh.residuals[i], kl[t])
                     is_plain[t], unseen[t] = (False, unseen[t]) if found is None else (True, found)
-                effects[at], degrees[at] = (
-                    of_effects.reshape(len(at), width, 3),
-                    of_rows[:, 0] ** 2 / of_rows[:, 1],
-                )
-            going, last_miss[at] = ~done & (miss < 0.5), miss
-            at = at[going]
-            regression = self._regression(
-                _Sums(*(part[going] for part in sums)), means[at], functions
-            )
+                going &= ~done
+            last_miss[at] = miss
+            at, used = at[going], _Regression(*(part[going] for part in fresh))
         return Batch(is_plain, kl, ess, means, support_ess, effects, degrees, unseen)
+
+    def _staleness(self, used: _Regression, fresh: _Regression) -> Floats:
+        """How far each tilt's residuals have moved, as a part of their size, on a few rows."""
+        moved, size = (
+            np.linalg.norm(part @ self._probes, axis=-1)
+            for part in (fresh.residuals - used.residuals, fresh.residuals)
+        )
+        return np.asarray(np.where(moved > 0, moved / size, 0.0).max(axis=1, initial=0.0))
 
     def _unseen(
         self, rows: Rows, t: int, moments: Floats, residuals: Floats, kl: float
@@ -284,24 +289,23 @@ class _Solver:
         return step, np.where(is_sound, np.sqrt(np.abs(np.sum(step * gap, axis=1))), np.nan)
 
     def _regression(
-        self, sums: _Sums, means: Floats, functions: Functions
-    ) -> tuple[Floats, Floats]:
-        """Times the rows' products: their squared distances. Times (x, terms): their residuals."""
-        inverse = np.linalg.inv(sums.moments)
-        first, second = self._pairs
-        distances = inverse[:, first, second] * np.where(first == second, 1, 2)
-        residuals = [
-            np.c_[-(slopes := functions(own)) @ fitted.T, slopes]
-            for own, fitted in zip(means, inverse @ sums.with_terms, strict=True)
-        ]
-        return distances, np.vstack(residuals) if residuals else np.empty((0, 0))
+        self, sums: _Sums, means: Floats, is_sound: Mask, width: int, functions: Functions
+    ) -> _Regression:
+        (first, second), size = self._pairs, len(self._centre) + 1
+        inverse = np.linalg.inv(np.where(is_sound[:, None, None], sums.moments, np.eye(size)))
+        residuals = np.zeros((len(means), width, size + means.shape[1]))
+        for t in np.flatnonzero(is_sound).tolist():
+            slopes = functions(means[t])
+            residuals[t] = np.c_[-slopes @ (inverse[t] @ sums.with_terms[t]).T, slopes]
+        return _Regression(inverse[:, first, second] * np.where(first == second, 1, 2), residuals)
 
     def _pass(
-        self, rows: Rows, at: np.ndarray, regression: tuple[Floats, Floats] | None = None
+        self, rows: Rows, at: np.ndarray, regression: _Regression | None = None, stride: int = 1
     ) -> tuple[_Sums, Floats, Floats]:
-        xi, size = self._xi[at], len(self._centre) + 1
+        xi, size, n_terms = self._xi[at], len(self._centre) + 1, len(on_excerpt(rows).terms)
         rates = np.c_[-np.sum(xi * self._targets[at], axis=1) - self._offsets[at], xi]
-        frame = _Frame(self._centre[:, 0], self._scale[:, 0], rates, regression)
+        standard = self._term_centre[:n_terms], self._term_scale[:n_terms]
+        frame = _Frame(self._centre[:, 0], self._scale[:, 0], *standard, rates, regression, stride)
         threads = () if is_lazy(rows) else (self._n_jobs, self._checkpoint)
         products, squares, of_rows, of_effects = total(_sum_rows, rows, frame, *threads, keep=False)
         whole, count = products[:, 0], len(self._pairs[0])
@@ -310,50 +314,72 @@ class _Solver:
         moments[:, *self._pairs] = moments[:, *self._pairs[::-1]] = products[:, :count]
         others = products[:, count:].reshape(len(at), -1, size).swapaxes(1, 2)
         squares = squares.reshape(len(at), -1, size).swapaxes(1, 2) / whole[:, None, None] ** 2
-        with_terms, with_supports = np.split(others, [len(on_excerpt(rows).terms)], axis=2)
+        with_terms, with_supports = np.split(others, [n_terms], axis=2)
+        if regression is None:
+            with_terms = with_terms * standard[1].T + moments[:, :, :1] * standard[0].T
         return _Sums(whole, moments, with_terms, with_supports, squares), of_rows, of_effects
+
+
+def _standard(columns: Floats) -> tuple[Floats, Floats]:
+    """Each column's mean, and its standard deviation or 1."""
+    sd = columns.std(axis=1, keepdims=True)
+    return columns.mean(axis=1, keepdims=True), np.where(sd > 0, sd, 1.0)
 
 
 def _sum_rows(
     rows: Rows, frame: _Frame, n_jobs: int = 1, checkpoint: Callable[[], None] = no_op
 ) -> _Totals:
-    size, residuals = len(rows.phi) + 1, len(frame.regression[1]) if frame.regression else 0
+    size, regression = len(rows.phi) + 1, frame.regression
+    residuals = len(frame.rates) * regression.residuals.shape[1] if regression else 0
     widest = max(len(frame.rates), residuals, size * len(rows.terms), 16)
-    runs = blocks(rows.phi.shape[1], max(_BLOCK_VALUES // widest, 256))
+    runs = blocks(rows.phi.shape[1], max(_BLOCK_VALUES // widest, 256))[:: frame.stride]
 
     def piece(own: slice) -> _Totals:
         checkpoint()
         with np.errstate(all="ignore"):
-            return _sum_runs(rows, frame, runs[own])
+            return (_exact_sums if regression else _rough_sums)(rows, frame, runs[own])
 
     return reduce(in_threads(piece, blocks(len(runs), _BLOCKS_A_PIECE), n_jobs))
 
 
-def _sum_runs(rows: Rows, frame: _Frame, runs: list[slice]) -> _Totals:
-    centre, scale, rates, regression = frame
-    size, supports = len(rows.phi) + 1, len(rows.supports)
-    pairs = size * (size + 1) // 2
-    sums = np.zeros((len(rates), pairs + (len(rows.terms) + supports) * size))
-    squares = np.zeros((len(rates), (1 + supports) * size))
-    of_rows, of_effects = (
-        np.zeros((len(rates), 4)),
-        np.zeros((len(regression[1]) if regression else 0, 3)),
-    )
+def _rough_sums(rows: Rows, frame: _Frame, runs: list[slice]) -> _Totals:
+    rates, sums = frame.rates.astype(np.float32), []
     for run in runs:
-        products = np.empty((sums.shape[1], run.stop - run.start))
+        terms = (rows.terms[:, run] - frame.term_centre) / frame.term_scale
+        products, weights = _weigh(rows, run, frame, rates, terms)
+        sums.append(np.dot(weights, products.T))
+    none = np.empty((len(rates), 0))
+    return np.sum(sums, axis=0, dtype=float), none, none, none
+
+
+def _exact_sums(rows: Rows, frame: _Frame, runs: list[slice]) -> _Totals:
+    assert frame.regression
+    (distances, residuals), rates = frame.regression, frame.rates
+    residuals = residuals.reshape(-1, residuals.shape[-1])
+    size, terms, supports = len(rows.phi) + 1, len(rows.terms), len(rows.supports)
+    pairs = size * (size + 1) // 2
+    sums = np.zeros((len(rates), pairs + (terms + supports) * size))
+    squares = np.zeros((len(rates), (1 + supports) * size))
+    of_rows, of_effects = np.zeros((len(rates), 4)), np.zeros((len(residuals), 3))
+    for run in runs:
         channels = np.concatenate([rows.terms[:, run], rows.supports[:, run]], dtype=float)
-        phi, channels = np.ascontiguousarray(rows.phi[:, run]), np.ascontiguousarray(channels)
-        fill_products(phi, centre, scale, channels, products)
+        products, weights = _weigh(rows, run, frame, rates, channels)
         x = products[:size]
-        weights = tilts(x, rates, None if rows.prior is None else rows.prior[run])
         # Unlike `@`, this releases the interpreter's lock however small its result.
         sums += np.dot(weights, products.T)
-        if regression:
-            distances = regression[0] @ products[:pairs]
-            residuals = regression[1] @ np.concatenate([x, channels[: len(rows.terms)]])
-            add_effects(weights, distances, residuals, of_rows, of_effects)
-            weights *= weights
-            squares[:, :size] += np.dot(weights, x.T)
-            if supports:
-                squares[:, size:] += np.dot(weights, products[-supports * size :].T)
+        own = residuals @ np.concatenate([x, channels[:terms]])
+        add_effects(weights, distances @ products[:pairs], own, of_rows, of_effects)
+        squares[:, :size] += np.dot(weights, x.T)
+        if supports:
+            squares[:, size:] += np.dot(weights, products[-supports * size :].T)
     return sums, squares, of_rows, of_effects
+
+
+def _weigh(
+    rows: Rows, run: slice, frame: _Frame, rates: Any, channels: Floats
+) -> tuple[Floats, Floats]:
+    """A block's products, and its weights under each tilt, in the precision of the rates."""
+    size, phi = len(rows.phi) + 1, np.ascontiguousarray(rows.phi[:, run])
+    products = np.empty((size * (size + 1) // 2 + len(channels) * size, phi.shape[1]), rates.dtype)
+    fill_products(phi, frame.centre, frame.scale, np.ascontiguousarray(channels), products)
+    return products, tilts(products[:size], rates, None if rows.prior is None else rows.prior[run])
