@@ -50,6 +50,7 @@ class Task(NamedTuple):
 
 
 _TAILS = ("normal", "gamma", "logistic", "beta", "exponential", "counts")
+_TAILS += ("gumbel", "weibull", "geometric")
 TASKS = {
     "classifier": Task(classifier, list(POPULATIONS)),
     "regressor": Task(regressor, _TAILS),

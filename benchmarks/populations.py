@@ -148,15 +148,18 @@ CHOSEN_ON = {
     "gamma": Population("gamma, shape 2", stats.gamma(2)),
     "steep-gamma": Population("gamma, shape ½", stats.gamma(0.5)),
     "poisson": Population("Poisson counts, mean 2", stats.poisson(2)),
-}
-# and not on these.
-POPULATIONS = CHOSEN_ON | {
     "logistic": Population("logistic", stats.logistic()),
     "beta": Population("beta(2, 8)", stats.beta(2, 8)),
     "exponential": Population("exponential", stats.expon()),
     "log-normal": Population("log-normal, cut at 1 in 10,000", stats.lognorm(0.6), cap=9.3),
     "zeros": Population("70% zeros, else Weibull", stats.weibull_min(1.5), zeros=0.7),
     "counts": Population("negative binomial counts", stats.nbinom(3, 0.5)),
+}
+# and not on these.
+POPULATIONS = CHOSEN_ON | {
+    "gumbel": Population("Gumbel", stats.gumbel_r()),
+    "weibull": Population("Weibull, shape 1.2", stats.weibull_min(1.2)),
+    "geometric": Population("geometric counts, mean 1.5", stats.geom(0.4, loc=-1)),
     "share": Population("a share of 20%", stats.bernoulli(0.2)),
     "joint": Population("joint: normal, and a correlated z", stats.norm(), joint=True),
     "joint-skewed": Population("joint: gamma, and a correlated z", stats.gamma(4), joint=True),

@@ -8,7 +8,7 @@ import numpy as np
 
 from ethik_widget.analysis.readings import Readings, plain_readings
 from ethik_widget.analysis.study import Study
-from ethik_widget.indicators.bands import key_limits
+from ethik_widget.indicators.bands import Limits, key_limits
 from ethik_widget.indicators.intervals import Noise
 from ethik_widget.indicators.measures import Measures, Tilted
 from ethik_widget.progress import Checkpoint
@@ -61,8 +61,10 @@ def read_together(
     targets = np.array([[one.target for one in own] for own in constraints])
     functions = partial(_functions, measures) if band else lambda means: np.empty((0, len(means)))
     batch = solve_batch(rows, targets, functions, study.n_jobs, checkpoint)
-    plain = np.flatnonzero(batch.is_plain).tolist()
-    return {places[at]: _read(measures, Batch(*(part[at] for part in batch)), band) for at in plain}
+    if not (plain := np.flatnonzero(batch.is_plain).tolist()):
+        return {}
+    read = _read(measures, batch, plain, band)
+    return {places[at]: Readings(*(part[i] for part in read)) for i, at in enumerate(plain)}
 
 
 def _functions(measures: Measures, means: Floats) -> Floats:
@@ -75,26 +77,34 @@ def _functions(measures: Measures, means: Floats) -> Floats:
     return np.nan_to_num(gradients)
 
 
-def _read(measures: Measures, one: Batch, level: float | None) -> Readings:
-    values, limits = measures.values(one.means), None
+def _read(measures: Measures, batch: Batch, plain: list[int], level: float | None) -> Readings:
+    means, ess, kl = batch.means[plain], batch.ess[plain], batch.kl[plain]
+    values, limits = measures.values(means), None
     if level:
-        ends, sums = np.empty((2, len(values))), zip(one.effects, one.unseen, strict=True)
-        for k, indicator in enumerate(measures.indicators):
-            noises = [
-                Noise.of_sums(powers, float(one.degrees))._replace(unseen=unseen)
-                for powers, unseen in islice(sums, 3 if indicator.comparison else 1)
-            ]
-            correlation = 0.0
-            if indicator.comparison and noises[0].error and noises[1].error:
-                a, b, both = (noise.error for noise in noises)
-                correlation = (both**2 - a**2 - b**2) / (2 * a * b)
-            sizes = measures.part_sizes(k, one.support_ess, one.ess)
-            operands = measures.linearised(k, one.means, sizes)
-            ends[:, k] = key_limits(
-                measures, k, one.means, operands, noises[: len(operands)], correlation, level
-            )
-        limits = np.maximum(ends[0], measures.lowest), np.minimum(ends[1], measures.highest)
-    tilt = Tilted(one.ess, one.kl, Strain(), lambda: np.empty(0))
-    status = measures.status_codes(values, one.means, one.support_ess, tilt)
-    read = plain_readings(values, limits, one.ess, one.kl, status)
-    return read._replace(between=measures.deciding(one.means))
+        ends = np.array([_limits(measures, batch, at, level) for at in plain])
+        low, high = np.moveaxis(ends, -1, 0)
+        limits = np.maximum(low, measures.lowest), np.minimum(high, measures.highest)
+    tilts = Tilted(ess, kl, Strain(), lambda: np.empty(0))
+    status = measures.status_codes(values, means, batch.support_ess[plain], tilts)
+    read = plain_readings(values, limits, ess, kl, status)
+    return read._replace(between=measures.deciding(means))
+
+
+def _limits(measures: Measures, batch: Batch, at: int, level: float) -> list[Limits]:
+    """Each key's band under one tilt."""
+    means, sums = batch.means[at], zip(batch.effects[at], batch.unseen[at], strict=True)
+    limits = []
+    for k, indicator in enumerate(measures.indicators):
+        noises = [
+            Noise.of_sums(powers, float(batch.degrees[at]))._replace(unseen=unseen)
+            for powers, unseen in islice(sums, 3 if indicator.comparison else 1)
+        ]
+        correlation = 0.0
+        if indicator.comparison and noises[0].error and noises[1].error:
+            a, b, both = (noise.error for noise in noises)
+            correlation = (both**2 - a**2 - b**2) / (2 * a * b)
+        sizes = measures.part_sizes(k, batch.support_ess[at], batch.ess[at])
+        operands = measures.linearised(k, means, sizes)
+        own = noises[: len(operands)]
+        limits.append(key_limits(measures, k, means, operands, own, correlation, level))
+    return limits

@@ -165,7 +165,8 @@ def difference_limits(
     first, second = (
         _whole(measures, k, estimate) for k, estimate in zip(keys, estimates, strict=True)
     )
-    reach = margins(first.minus(second).noise, level)
+    noise = first.minus(second).noise
+    reach = margins(noise, level).extended(noise.unseen)
     low, high = value - reach.below, value + reach.above
     indicator = measures.indicators[keys[0]]
     operands = [estimate.operands[0] for estimate in estimates]
@@ -229,7 +230,7 @@ def _margins(measures: Measures, k: int, operand: Operand, noise: Noise, level: 
         reach = Margins(below * (1 - indicator.bounds[0]), 0.0)
     elif is_flat:
         return Margins(*_NO_BAND)
-    return reach
+    return reach.extended(noise.unseen)
 
 
 def _is_scarce(measures: Measures, k: int, operand: Operand) -> bool:

@@ -24,6 +24,11 @@ class Margins(NamedTuple):
     def at_least(self, other: "Margins") -> "Margins":
         return Margins(*map(float, np.fmax(self, other)))
 
+    def extended(self, effects: Any) -> "Margins":
+        """Further on each side, to take in the `effects`' mean and one standard deviation more."""
+        mean, sd = float(np.mean(effects)), float(np.std(effects))
+        return Margins(self.below + max(sd - mean, 0.0), self.above + max(sd + mean, 0.0))
+
 
 class Noise(NamedTuple):
     """The sampling error of an estimate, which is the sum of its rows' effects uᵢ."""
@@ -49,12 +54,6 @@ class Noise(NamedTuple):
         if not second > 0:
             return cls(float(second), 0.0, 0.0, degrees)
         return cls(unit * math.sqrt(second), third / second**1.5, fourth / second**2, degrees)
-
-    def with_unseen(self) -> "Noise":
-        """As if the missing rows were one more row of the test set."""
-        effects = np.asarray(self.unseen) / self.error
-        second, third = 1 + np.mean(effects**2), self.third + np.mean(effects**3)
-        return self._replace(error=self.error * math.sqrt(second), third=third / second**1.5)
 
 
 def _power_sums(effects: Floats, more: Floats | None = None) -> tuple[float, Floats]:
@@ -85,7 +84,7 @@ def check_level(band: Any) -> float | None:
 
 
 def margins(noise: Noise, level: float, *, two_valued: bool = False) -> Margins:
-    """The score interval of an estimate: on each side, the wider with or without the unseen rows.
+    """The score interval of an estimate, less the unseen rows' effect.
 
     The variance V = Σu² is taken to grow by κ = Σu³ / V per unit of the true value, so the limits
     δ solve δ² = t²·V + z²·κ·δ. Student's t has 1 / df = Σu⁴ / V² + 1 / `degrees`: few when a few
@@ -96,15 +95,9 @@ def margins(noise: Noise, level: float, *, two_valued: bool = False) -> Margins:
         return Margins(noise.error, noise.error)
     doubt = max(noise.fourth - two_valued * noise.third**2, 0.0)
     t = student_quantile(level, 1 / max(doubt + 1 / noise.degrees, 1e-12))
-
-    def reach(noise: Noise) -> Margins:
-        shift = normal_quantile(level) ** 2 * noise.third / 2
-        half = math.hypot(shift, t)
-        return Margins(noise.error * (half - shift), noise.error * (half + shift))
-
-    return (
-        reach(noise).at_least(reach(noise.with_unseen())) if np.any(noise.unseen) else reach(noise)
-    )
+    shift = normal_quantile(level) ** 2 * noise.third / 2
+    reach = math.hypot(shift, t)
+    return Margins(noise.error * (reach - shift), noise.error * (reach + shift))
 
 
 def rate_margins(rate: float, variance: float, trials: float, level: float) -> Margins:

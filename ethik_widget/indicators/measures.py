@@ -197,7 +197,7 @@ class Measures:
         values, found = self._part_values(k, means), []
         for at in self._deciding_parts(k, values):
             part = self._parts[k][at]
-            used = np.unique(np.append(part.terms, part.size or 0)).astype(np.intp)
+            used = np.array([*{*part.terms.flat, part.size or 0}], np.intp)
             slopes = np.zeros(len(means))
             slopes[used] = _slopes(partial(self._part_value, k, part), means, used)
             found.append(Operand(values[at], np.nan if sizes is None else sizes[at], slopes))
@@ -397,6 +397,6 @@ def _slopes(function: Callable[[Any], Any], at: Floats, along: Ints | None = Non
     along = np.arange(len(at)) if along is None else along
     sizes = np.abs(at[along])
     steps = _COMPLEX_STEP * np.where(sizes > 0, np.maximum(sizes, 1e-200), 1.0)
-    nudged = np.tile(at.astype(complex), (len(along), 1))
+    nudged: Any = at + np.zeros((len(along), 1), complex)
     nudged[np.arange(len(along)), along] += 1j * steps
     return np.asarray(function(nudged).imag / steps)

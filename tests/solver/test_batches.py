@@ -9,7 +9,7 @@ import pytest
 
 import ethik_widget as ew
 from ethik_widget.analysis import batches
-from ethik_widget.solver import fast, sums
+from ethik_widget.solver import fast
 from ethik_widget.solver.joint import batch
 from tests.people import people
 
@@ -65,10 +65,30 @@ def test_a_batch_finds_the_unseen_row_that_a_single_solve_does(monkeypatch):
         assert (row.low, row.high) == pytest.approx((alone["low"], alone["high"]), rel=2e-4)
 
 
-def test_exp_is_exact_to_rounding(path):
+@pytest.mark.parametrize(("offset", "unit"), [(1e7, 1.0), (0.0, 1e-45), (0.0, 1e45)])
+def test_a_batch_is_exact_on_a_sorted_skewed_column_in_any_units(path, offset, unit, monkeypatch):
+    rng = np.random.default_rng(0)
+    table = np.c_[np.sort(rng.gamma(3, size=60_000)), rng.normal(size=60_000)]
+    audit = ew.Audit(table * unit + offset, (table[:, 0] ** 2 + table[:, 1]) * unit + offset)
+    with monkeypatch.context() as patch:
+        patch.setattr("ethik_widget.analysis.paths.Path.solve", None)
+        together = audit.curves(0, taus=[-0.5, 0.1, 0.25], given={1: 0.2}, band=0.95)
+    for row in together.itertuples():
+        alone = audit.stress({0: row.tau, 1: 0.2}).indicators(0.95, names="mean").iloc[0]
+        assert row.value == pytest.approx(alone["value"], rel=0, abs=3e-7 * unit)
+        width = alone["high"] - alone["low"]
+        assert (row.low, row.high) == pytest.approx(
+            (alone["low"], alone["high"]), rel=0, abs=1e-3 * width
+        )
+
+
+def test_the_compiled_exp_is_exact_to_rounding():
+    numba = pytest.importorskip("numba")
+    from ethik_widget.solver import kernels
+
     x = np.random.default_rng(0).uniform(-700, 700, (3, 5000))
     found = x.copy()
-    sums.exponentiate(found)
+    numba.njit(fastmath={"contract"})(kernels._exponentiate)(found)
     np.testing.assert_allclose(found, np.exp(x), rtol=1e-15)
 
 

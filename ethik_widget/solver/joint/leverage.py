@@ -253,7 +253,7 @@ class Fit:
             return None
         mean, slopes = self._line(squares := row.scores * row.scores)
         bends = squares - mean - self._design.along(slopes, self._centre)
-        return bends, mean + row.beyond.mean_place @ slopes
+        return bends, float(mean + row.beyond.mean_place @ slopes)
 
     @cached_property
     def _long_tail(self) -> UnseenRow | None:
