@@ -82,6 +82,15 @@ def test_a_batch_is_exact_on_a_sorted_skewed_column_in_any_units(path, offset, u
         )
 
 
+def test_a_batch_gives_no_width_to_a_mean_that_the_stress_fixes(path, monkeypatch):
+    monkeypatch.setattr("ethik_widget.analysis.paths.Path.solve", None)
+    table = np.random.default_rng(0).normal(size=(60_000, 2))
+    audit = ew.Audit(table, 5 + table @ [2, 1])
+    curve = audit.curves(0, taus=[-0.3, 0.1, 0.3], given={1: 0.2}, band=0.95)
+    np.testing.assert_allclose(curve["value"].diff()[1:], 2 * curve["target"].diff()[1:], 1e-8)
+    assert not (curve["high"] - curve["low"] > 1e-12).any()
+
+
 def test_the_compiled_exp_is_exact_to_rounding():
     numba = pytest.importorskip("numba")
     from ethik_widget.solver import kernels

@@ -160,7 +160,8 @@ class _Solver:
         is_common = np.minimum(at_first.sum(axis=1), (~at_first).sum(axis=1)) >= strain.THIN_LEVEL
         self._n_rare_levels = np.sum(~self._is_numeric & ~(is_common & (probes.prior is None)))
         few = probes.take(spread_out(phi.shape[1], min(phi.shape[1], _SAMPLES[0])))
-        self._probes = np.r_[few.phi[:1] * 0 + 1, (few.phi - self._centre) / self._scale, few.terms]
+        z = (few.phi - self._centre) / self._scale
+        self._probes = np.r_[np.ones_like(z[:1]), z, few.terms]
         self._n_jobs, self._checkpoint = n_jobs, checkpoint
         self._xi, self._offsets = np.zeros(targets.shape), np.zeros(len(targets))
         self._live = np.ones(len(targets), bool)
@@ -187,7 +188,7 @@ class _Solver:
         support_ess = np.full((count, len(held.supports)), np.nan)
         effects, unseen = np.zeros((count, width, 3)), [np.zeros((width, 1))] * count
         is_plain, at, used = np.zeros(count, bool), np.flatnonzero(self._live), None
-        for _ in range(_PASSES):
+        for earlier in range(_PASSES):
             if not len(at):
                 break
             sums, of_rows, of_effects = self._pass(rows, at, used)
@@ -211,6 +212,9 @@ class _Solver:
                 # The eighth powers' sums bound the largest share and the largest leverage.
                 heaviest, leverage = (of_rows[:, 2:] ** 0.125).T
                 leans, stale = leverage > strain.FAINT_LEVERAGE, self._staleness(used, fresh)
+                if earlier > 1:
+                    # Residuals that are all rounding error never settle, but the tilt does.
+                    stale = np.fmin(stale, last_miss[at])
                 done = (miss <= _NEAR) & (stale <= max(_STALE_A_ROW * mass, _NEAR))
                 done &= ~leans | (np.maximum(stale, leverage * last_miss[at]) <= _FRESH)
                 is_even = heaviest**2 * strain.THIN_LEVEL * self._n_rare_levels * ess[at] <= 0.5
