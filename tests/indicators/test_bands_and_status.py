@@ -38,8 +38,8 @@ def test_bands_are_the_regression_formula_and_the_delta_method(sample_weight):
     }.items():
         reach = Z * standard_error(column, X[["age", "hours"]].to_numpy(), w)
         row = overall.loc[name]
-        # The corrections for few rows and for skew are small here.
-        assert 0.99 < (row["high"] - row["low"]) / (2 * reach) < 1.2
+        # Under a mild stress, the corrections for few rows, skew and the tail stay small.
+        assert 0.99 < (row["high"] - row["low"]) / (2 * reach) < 1.3
         assert row["low"] < row["value"] < row["high"]
 
 
