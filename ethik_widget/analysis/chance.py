@@ -6,7 +6,7 @@ the variance χ²·Σu², with χ² the mean of d². It is far from normal when 
 the indicator, so its quantile is that of a sum of m = n·χ² / max d² of the u, by the saddlepoint.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from statistics import NormalDist
 from typing import Any, NamedTuple
@@ -83,20 +83,26 @@ class Chance:
             self._rests_on *= more
             self._noises = [one._replace(variance=one.variance / more) for one in self._noises]
 
-    def levels(self, found: Sweep, tests: int, spreads: Floats | float = 1.0) -> Floats:
-        """(variables, points, keys), with the risk shared among `tests` tilts for each key."""
+    def levels(
+        self, found: Sweep, tests: int, spreads: Any = 1.0, keys: Sequence[int] | None = None
+    ) -> Floats:
+        """(variables, points, keys), with the risk shared among `tests` tilts for each key.
+
+        `keys` are the positions of those that make a table of their own; by default all.
+        """
         assert found.lone is not None
-        z = -NormalDist().inv_cdf(RISK / (2 * max(tests, 1) * len(self._noises)))
+        keys = range(len(self._noises)) if keys is None else keys
+        noises, rests_on = [self._noises[k] for k in keys], found.rests_on[..., keys]
+        z = -NormalDist().inv_cdf(RISK / (2 * max(tests, 1) * len(noises)))
         with np.errstate(all="ignore"):
             whole = chi_squared(self._ess, found.lone.ess, found.lone.kl)
             # A tilt can thin out the rows behind a value more than it does the table.
-            own = np.fmax(whole[..., None], self._rests_on / np.maximum(found.rests_on, 1) - 1)
+            own = np.fmax(whole[..., None], self._rests_on[keys] / np.maximum(rests_on, 1) - 1)
             draws = np.fmax(self._n_rows * whole / found.lone.jump**2, 1)
         quantiles = [
-            np.max([tail.quantile(draws, z) for tail in noise.tails], axis=0)
-            for noise in self._noises
+            np.max([tail.quantile(draws, z) for tail in noise.tails], axis=0) for noise in noises
         ]
-        deviations = np.sqrt(own * [noise.variance for noise in self._noises])
+        deviations = np.sqrt(own * [noise.variance for noise in noises])
         return deviations * np.maximum(np.stack(quantiles, axis=-1), z * np.sqrt(spreads))
 
     def spreads(

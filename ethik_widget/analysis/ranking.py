@@ -12,11 +12,12 @@ import pandas as pd
 from ethik_widget.analysis.chance import Chance
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.summaries import Budget
-from ethik_widget.analysis.sweep import Sweep, Sweeper, tilt_column
+from ethik_widget.analysis.sweep import Sweeper, tilt_column
 from ethik_widget.analysis.tables import key_columns, pick, status_column
 from ethik_widget.indicators.keys import ALL
+from ethik_widget.indicators.measures import Measures
 from ethik_widget.inputs.limits import check_result_rows
-from ethik_widget.inputs.table.table import CategoricalColumn, Feature
+from ethik_widget.inputs.table.table import CategoricalColumn, Feature, Table
 from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.solver.arrays import Floats, Ints, Mask
 
@@ -44,32 +45,52 @@ def ranking(
     """importance = max |value − baseline| over the two ends, whose status is the larger end's."""
     if by not in ("column", "feature"):
         raise ValueError(f'by is "column" or "feature", not {by!r}')
-    budget, features = check_budget(kl), study.table.select(None)
+    budget = check_budget(kl)
     measures = study.measures(indicator, model=model, label=label, group=group)
-    check_result_rows(len(features) * len(measures.keys))
-    sweep = partial(Sweeper(study, measures).along, features, Budget(budget), checkpoint=checkpoint)
-    found, _ = study.together(sweep, lambda: measures.baseline)
-    chance = _chance(study.sampled, Chance(measures, checkpoint or no_op), features, found)
-    ends = found.readings
-    moves = np.abs(ends.value - measures.baseline)
-    importance = np.fmax(moves[:, 0], moves[:, 1])
-    status = np.where(moves[:, 0] == importance, ends.status[:, 0], ends.status[:, 1])
-    columns = [feature.column for feature in features]
-    in_group = np.array([key.group is not None for key in measures.keys])
-    which, key = _ranked(importance, in_group, columns if by == "column" else None)
-    return pd.DataFrame(
-        {
-            "column": pick(columns, which),
-            "feature": pick([feature.name for feature in features], which),
-            **key_columns(measures.keys, key),
-            "importance": importance[which, key],
-            "down": ends.value[which, 0, key],
-            "up": ends.value[which, 1, key],
-            "status": status_column(status[which, key]),
-            "chance": chance[which, key],
-            "baseline": measures.baseline[key],
-        }
-    )
+    check_result_rows(len(study.table.features) * len(measures.keys))
+    return Rankings(study, measures, budget, checkpoint).table(list(range(len(measures.keys))), by)
+
+
+class Rankings:
+    """Every feature pushed to its two ends once, for the rankings of any of the measures' keys."""
+
+    def __init__(
+        self, study: Study, measures: Measures, kl: float, checkpoint: Checkpoint | None = None
+    ) -> None:
+        self.measures, self._features = measures, study.table.select(None)
+        sweeper = Sweeper(study, measures)
+        sweep = partial(sweeper.along, self._features, Budget(kl), checkpoint=checkpoint)
+        self._found, _ = study.together(sweep, lambda: measures.baseline)
+        self._chance, xi = Chance(measures, checkpoint or no_op), self._found.lone.xi
+        factors = _factors(study.sampled, self._features, xi, self._chance.sampled_rows)
+        self._spreads = self._chance.spreads(xi.shape, factors)
+        self._tests = _tests(study.table, self._features)
+
+    def table(self, keys: list[int], by: str) -> pd.DataFrame:
+        """`ranking`, of the keys at these positions."""
+        features, ends = self._features, self._found.readings
+        named, baseline = [self.measures.keys[k] for k in keys], self.measures.baseline[keys]
+        value, status = ends.value[..., keys], ends.status[..., keys]
+        levels = self._chance.levels(self._found, self._tests, self._spreads[..., keys], keys)
+        moves = np.abs(value - baseline)
+        importance = np.fmax(moves[:, 0], moves[:, 1])
+        status = np.where(moves[:, 0] == importance, status[:, 0], status[:, 1])
+        columns = [feature.column for feature in features]
+        in_group = np.array([key.group is not None for key in named])
+        which, key = _ranked(importance, in_group, columns if by == "column" else None)
+        return pd.DataFrame(
+            {
+                "column": pick(columns, which),
+                "feature": pick([feature.name for feature in features], which),
+                **key_columns(named, key),
+                "importance": importance[which, key],
+                "down": value[which, 0, key],
+                "up": value[which, 1, key],
+                "status": status_column(status[which, key]),
+                "chance": np.fmax(levels[:, 0], levels[:, 1])[which, key],
+                "baseline": baseline[key],
+            }
+        )
 
 
 def leading(
@@ -119,25 +140,23 @@ def _are_twins(study: Study, first: str, second: str) -> bool:
     return False
 
 
-def _chance(study: Study, chance: Chance, features: list[Feature], found: Sweep) -> Floats:
-    """(features, keys): the higher level of the two ends."""
-    assert found.lone is not None
-    rows, sliders, xi = chance.sampled_rows, study.sliders, found.lone.xi
+def _factors(
+    study: Study, features: list[Feature], xi: Floats, rows: Ints
+) -> Iterator[tuple[tuple[int, int], Floats]]:
+    """What each (feature, end) multiplies the weights of these rows by."""
+    for at, feature in enumerate(features):
+        if study.sliders.is_ranked(feature):
+            values = study.sliders.stressed_values(feature.name)[rows]
+        else:
+            values = study.table.values(feature.name, rows)
+        for end, weights in tilt_column(values, None, xi[at]):
+            yield (at, end), weights
 
-    def factors() -> Iterator[tuple[tuple[int, int], Floats]]:
-        for at, feature in enumerate(features):
-            if sliders.is_ranked(feature):
-                values = sliders.stressed_values(feature.name)[rows]
-            else:
-                values = study.table.values(feature.name, rows)
-            for end, weights in tilt_column(values, None, xi[at]):
-                yield (at, end), weights
 
-    # A share's two ends move the same rows, and so do the two levels of a pair.
-    pairs = sum(len(study.table.features_of(f.column)) == 2 for f in features if f.kind == "level")
-    tests = sum(1 if feature.unit == "share" else 2 for feature in features) - pairs // 2
-    levels = chance.levels(found, tests, chance.spreads(xi.shape, factors()))
-    return np.fmax(levels[:, 0], levels[:, 1])
+def _tests(table: Table, features: list[Feature]) -> int:
+    """A share's two ends move the same rows, and so do the two levels of a pair."""
+    pairs = sum(len(table.features_of(f.column)) == 2 for f in features if f.kind == "level")
+    return sum(1 if feature.unit == "share" else 2 for feature in features) - pairs // 2
 
 
 def _ranked(importance: Floats, in_group: Mask, columns: list[str] | None) -> tuple[Ints, Ints]:

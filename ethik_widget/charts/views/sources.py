@@ -31,6 +31,7 @@ from ethik_widget.stress.specs import Spec
 BANDS_FOLLOW_ABOVE = 100_000
 MOST_CHANGES = 12
 BAND = 0.95
+KL = 0.1
 
 
 class Sources:
@@ -46,7 +47,7 @@ class Sources:
         return self.table(partial_dependence, study, name, predict, taus=taus)
 
     def ranking(self, study: Study, indicator: Any, **options: Any) -> Any:
-        return self.table(ranking, study, indicator, **{"kl": 0.1, "by": "column", **options})
+        return self.table(ranking, study, indicator, **{"kl": KL, "by": "column", **options})
 
     def surface(self, study: Study, names: Sequence[str], indicator: Any, **options: Any) -> Any:
         return self.table(surface, study, *names, indicator, **options)

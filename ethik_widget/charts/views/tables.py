@@ -37,7 +37,7 @@ from ethik_widget.charts.views.rows import heaviest_rows, rows_panel
 from ethik_widget.charts.views.scenarios import scenarios_chart
 from ethik_widget.charts.views.scores import calibration_chart, roc_chart, threshold_chart
 from ethik_widget.charts.views.shifts import shifts_chart
-from ethik_widget.charts.views.sources import BAND, Sources
+from ethik_widget.charts.views.sources import BAND, KL, Sources
 from ethik_widget.charts.views.surface import surface_chart
 from ethik_widget.charts.views.weights import rests_on, weights_chart, weights_table
 from ethik_widget.charts.wording import CANNOT_BE_TOLD
@@ -221,7 +221,7 @@ def _ranking(
     label: Any = None,
     model: Any = None,
     group: Any = None,
-    kl: float = 0.1,
+    kl: float = KL,
     by: str = "column",
     top: int | None = 15,
 ) -> Figure:

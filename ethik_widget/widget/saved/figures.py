@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ethik_widget.analysis.holds import split_holds
+from ethik_widget.analysis.ranking import Rankings
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
 from ethik_widget.charts.description import to_wire
@@ -15,9 +17,13 @@ from ethik_widget.charts.screen.privacy import WITHHELD
 from ethik_widget.charts.screen.state import State
 from ethik_widget.charts.terms import KEYS, series_of
 from ethik_widget.charts.views.curve import INFEASIBLE
-from ethik_widget.charts.views.sources import Sources
+from ethik_widget.charts.views.sources import KL, Sources
 from ethik_widget.charts.views.tables import draw_view
+from ethik_widget.indicators.indicator import Indicator
+from ethik_widget.indicators.keys import keys_of
+from ethik_widget.indicators.measures import Measures
 from ethik_widget.progress import no_op
+from ethik_widget.solver.arrays import Mask
 from ethik_widget.widget.saved.paths import TAUS, Paths, opening_paths
 from ethik_widget.widget.saved.scope import Scope
 
@@ -28,6 +34,14 @@ class Figures(Sources):
     def __init__(self, scope: Scope, paths: Paths, rest: Scenario) -> None:
         self._scope, self._paths, self._rest = scope, paths, rest
         self._given = opening_paths(scope, paths) if scope.opening else paths
+        study, ranked = scope.state.study, list(filter(self._is_ranked, scope.indicators))
+        measures = study.measures(ranked, **scope.selectors | {"group": scope.state.group})
+        self._rankings = Rankings(study, measures, KL, no_op)
+        # By whether there is a stress.
+        self._values = {
+            bool(scenario.spec): self._shown_values(split_holds(scenario)[0])
+            for scenario in filter(None, [rest, scope.opening])
+        }
 
     def draw(self, state: State) -> dict[str, Any]:
         """The first cards have a chart of their own, so that the rest do not flatten them."""
@@ -44,9 +58,12 @@ class Figures(Sources):
                 charts[name] = self._wire(
                     "influence", replace(state, overlay=overlay), scope.opening
                 )
-        if state.study.indicator(state.indicator).is_quick or scope.solved == scope.features:
+        if self._is_ranked(state.study.indicator(state.indicator)):
             charts["ranking"] = self._wire("ranking", lone, self._rest)
         return charts
+
+    def _is_ranked(self, indicator: Indicator) -> bool:
+        return indicator.is_quick or self._scope.solved == self._scope.features
 
     def _wire(self, view: str, state: State, scenario: Scenario) -> Any:
         chart = draw_view(state.study, view, self, stress=scenario, **state.options(view)).chart
@@ -54,34 +71,43 @@ class Figures(Sources):
         kept = [e for e in chart.legend if scenario.spec or (e.swatch, e.color) != ("point", "ink")]
         return to_wire(replace(chart, legend=[_GAP if e == INFEASIBLE else e for e in kept]))
 
-    def _places(self, study: Study, indicator: Any, options: dict[str, Any]) -> list[int]:
-        keys = study.measures(indicator, **{part: options[part] for part in KEYS}).keys
-        return [self._paths.measures.keys.index(key) for key in keys]
+    def _shown_values(self, scenario: Scenario) -> tuple[pd.DataFrame, Mask]:
+        """Those of all the page's keys, and which of them are withheld."""
+        values = super().values(scenario, self._scope.indicators, **self._scope.selectors)
+        hidden = self._paths.hidden_under(scenario)
+        values.loc[self._paths.hidden, "baseline"] = np.nan
+        values.loc[hidden, "value"] = np.nan
+        return values, hidden
+
+    def _places(
+        self, indicator: Any, options: dict[str, Any], among: Measures | None = None
+    ) -> list[int]:
+        study, chosen = self._scope.state.study, {part: options[part] for part in KEYS}
+        keys = keys_of(study.sample, study.indicator(indicator), **chosen)
+        return list(map((among or self._paths.measures).keys.index, keys))
 
     def curves(self, study: Study, names: Sequence[str], indicator: Any, **options: Any) -> Any:
         paths = self._given if options.get("given") else self._paths
-        return paths.table(names, self._places(study, indicator, options))
+        return paths.table(names, self._places(indicator, options))
 
     def values(self, scenario: Scenario, indicator: Any, **keys: Any) -> pd.DataFrame:
-        values = super().values(scenario, indicator, **keys)
-        places = self._places(scenario._study, indicator, keys)
-        values.loc[self._paths.hidden[places], "baseline"] = np.nan
-        values.loc[self._paths.hidden_under(scenario)[places], "value"] = np.nan
-        return values
+        values, _ = self._values[bool(scenario.spec)]
+        return values.take(self._places(indicator, keys))
 
     def changes(self, scenario: Scenario, indicator: Any, band: Any, **keys: Any) -> Any:
-        places = self._places(scenario._study, indicator, keys)
-        hidden = self._paths.hidden_under(scenario)[places].any()
-        return [] if hidden else super().changes(scenario, indicator, band, **keys)
+        _, hidden = self._values[bool(scenario.spec)]
+        is_hidden = hidden[self._places(indicator, keys)].any()
+        return [] if is_hidden else super().changes(scenario, indicator, band, **keys)
 
     def ranking(self, study: Study, indicator: Any, **options: Any) -> Any:
         """Less the rows whose curves are withheld as soon as their slider moves."""
-        table = super().ranking(study, indicator, **options | {"by": "feature"}, checkpoint=no_op)
+        rankings = self._rankings
+        table = rankings.table(self._places(indicator, options, rankings.measures), "feature")
         paths, middle = self._paths, len(TAUS) // 2
         is_open = (paths.columns["status"][:, [middle - 1, middle + 1]] != WITHHELD).all(axis=1)
         shown = {
             (name, paths.measures.keys[k][:3])
-            for k in self._places(study, indicator, options)
+            for k in self._places(indicator, options)
             for name in compress(paths.features, is_open[:, k])
         }
         table = table[

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ethik_widget.analysis.curves import curves
 from ethik_widget.analysis.grids import tau_grid
 from ethik_widget.analysis.scenario import Scenario, row_weights
-from ethik_widget.analysis.sweep import Sweeper
+from ethik_widget.analysis.sweep import Sweep, Sweeper
 from ethik_widget.analysis.tables import key_columns, stress_columns
 from ethik_widget.charts.screen.privacy import (
     NOT_SAVED,
@@ -22,17 +21,19 @@ from ethik_widget.charts.screen.privacy import (
     too_few,
 )
 from ethik_widget.indicators.measures import Measures
+from ethik_widget.indicators.status import STATUSES
+from ethik_widget.memo import cached_property
 from ethik_widget.progress import no_op
 from ethik_widget.solver.arrays import Mask
 from ethik_widget.widget.saved.scope import Scope
 
 TAUS = tau_grid(21)
-_NUMBERS = ("target", "value", "low", "high", "ess", "kl")
+_NUMBERS = ("target", "value", "low", "high", "ess", "kl", "rests_on")
 
 
 @dataclass
 class Paths:
-    """The columns of `curves`, each of shape (features, τ, keys)."""
+    """The columns of `curves` and the rows that values rest on: (features, τ, keys) each."""
 
     features: list[str]
     measures: Measures
@@ -60,12 +61,19 @@ class Paths:
         indicators = [one for one in scope.indicators if one.is_quick == smooth]
         if not features or not indicators:
             return
-        options |= {"checkpoint": no_op, **scope.selectors}
-        table = curves(scope.state.study, list(features), indicators, taus=TAUS, **options)
+        study = scope.state.study
+        sweeper = Sweeper(study, study.measures(indicators, **scope.selectors))
+        sweep = sweeper.along(study.table.select(list(features)), TAUS, checkpoint=no_op, **options)
+        found = sweep.readings._asdict() | {
+            "target": sweep.targets[..., None],
+            "rests_on": sweep.rests_on,
+            "status": STATUSES[sweep.readings.status],
+        }
         keys = [at for at, one in enumerate(self.measures.indicators) if one in indicators]
         where = np.ix_([self.features.index(name) for name in features], range(len(TAUS)), keys)
         for name, column in self.columns.items():
-            column[where] = table[name].to_numpy().reshape(len(features), len(TAUS), len(keys))
+            if found[name] is not None:
+                column[where] = found[name]
 
     def withhold(self, stops: Mask, values: Mask) -> None:
         """Blank whole `stops` (features, τ), and single `values`."""
@@ -76,21 +84,32 @@ class Paths:
 
     def table(self, features: Sequence[str], keys: Sequence[int]) -> pd.DataFrame:
         """Some of the curves, as `curves` would give them, with our own statuses in words."""
-        rows = [self.features.index(name) for name in features]
-        picked = {name: column[rows][..., keys] for name, column in self.columns.items()}
-        del picked["target"]
-        targets = np.fmax.reduce(self.columns["target"][rows], axis=-1)
-        stresses = stress_columns(features, np.arange(len(rows))[:, None], TAUS, targets, len(keys))
-        named = key_columns(self.measures.keys, np.tile(keys, targets.size))
-        flat = {name: column.ravel() for name, column in picked.items()}
-        flat["status"] = [WORDS.get(status, status) for status in flat["status"]]
-        return pd.DataFrame(stresses | named | flat)
+        rows = np.ix_([self.features.index(name) for name in features], range(len(TAUS)), keys)
+        return self._whole.take(np.ravel_multi_index(rows, self.columns["value"].shape).ravel())
+
+    @cached_property
+    def _whole(self) -> pd.DataFrame:
+        keys, which = self.measures.keys, np.arange(len(self.features))[:, None]
+        targets = np.fmax.reduce(self.columns["target"], axis=-1)
+        stresses = stress_columns(self.features, which, TAUS, targets, len(keys))
+        named = key_columns(keys, np.tile(np.arange(len(keys)), targets.size))
+        flat = {name: self.columns[name].ravel() for name in ("value", "low", "high", "ess", "kl")}
+        status = [WORDS.get(status, status) for status in self.columns["status"].flat]
+        return pd.DataFrame(stresses | named | flat | {"status": status})
 
 
-def lone_paths(scope: Scope, measures: Measures) -> Paths:
+def sweep_means(scope: Scope) -> Sweep:
+    """The mean prediction and every feature's mean, along each feature."""
+    study, names = scope.state.study, scope.features
+    sweeper = Sweeper(study, study.measures("mean", group=scope.state.group), watched=names)
+    return sweeper.along(study.table.select(names), TAUS)
+
+
+def lone_paths(scope: Scope, sweep: Sweep) -> Paths:
     """Each feature stressed on its own."""
-    paths = Paths.blank(scope.features, measures)
     study = scope.state.study
+    measures = study.measures(scope.indicators, **scope.selectors)
+    paths = Paths.blank(scope.features, measures)
 
     def smooth() -> None:
         paths.fill(scope, scope.features, smooth=True)
@@ -100,12 +119,11 @@ def lone_paths(scope: Scope, measures: Measures) -> Paths:
     study.together(smooth, lambda: paths.fill(scope, scope.solved, smooth=False))
     hidden, paths.hidden_along = thin_cells(study, measures, scope.features)
     paths.hidden = hidden | thin_values(measures, study.base_weights)
-    sweep = Sweeper(study, measures).along(study.table.select(scope.features), TAUS)
     lone = sweep.lone
     assert lone is not None
     stops = reveals_rows(study, lone.ess, lone.kl, lone.leverage, lone.jump)
     along = paths.hidden_along[:, None] & (TAUS != 0)[:, None]
-    paths.withhold(stops, too_few(sweep.rests_on) | paths.hidden | along)
+    paths.withhold(stops, too_few(paths.columns["rests_on"]) | paths.hidden | along)
     return paths
 
 
@@ -113,7 +131,7 @@ def opening_paths(scope: Scope, lone: Paths) -> Paths:
     """The cards, given the stress that the page opens on."""
     state = scope.state
     paths = Paths.blank(state.features, lone.measures)
-    options = {"given": state.stress, "hold": state.hold}
+    options = {"given": state.study.checked(state.stress), "hold": state.hold}
     state.study.together(
         lambda: paths.fill(scope, state.features, smooth=True, band=state.band, **options),
         lambda: paths.fill(scope, state.features, smooth=False, **options),

@@ -14,7 +14,7 @@ import numpy as np
 from ethik_widget.analysis.differences import Difference, changes
 from ethik_widget.analysis.readings import read_solution
 from ethik_widget.analysis.scenario import Scenario, mean_of, row_weights, stress
-from ethik_widget.analysis.sweep import Sweeper, sweep_columns
+from ethik_widget.analysis.sweep import Sweep, sweep_columns
 from ethik_widget.charts.description import to_wire, wire_patch
 from ethik_widget.charts.screen.panel import Drift
 from ethik_widget.charts.screen.privacy import WITHHELD
@@ -43,7 +43,7 @@ _MOST_CELLS = 1 << 24
 class Stops:
     """A stop that is withheld, or out of reach, has no ESS and nothing else."""
 
-    def __init__(self, scope: Scope, paths: Paths) -> None:
+    def __init__(self, scope: Scope, paths: Paths, sweep: Sweep) -> None:
         self._scope, self._paths, self._study = scope, paths, scope.state.study
         self.rest = stress(self._study, None)
         self._scenarios = [self.rest, *filter(None, [scope.opening])]
@@ -51,8 +51,6 @@ class Stops:
         kl = np.fmax.reduce(paths.columns["kl"], axis=-1).ravel()
         self._kl = np.r_[kl, [scenario.kl for scenario in self._scenarios]]
         self._open = np.isfinite(self._kl)
-        sweeper = Sweeper(study, study.measures("mean", group=group), watched=names)
-        sweep = sweeper.along(study.table.select(names), TAUS)
         ess = np.r_[
             sweep.rests_on[..., 0].ravel(), [rests_on(study, s, group)[1] for s in self._scenarios]
         ]

@@ -11,7 +11,7 @@ from ethik_widget.charts.screen.snapshot import Scene, Snapshot
 from ethik_widget.inputs.names import text_of
 from ethik_widget.progress import no_op
 from ethik_widget.widget.saved.figures import Figures
-from ethik_widget.widget.saved.paths import TAUS, Paths, lone_paths
+from ethik_widget.widget.saved.paths import TAUS, Paths, lone_paths, sweep_means
 from ethik_widget.widget.saved.scope import SAVED_TABS, Scope, choose_scope, for_readers
 from ethik_widget.widget.saved.stops import Stops
 from ethik_widget.widget.table.messages import catalog, preview_message, scene_message
@@ -23,8 +23,9 @@ def table_answers(snapshot: Snapshot) -> dict[str, Any]:
     snapshot, hidden_groups = for_readers(snapshot)
     scope = choose_scope(snapshot, hidden_groups)
     state = scope.state
-    paths = lone_paths(scope, state.study.measures(scope.indicators, **scope.selectors))
-    stops = Stops(scope, paths)
+    sweep = sweep_means(scope)
+    paths = lone_paths(scope, sweep)
+    stops = Stops(scope, paths, sweep)
     figures = Figures(scope, paths, stops.rest)
     whole = Scene(replace(state, features=tuple(scope.features)), 0, snapshot.scene)
     described = scene_message(whole)
