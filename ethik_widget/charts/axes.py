@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from datetime import datetime
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -43,7 +44,19 @@ def value_axis(
     Values that differ by less than the fraction `noise` are taken as equal. Besides the usual
     units, "points" is a change in a share.
     """
-    domain = _domain(np.asarray(values, dtype=float), unit, zero, margin, keep, noise)
+    return _axis(_domain(values, unit, zero, margin, keep, noise), unit, title, grid, count)
+
+
+def extent(values: ArrayLike) -> Range:
+    """The least and the greatest of those that are finite; NaN if none is."""
+    # Most are the few points of one curve, on which Python is quicker than NumPy.
+    finite = list(filter(math.isfinite, np.asarray(values, dtype=float).ravel().tolist()))
+    return (min(finite), max(finite)) if finite else (math.nan, math.nan)
+
+
+# A feature's card has the same x axis whatever the indicator or the stress.
+@lru_cache(maxsize=512)
+def _axis(domain: Range, unit: str, title: str, grid: bool, count: int) -> Axis:
     if unit == "date":
         ticks, labels, note = _date_ticks(*domain, count)
     else:
@@ -90,12 +103,11 @@ def round_ticks(low: float, high: float, count: int) -> list[float]:
 
 
 def _domain(
-    values: np.ndarray, unit: str, zero: bool, margin: float, keep: Range | None, noise: float
+    values: ArrayLike, unit: str, zero: bool, margin: float, keep: Range | None, noise: float
 ) -> Range:
-    finite = values[np.isfinite(values)]
-    if not finite.size:
+    least, most = extent(values)
+    if math.isnan(least):
         return (keep[0], keep[1]) if keep else (0.0, 1.0)
-    least, most = float(finite.min()), float(finite.max())
     if zero:
         least, most = min(least, 0.0), max(most, 0.0)
     pad = margin * (most - least)

@@ -12,7 +12,7 @@ from __future__ import annotations
 import base64
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, is_dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -226,7 +226,7 @@ def to_wire(item: Any, buffers: list[bytes] | None = None) -> Any:
     if type(item) in _PLAIN:
         return item
     if hasattr(item, "__dataclass_fields__"):
-        return {name: to_wire(part, buffers) for name, part in _fields(item)}
+        return {name: to_wire(getattr(item, name), buffers) for name in item.__dataclass_fields__}
     if isinstance(item, np.ndarray):
         if item.ndim == 1:
             return _numbers(item)
@@ -240,28 +240,6 @@ def to_wire(item: Any, buffers: list[bytes] | None = None) -> Any:
     if isinstance(item, np.generic):
         item = item.item()
     return None if isinstance(item, float) and not math.isfinite(item) else item
-
-
-def wire_patch(item: Any, like: Any) -> Any:
-    """What turns `to_wire(like)` into `to_wire(item)`, leaving out the parts that they share.
-
-    A dict patches an object's fields, or a list's positions. Anything else replaces.
-    """
-    if is_dataclass(item) and type(item) is type(like):
-        pairs: Any = ((name, part, getattr(like, name)) for name, part in _fields(item))
-    elif type(item) is list and item and _kinds(item) == _kinds(like) and is_dataclass(item[0]):
-        pairs = zip(range(len(item)), item, like, strict=True)
-    else:
-        return to_wire(item)
-    return {name: wire_patch(part, other) for name, part, other in pairs if part is not other}
-
-
-def _fields(item: Any) -> list[tuple[str, Any]]:
-    return [(name, getattr(item, name)) for name in item.__dataclass_fields__]
-
-
-def _kinds(items: Any) -> list[type]:
-    return list(map(type, items))
 
 
 def _numbers(array: Floats) -> list[float | None]:

@@ -146,8 +146,8 @@ def cells(table: pd.DataFrame, name: str, default: Any = None) -> list[Any]:
     """A column as a list, with `default` for whatever is missing."""
     if name not in table:
         return [default] * len(table)
-    column = table[name].to_numpy(dtype=object)
-    return [default if gap else cell for cell, gap in zip(column, pd.isna(column), strict=True)]
+    column = table[name].array
+    return list(np.where(column.isna(), default, column.to_numpy(dtype=object)))
 
 
 def series_of(table: pd.DataFrame) -> list[Series]:

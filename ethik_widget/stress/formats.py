@@ -3,8 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ethik_widget.solver.arrays import Floats
 
 UNDEFINED = "–"
 DAY = 86400.0
@@ -144,6 +151,28 @@ def tau(value: float) -> str:
     """
     rounded = round(value, 3)
     return f"{rounded:+g}".replace("-", "−") if rounded else "0"
+
+
+def each(word: Callable[[float], str], values: Floats) -> NDArray[np.object_]:
+    """The `word` for each value. All that lie between two that read alike must read so too.
+
+    >>> each(percent, np.array([0.24081, 1.0, 0.24079])).tolist()
+    ['24.1%', '100%', '24.1%']
+    """
+    distinct, places = np.unique(values, return_inverse=True)
+    # Those that share three digits mostly read alike, which the two ends of their run can tell.
+    with np.errstate(all="ignore"):
+        power = np.floor(np.log10(np.abs(distinct)))
+        rounded = np.round(distinct / 10 ** (power - 2)) + 1e4 * power
+    starts = np.flatnonzero(np.diff(rounded, prepend=np.nan)).tolist()
+    ordered, words = distinct.tolist(), list[str]()
+    for start, end in pairwise([*starts, len(ordered)]):
+        first = word(ordered[start])
+        if end - start > 2 and word(ordered[end - 1]) == first:
+            words += [first] * (end - start)
+        else:
+            words += [first, *map(word, ordered[start + 1 : end])]
+    return np.array(words, object)[places].reshape(values.shape)
 
 
 def shorten(text: str, width: int = 40) -> str:

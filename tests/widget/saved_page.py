@@ -13,6 +13,7 @@ class SavedPage(HTMLParser):
         self.tags, self._id = [], None
         self.feed(path.read_text("utf-8"))
         self.answers = json.loads(self.text)
+        self.answers |= assembled(self.answers.get("charts", [{}]))
 
     def handle_starttag(self, tag, attributes):
         self.tags.append((tag, dict(attributes)))
@@ -39,6 +40,21 @@ class SavedPage(HTMLParser):
 
     def mean(self, stop, feature):
         return self.answers["drift"][self.features.index(feature)]["mean"][stop]
+
+
+def assembled(stored):
+    """The charts, from their parts: a list inside an entry holds the position of another."""
+    parts = []
+
+    def whole(item):
+        return parts[item[0]] if isinstance(item, list) else item
+
+    for entry in stored:
+        if isinstance(entry, list):
+            parts.append(list(map(whole, entry)))
+        else:
+            parts.append({name: whole(item) for name, item in entry.items()})
+    return parts[-1]
 
 
 def agrees(text, number):

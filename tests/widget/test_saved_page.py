@@ -55,10 +55,7 @@ def test_each_stop_holds_the_audits_numbers(saved, spec):
     for feature, mean in scenario.shifts().set_index("feature")["value"].items():
         assert agrees(page.mean(stop, feature), mean), feature
     assert page.answers["ess"][stop] == pytest.approx(scenario.ess, abs=0.06)
-    drawn = page.answers["distributions"][0]
-    chart, patch = drawn["stops"][stop]
-    bars = drawn["charts"][chart]["panels"][0]["marks"][0]
-    bars = bars | patch["panels"]["0"]["marks"]["0"] if patch else bars
+    bars = page.answers["distributions"][0][stop]["panels"][0]["marks"][0]
     counts, _ = np.histogram(table()[1], np.linspace(0, 1, 21), weights=scenario.weights)
     np.testing.assert_allclose(bars["y1"], counts / counts.sum(), atol=1e-5)
 
@@ -113,7 +110,7 @@ def test_a_rare_level_a_lone_outlier_and_the_rows_view_reveal_no_row(save):
     assert (page.answers["opening"], page.answers["settings"]["view"]) == (None, "influence")
     stop = page.stop("gain", 1.0)
     assert (page.answers["ess"][stop], page.value(stop, "mean")) == (None, None)
-    assert (page.mean(stop, "age"), page.answers["distributions"][0]["stops"][stop]) == ("–", None)
+    assert (page.mean(stop, "age"), page.answers["distributions"][0][stop]) == ("–", None)
     assert page.answers["ess"][page.stop("age", 1.0)] > 5
 
 

@@ -1,6 +1,6 @@
 """The side panel: the indicators before and under a stress, and what else moved."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -141,18 +141,24 @@ class Drift:
         self._sds = np.where(np.array([name in listed for name in names]) & (sds > 0), sds, np.inf)
         self._columns = [table.features[name].column for name in names]
 
-    def largest(self, means: Floats, stressed: Iterable[Any]) -> list[tuple[int, float]]:
-        """Positions in `names`, each with its shift in standard deviations."""
+    def largest(
+        self, means: Floats, stressed: Iterable[Iterable[Any]]
+    ) -> Iterator[list[tuple[int, float]]]:
+        """For each row of `means` and the keys of its stress, positions in `names` and shifts.
+
+        A shift is in standard deviations.
+        """
         shifts = np.nan_to_num((means - self.before) / self._sds)
-        seen = named_columns(self._table, stressed)
-        found: list[tuple[int, float]] = []
-        for at in np.argsort(-np.abs(shifts).round(9), kind="stable").tolist():
-            if len(found) == SHIFTS_LISTED or abs(shifts[at]) < SMALLEST_SHIFT:
-                break
-            if self._columns[at] not in seen:
-                seen.add(self._columns[at])
-                found.append((at, round(float(shifts[at]), 3)))
-        return found
+        orders = np.argsort(-np.abs(shifts).round(9), kind="stable")
+        for row, order, keys in zip(shifts, orders.tolist(), stressed, strict=True):
+            seen, found = named_columns(self._table, keys), list[tuple[int, float]]()
+            for at in order:
+                if len(found) == SHIFTS_LISTED or abs(shift := row.item(at)) < SMALLEST_SHIFT:
+                    break
+                if self._columns[at] not in seen:
+                    seen.add(self._columns[at])
+                    found.append((at, round(shift, 3)))
+            yield found
 
 
 def offered(table: Table, column: str) -> list[str]:

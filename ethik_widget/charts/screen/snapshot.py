@@ -292,7 +292,7 @@ class Snapshot:
             feature_means(study.table, row_weights(self.scenario)),
         )
         drift = Drift(study, names)
-        for at, shift in drift.largest(means, self.state.stress):
+        for at, shift in next(drift.largest(means[None], [self.state.stress])):
             ends = (show_mean(study.sliders[names[at]], m[at]) for m in (drift.before, means))
             shifts.append({"feature": names[at], "text": " → ".join(ends), "shift": shift})
         return shifts

@@ -5,12 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
+from ethik_widget.charts.axes import extent
 from ethik_widget.charts.description import Axis, Band, LegendEntry, Line, Mark, Points
 from ethik_widget.charts.terms import Series, as_numbers, cells, doubt_label, series_of, trouble
+from ethik_widget.memo import cached_property
 from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.stress import formats
 
@@ -35,46 +39,47 @@ class Curve:
     ess: Floats
     status: np.ndarray
 
-    @property
+    @cached_property
     def has_band(self) -> bool:
-        return bool(np.isfinite(self.low).any())
+        return any(map(math.isfinite, self.low.tolist()))
 
-    @property
+    @cached_property
+    def known(self) -> list[int]:
+        """The points that have a value."""
+        return np.isfinite(self.value).nonzero()[0].tolist()
+
+    @cached_property
     def doubtful(self) -> Mask:
         """The points that have a value, and a status that warns against it."""
         return np.isfinite(self.value) & (self.status != "ok")
 
-    @property
+    @cached_property
     def reach(self) -> float:
         """How far the curve moves."""
-        moved = span(self.value)
-        return moved if moved and moved > NOISE * np.nanmax(np.abs(self.value)) else 0.0
+        least, most = extent(self.value)
+        return most - least if most - least > NOISE * max(-least, most) else 0.0
 
     def hover(self, unit: str, value_unit: str, name: str) -> list[str]:
         """Text for each point; `name` is that of the value."""
-        across, down = span(self.target), self.reach or np.inf
-        feature = formats.shorten(self.feature)
-        texts = []
-        columns = (self.tau, self.target, self.value, self.low, self.high, self.ess, self.status)
-        for tau, target, value, low, high, ess, status in zip(
-            *(column.tolist() for column in columns), strict=True
+        stresses = np.array([self.tau, self.target, self.ess], float).tobytes()
+        columns = (column.tolist() for column in (self.value, self.low, self.high, self.status))
+        down, texts = self.reach or np.inf, []
+        for (text, rows), value, low, high, status in zip(
+            _stress_words(self.feature, unit, stresses), *columns, strict=True
         ):
-            text = f"{feature}: {formats.quantity(target, unit, across)} (τ = {formats.tau(tau)})"
             if math.isfinite(value):
                 text += f"\n{name}: {formats.quantity(value, value_unit, down)}"
             if math.isfinite(low):
                 ends = (formats.quantity(end, value_unit, down) for end in (low, high))
                 text += f" ({' to '.join(ends)})"
-            if math.isfinite(ess):
-                text += f"\nEffective rows: {ess:,.0f}"
-            texts.append(text + trouble(status, value))
+            texts.append(text + rows + trouble(status, value))
         return texts
 
     def bands(self, id: str, x: Floats, color: str, opacity: float) -> Iterator[Mark]:
         """Paler where the line is dashed."""
         if not self.has_band:
             return
-        sound, doubtful = _split(self.doubtful)
+        sound, doubtful = ~self.doubtful, _touching(self.doubtful)
         for name, where, strength in (("band", sound, 1.0), ("pale", doubtful, 0.45)):
             low, high = _only(self.low, where), _only(self.high, where)
             if name == "band" or np.isfinite(low).any():
@@ -84,16 +89,17 @@ class Curve:
         self, id: str, x: Floats, color: str, hover: list[str], width: float = 2.0
     ) -> Iterator[Mark]:
         """Dashed where it is less reliable, whatever the cause."""
-        solid, dashed = _split(self.doubtful)
-        yield Line(f"curve:{id}", x, _only(self.value, solid), color, width, hover=hover)
-        if dashed.any():
-            y = _only(self.value, dashed)
+        yield Line(f"curve:{id}", x, _only(self.value, ~self.doubtful), color, width, hover=hover)
+        if np.count_nonzero(self.doubtful):
+            y = _only(self.value, _touching(self.doubtful))
             yield Line(f"doubt:{id}", x, y, color, 0.8 * width, dash="dashed", hover=hover)
 
     def gaps(
         self, id: str, x: Floats, color: str, hover: list[str], axes: tuple[Axis, Axis]
     ) -> Iterator[Mark]:
         """A dotted line along the floor where the line is missing, and a dot for a lone value."""
+        if len(self.known) == len(x) > 1:
+            return
         (left, right), (bottom, top) = (axis.domain for axis in axes)
         known, placed = np.isfinite(self.value), np.isfinite(x)
         if (at := np.flatnonzero(known & ~_beside(known))).size:
@@ -103,7 +109,7 @@ class Curve:
             # On ranks, a point out of reach has no mean; it goes where its τ would put it.
             taus, places = np.r_[-1.1, self.tau[placed], 1.1], np.r_[left, x[placed], right]
             x = np.where(placed, x, np.interp(self.tau, taus, places))
-            floor = np.where(_split(~known)[1], bottom + 0.02 * (top - bottom), np.nan)
+            floor = np.where(_touching(~known), bottom + 0.02 * (top - bottom), np.nan)
             yield Line(f"gap:{id}", x, floor, "muted", dash="dotted", hover=hover)
 
     def at(self, target: float) -> float:
@@ -118,44 +124,58 @@ def read_curves(table: pd.DataFrame | None, indicator: str = "mean") -> list[Cur
     """The table's curves, in its order; `indicator` is for a table that names none."""
     if table is None or table.empty:
         return []
-    numbers = [
-        as_numbers(table[name]) if name in table else np.full(len(table), np.nan)
-        for name in ("tau", "target", "value", "low", "high", "ess")
-    ]
+    numbers = np.array(
+        [
+            as_numbers(table[name]) if name in table else np.full(len(table), np.nan)
+            for name in ("tau", "target", "value", "low", "high", "ess")
+        ]
+    )
     status = np.array(cells(table, "status", "ok"), dtype=object)
     names = (map(str, cells(table, name, indicator)) for name in ("feature", "indicator"))
-    rows: dict[tuple[str, str, Series], list[int]] = {}
-    for row, key in enumerate(zip(*names, series_of(table), strict=True)):
-        rows.setdefault(key, []).append(row)  # type: ignore[arg-type]
-    curves = []
-    for (feature, name, series), positions in rows.items():
-        order = np.array(positions)[np.argsort(numbers[0][positions], kind="stable")]
-        tau, target, value, low, high, ess = (column[order] for column in numbers)
-        curves.append(
-            Curve(feature, name, series, tau, target, value, low, high, ess, status[order])
-        )
-    return curves
+    codes: dict[Any, int] = {}
+    keys = zip(*names, series_of(table), strict=True)
+    owners = [codes.setdefault(key, len(codes)) for key in keys]
+    order, ends = np.lexsort((numbers[0], owners)), np.bincount(owners).cumsum().tolist()
+    numbers, status = numbers.take(order, axis=1), status[order]
+    return [
+        Curve(*key, *numbers[:, start:end], status[start:end])
+        for key, (start, end) in zip(codes, pairwise([0, *ends]), strict=True)
+    ]
 
 
 def trouble_legend(curves: Sequence[Curve]) -> list[LegendEntry]:
     """An entry for the dashes, which names their causes, and one for the gaps."""
     doubts = doubt_label(status for curve in curves for status in curve.status[curve.doubtful])
     entries = [LegendEntry(doubts, "muted", dash="dashed")] if doubts else []
-    return entries + [INFEASIBLE] * any(np.isnan(curve.value).any() for curve in curves)
+    return entries + [INFEASIBLE] * any(len(curve.known) < len(curve.value) for curve in curves)
 
 
 def span(values: Floats) -> float:
-    finite = values[np.isfinite(values)]
-    return float(np.ptp(finite)) if finite.size else 0.0
+    least, most = extent(values)
+    return most - least if most >= least else 0.0
 
 
-def _split(flagged: Mask) -> tuple[Mask, Mask]:
-    """The points of the sound stretches, and of those that touch a flagged point."""
-    return ~flagged, flagged | _beside(flagged)
+@lru_cache(maxsize=512)
+def _stress_words(feature: str, unit: str, stresses: bytes) -> list[tuple[str, str]]:
+    """The first and last lines of each point's hover, which all of a feature's curves share."""
+    taus, targets, sizes = np.frombuffer(stresses).reshape(3, -1)
+    name, across = formats.shorten(feature), span(targets)
+    return [
+        (
+            f"{name}: {formats.quantity(target, unit, across)} (τ = {formats.tau(tau)})",
+            f"\nEffective rows: {ess:,.0f}" if math.isfinite(ess) else "",
+        )
+        for tau, target, ess in zip(taus.tolist(), targets.tolist(), sizes.tolist(), strict=True)
+    ]
+
+
+def _touching(flagged: Mask) -> Mask:
+    """The points of the stretches that touch a flagged point."""
+    return flagged | _beside(flagged)
 
 
 def _beside(chosen: Mask) -> Mask:
-    beside = np.zeros_like(chosen)
+    beside = np.zeros(len(chosen), bool)
     beside[1:] = chosen[:-1]
     beside[:-1] |= chosen[1:]
     return beside

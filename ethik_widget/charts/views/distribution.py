@@ -57,22 +57,24 @@ def distribution_table(
 
 
 def distribution_panels(
-    table: pd.DataFrame, study: Study, stressed: bool, shares: np.ndarray
+    table: pd.DataFrame, study: Study, stressed: bool, shares: np.ndarray, tallest: np.ndarray
 ) -> list[list[Panel]]:
-    """For each row of `shares`, in place of the table's `value`, a panel for each model."""
+    """For each row of `shares`, in place of the table's `value`, a panel for each model.
+
+    A row's axes reach its `tallest`, and the table's baseline.
+    """
     series = series_of(table)
     wanted = ("predicted", "baseline") if "predicted" in table else ("low", "high", "baseline")
-    tallest = np.nanmax(np.r_[0.0, table["baseline"], shares.ravel()])
+    tops = np.fmax(tallest, np.fmax.reduce(table["baseline"].to_numpy(), initial=0.0)).tolist()
     panels: list[list[Panel]] = [[] for _ in shares]
     for one, name in series_names(series)[0].items():
         own = np.array([other == one for other in series])
         fixed = {column: table[column].to_numpy()[own] for column in wanted}
         if "predicted" in fixed:
-            each = [
-                _classes(fixed | {"value": row}, name, tallest, stressed) for row in shares[:, own]
-            ]
+            rows = zip(shares[:, own], tops, strict=True)
+            each = [_classes(fixed | {"value": row}, name, top, stressed) for row, top in rows]
         else:
-            each = _histograms(fixed, shares[:, own], study, one, name, tallest, stressed)
+            each = _histograms(fixed, shares[:, own], study, one, name, tops, stressed)
         for drawn, panel in zip(panels, each, strict=True):
             drawn.append(panel)
     return panels
@@ -82,7 +84,8 @@ def distribution_chart(table: pd.DataFrame, study: Study, scenario: Scenario) ->
     """A panel for each model."""
     names, shared = series_names(series_of(table))
     stressed, by_class = bool(scenario.spec), "predicted" in table
-    (panels,) = distribution_panels(table, study, stressed, table["value"].to_numpy()[None])
+    shares = table["value"].to_numpy()[None]
+    (panels,) = distribution_panels(table, study, stressed, shares, np.fmax.reduce(shares, axis=1))
     legend = []
     if stressed:
         before = LegendEntry(_BEFORE, "muted", "bar", opacity=0.45)
@@ -114,10 +117,10 @@ def _histograms(
     study: Study,
     series: Series,
     name: str,
-    tallest: float,
+    tops: list[float],
     stressed: bool,
 ) -> list[Panel]:
-    """One for each row of `shares`. They share all but their bars' heights and words."""
+    """One for each row of `shares`. They share all but their y axes, and their bars' heights and words."""
     low, high, before = (rows[column] for column in ("low", "high", "baseline"))
     step = np.min(high - low)
     left = np.where(np.isinf(low), high - step, low)
@@ -150,15 +153,19 @@ def _histograms(
     x = value_axis(
         [left[0], right[-1]], unit, f"{title} ({outcome})" if outcome else title, margin=0
     )
-    y = value_axis([tallest], "share", "Share of rows", zero=True, grid=True, count=4)
-    id, panels = f"distribution:{name}", []
-    for after, tallest_bar in zip(shares, np.nan_to_num(shares).argmax(axis=1), strict=True):
-        pairs = zip(openings, after.tolist(), strict=True)
-        hover = [f"{was} → {formats.percent(now)}" for was, now in pairs] if stressed else openings
+    ys = {
+        top: value_axis([top], "share", "Share of rows", zero=True, grid=True, count=4)
+        for top in set(tops)
+    }
+    hovers = np.tile(np.array(openings, object), (len(shares), 1))
+    if stressed:
+        hovers += formats.each(lambda now: f" → {formats.percent(now)}", shares)
+    id, panels, tallest = f"distribution:{name}", [], np.nan_to_num(shares).argmax(axis=1)
+    for after, hover, tallest_bar, top in zip(shares, hovers.tolist(), tallest, tops, strict=True):
         bars = Bars("after", *sides, after, colors, 0.8, hover=hover)
         summary = "The distribution of the predictions. Tallest bar: "
         summary += hover[tallest_bar].replace("\n", ". ")
-        panels.append(Panel(id, x, y, [bars, *marks], name, summary=summary))
+        panels.append(Panel(id, x, ys[top], [bars, *marks], name, summary=summary))
     return panels
 
 

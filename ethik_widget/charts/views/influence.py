@@ -32,6 +32,7 @@ from ethik_widget.charts.views.companions import Companions
 from ethik_widget.charts.views.curve import NOISE, Curve, read_curves, span, trouble_legend
 from ethik_widget.charts.views.markers import Markers
 from ethik_widget.charts.views.scenarios import limit_rules
+from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress import formats
 
 _SHORT_NAME = 22
@@ -157,7 +158,7 @@ class _Drawing:
         ends = np.concatenate([end for curve in curves for end in (curve.low, curve.high)])
         if reach := span(values):
             # A band that blows up on a few rows may leave the panel rather than flatten the curves.
-            sound = np.concatenate([np.tile(curve.status == "ok", 2) for curve in curves])
+            sound = np.concatenate([curve.status for curve in curves for _ in range(2)]) == "ok"
             near = np.clip(ends, np.nanmin(values) - reach / 4, np.nanmax(values) + reach / 4)
             ends = np.where(sound, ends, near)
         name = curves[0].indicator
@@ -182,8 +183,9 @@ class _Drawing:
         named = len(feature) <= _SHORT_NAME or len(self.feature_colors) == 1
         title = terms.feature_title(feature, named=named)
         x = value_axis(targets, terms.unit(feature), title, count=4)
-        marks: list[Mark] = [Rule("mean", "x", mean, opacity=0.35)] if np.isfinite(mean) else []
-        marks += [Rule("later", "x", later, "ink", 1.25, "dotted")] * bool(np.isfinite(later))
+        marks: list[Mark] = [Rule("mean", "x", mean, opacity=0.35)] if math.isfinite(mean) else []
+        if math.isfinite(later):
+            marks.append(Rule("later", "x", later, "ink", 1.25, "dotted"))
         marks += self._marks(curves, (x, y))
         marks += self.markers.marks(curves, [self.color(curve) for curve in curves], by_tau=False)
         subtitle = self.markers.subtitle(feature, span(targets))
@@ -194,9 +196,8 @@ class _Drawing:
         x = tau_axis() if len(self.names) == 1 else tau_axis("τ")
         marks: list[Mark] = [Rule("mean", "x", 0.0, opacity=0.35), *self._marks(curves, (x, y))]
         for curve in curves:
-            known = np.flatnonzero(np.isfinite(curve.value))
-            if curve.feature in self.twins and known.size:
-                ends, colors = known[[0, -1]], [self.color(curve)] * 2
+            if curve.feature in self.twins and curve.known:
+                ends, colors = [curve.known[0], curve.known[-1]], [self.color(curve)] * 2
                 at = curve.tau[ends], curve.value[ends]
                 marks.append(Points(f"ends:{curve.feature}", *at, colors, 7, "square"))
             marks += self.markers.marks([curve], [self.color(curve)], by_tau=True)
@@ -247,17 +248,17 @@ class _Drawing:
     def _summary(self, curves: list[Curve], y: Axis) -> str:
         parts = []
         for curve in curves[:6]:
-            known = np.flatnonzero(np.isfinite(curve.value))
-            if known.size:
-                units = self.terms.indicator_unit(curve.indicator), self.terms.unit(curve.feature)
-                ends = curve.value[known[[0, -1]]], curve.target[known[[0, -1]]]
-                down, across = (
-                    " to ".join(formats.quantity(end, unit, span(pair)) for end in pair)
-                    for pair, unit in zip(ends, units, strict=True)
-                )
+            if known := curve.known:
+                down = _ends(curve.value, known, self.terms.indicator_unit(curve.indicator))
+                across = _ends(curve.target, known, self.terms.unit(curve.feature))
                 who = self.names[curve.series] and f"{self.names[curve.series]}: "
                 parts.append(f"{who}{down} as {curve.feature} goes from {across}")
         return f"{y.title}: {'; '.join(parts) or 'no value can be reached'}."
+
+
+def _ends(values: Floats, known: list[int], unit: str) -> str:
+    ends = values.item(known[0]), values.item(known[-1])
+    return " to ".join([formats.quantity(end, unit, abs(ends[1] - ends[0])) for end in ends])
 
 
 def _columns(panels: int) -> int:

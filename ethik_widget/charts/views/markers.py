@@ -41,7 +41,9 @@ class Markers:
 
     def mean(self, feature: str) -> float:
         if self._scenario is not None and feature not in self._means:
-            self._means[feature] = mean_of(self._scenario, feature)
+            self._means[feature] = (
+                mean_of(self._scenario, feature) if self._spec else self._terms.mean(feature)
+            )
         return self._means.get(feature, np.nan)
 
     def height(self, curve: Curve) -> float:
@@ -70,14 +72,14 @@ class Markers:
         values = [self._value(curve) for curve in shown]
         when = "Under the stress" if self._spec else "With no stress"
         title = self._terms.indicator_title(first.indicator)
-        self._fills.add(self._is_set(feature))
+        self._fills.add(is_set := self._is_set(feature))
         yield Points(
             f"marker:{feature}",
-            np.full(len(shown), self._tau(first) if by_tau else self.mean(feature)),
+            np.array([self._tau(first) if by_tau else self.mean(feature)] * len(shown)),
             np.array([value for value, _ in values]),
             [color for color in colors if color != "muted"],
             size=9 if len(shown) < 4 else 7,
-            filled=self._is_set(feature),
+            filled=is_set,
             hover=[
                 f"{when}\n{formats.shorten(feature)}: {mean}\n"
                 f"{title}: {formats.quantity(value, unit)}{trouble(status, value)}"

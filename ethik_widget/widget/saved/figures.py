@@ -12,7 +12,7 @@ from ethik_widget.analysis.holds import split_holds
 from ethik_widget.analysis.ranking import Rankings
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
-from ethik_widget.charts.description import to_wire
+from ethik_widget.charts.description import Chart
 from ethik_widget.charts.screen.privacy import WITHHELD
 from ethik_widget.charts.screen.state import State
 from ethik_widget.charts.terms import KEYS, series_of
@@ -43,7 +43,7 @@ class Figures(Sources):
             for scenario in filter(None, [rest, scope.opening])
         }
 
-    def draw(self, state: State) -> dict[str, Any]:
+    def draw(self, state: State) -> dict[str, Chart]:
         """The first cards have a chart of their own, so that the rest do not flatten them."""
         scope, cards = self._scope, state.features
         lone = replace(state, hold_others=False, overlay=False)
@@ -52,24 +52,24 @@ class Figures(Sources):
             wanted["overlay"] = replace(lone, overlay=True)
         if 0 < len(cards) < len(scope.features):
             wanted["cards"] = lone
-        charts = {name: self._wire("influence", one, self._rest) for name, one in wanted.items()}
+        charts = {name: self._chart("influence", one, self._rest) for name, one in wanted.items()}
         if cards and scope.opening:
             for name, overlay in {"opening": False, "openingOverlay": True}.items():
-                charts[name] = self._wire(
+                charts[name] = self._chart(
                     "influence", replace(state, overlay=overlay), scope.opening
                 )
         if self._is_ranked(state.study.indicator(state.indicator)):
-            charts["ranking"] = self._wire("ranking", lone, self._rest)
+            charts["ranking"] = self._chart("ranking", lone, self._rest)
         return charts
 
     def _is_ranked(self, indicator: Indicator) -> bool:
         return indicator.is_quick or self._scope.solved == self._scope.features
 
-    def _wire(self, view: str, state: State, scenario: Scenario) -> Any:
+    def _chart(self, view: str, state: State, scenario: Scenario) -> Chart:
         chart = draw_view(state.study, view, self, stress=scenario, **state.options(view)).chart
         # The page moves the markers, so the legend cannot say that they stand for no stress.
         kept = [e for e in chart.legend if scenario.spec or (e.swatch, e.color) != ("point", "ink")]
-        return to_wire(replace(chart, legend=[_GAP if e == INFEASIBLE else e for e in kept]))
+        return replace(chart, legend=[_GAP if e == INFEASIBLE else e for e in kept])
 
     def _shown_values(self, scenario: Scenario) -> tuple[pd.DataFrame, Mask]:
         """Those of all the page's keys, and which of them are withheld."""

@@ -5,7 +5,7 @@ Lists run over the stops in that order. Values are worded here, by the widget's 
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -15,7 +15,7 @@ from ethik_widget.analysis.differences import Difference, changes
 from ethik_widget.analysis.readings import read_solution
 from ethik_widget.analysis.scenario import Scenario, mean_of, row_weights, stress
 from ethik_widget.analysis.sweep import Sweep, sweep_columns
-from ethik_widget.charts.description import to_wire, wire_patch
+from ethik_widget.charts.description import Chart
 from ethik_widget.charts.screen.panel import Drift
 from ethik_widget.charts.screen.privacy import WITHHELD
 from ethik_widget.charts.screen.snapshot import Scene
@@ -26,12 +26,11 @@ from ethik_widget.charts.views.distribution import (
     distribution_table,
 )
 from ethik_widget.charts.views.weights import rests_on
-from ethik_widget.charts.wording import show_change, show_mean, show_value
+from ethik_widget.charts.wording import line_writer, show_change, show_means
 from ethik_widget.indicators.keys import Key
 from ethik_widget.indicators.status import STATUSES
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress import formats
-from ethik_widget.stress.sliders import Slider
 from ethik_widget.widget.saved.paths import TAUS, Paths
 from ethik_widget.widget.saved.scope import Scope
 from ethik_widget.widget.wire import plain
@@ -61,16 +60,14 @@ class Stops:
 
     def wire(self, scene: Scene) -> dict[str, Any]:
         """`scene` has a card for each of the page's features."""
-        means, sliders, group = self._means, self._study.sliders, self._scope.state.group
-        drift = []
-        for name, column in zip(self._scope.features, means.T, strict=True):
-            slider, taus = sliders[name], scene.tau_at(name, column)
-            drift.append(
-                {
-                    "tau": (np.nan_to_num(taus).round(2) + 0.0).tolist(),
-                    "mean": _worded(column, slider),
-                }
-            )
+        means, names, group = self._means, self._scope.features, self._scope.state.group
+        words = show_means([self._study.sliders[name] for name in names], means.T)
+        taus = np.nan_to_num(list(map(scene.tau_at, names, means.T)))
+        hundredths = np.rint(100 * taus).astype(int)
+        drift = [
+            {"hundredths": tau, "mean": mean}
+            for tau, mean in zip(hundredths.tolist(), words.tolist(), strict=True)
+        ]
         return {
             "rows": rests_on(self._study, self.rest, group)[0],
             "ess": plain(self._ess.round(1)),
@@ -80,8 +77,8 @@ class Stops:
             "shifts": self._shifts(means),
         }
 
-    def distributions(self, label: Any) -> dict[str, Any]:
-        """The chart of the predictions at each stop, as a patch on one of a few `charts`."""
+    def distributions(self, label: Any) -> list[Chart | None]:
+        """The chart of the predictions at each stop."""
         study, chosen = self._study, self._scope.state.one_group | {"label": label}
         table = distribution_table(study, self.rest, **chosen)
         bins = distribution_bins(study, **chosen)
@@ -96,29 +93,19 @@ class Stops:
         rest = replace(distribution_chart(table, study, self.rest), caption=())
         moved = replace(distribution_chart(table, study, stressed), caption=())
         # The stops of one slider share their axes.
-        batches = [*np.split(shares[: len(swept)], len(self._scope.features)), shares[-1:]]
-        families = [
-            [
-                replace(moved, panels=panels)
-                for panels in distribution_panels(table, study, True, batch)
-            ]
-            for batch in batches[: None if self._scope.opening else -1]
-        ]
-        families.insert(len(self._scope.features), [rest])
+        tallest = np.fmax.reduce(shares, axis=1)
+        along = tallest[: len(swept)].reshape(-1, len(TAUS))
+        along[:] = np.fmax.reduce(along, axis=1, keepdims=True)
+        drawn = distribution_panels(table, study, True, shares, tallest)
+        charts = [replace(moved, panels=panels) for panels in drawn]
+        charts[len(swept)] = rest
         # A histogram holds the rows of the mean prediction, and is withheld with it.
         keys = self._paths.measures.keys
         own = next((at for at, key in enumerate(keys) if key.group == chosen["group"]), 0)
         hidden = self._paths.columns["status"][..., own].ravel() == WITHHELD
         hidden = np.r_[hidden, [self._paths.hidden_under(s)[own] for s in self._scenarios]]
-        charts: list[Any] = []
-        is_open, stops = iter(self._open & ~hidden), []
-        for family in families:
-            shown = [chart if next(is_open) else None for chart in family]
-            # Only a chart that may be shown is kept whole.
-            first = next(filter(None, shown), None)
-            stops += [chart and [len(charts), wire_patch(chart, first)] for chart in shown]
-            charts.append(to_wire(first))
-        return {"charts": charts, "stops": stops}
+        shown = zip(charts, self._open & ~hidden, strict=True)
+        return [chart if is_shown else None for chart, is_shown in shown]
 
     def _swept(self, columns: Iterable[Any]) -> Floats:
         """The columns' means at each feature's stops."""
@@ -139,12 +126,14 @@ class Stops:
             columns = [np.vstack(pair) for pair in zip(columns, self._read(scenario), strict=True)]
         unseen, moves = self._paths.hidden, self._opening_changes()
         for at in range(len(measures.keys)):
-            before = {"before": formats.UNDEFINED} if unseen[at] else {}
+            write = line_writer(measures, at)
             rows = zip(self._open, *(column[:, at].tolist() for column in columns), strict=True)
             shown = [
-                show_value(measures, at, value, status, (low, high)) | before if is_open else None
+                write(value, status, (low, high)) if is_open else None
                 for is_open, value, low, high, status in rows
             ]
+            for line in filter(None, shown) if unseen[at] else ():
+                line["before"] = formats.UNDEFINED
             if shown[-1] and shown[-1]["status"] != WITHHELD and measures.keys[at] in moves:
                 shown[-1] |= show_change(moves[measures.keys[at]], measures.indicators[at].unit)
             yield shown
@@ -176,20 +165,6 @@ class Stops:
         """At each stop, the features that moved most, one a column, and by how many deviations."""
         names = self._scope.features
         drift = Drift(self._study, names)
-        stressed = [*([name] for name in names for _ in TAUS), [], list(self._scope.state.stress)]
-        return list(map(drift.largest, means, stressed))
-
-
-def _worded(means: Floats, slider: Slider) -> list[str]:
-    """Most stops hardly move a mean, and all that lie between two that read alike read so too."""
-    distinct, places = np.unique(means, return_inverse=True)
-    word = cache(lambda at: show_mean(slider, float(distinct[at])))
-    words = np.empty(len(distinct), object)
-    stretches = [(0, len(distinct) - 1)]
-    while stretches:
-        first, last = stretches.pop()
-        if last - first > 1 and word(first) != word(last):
-            stretches += [(first, (first + last) // 2), ((first + last) // 2, last)]
-        else:
-            words[first:last], words[last] = word(first), word(last)
-    return list(words[places])
+        stressed = [*([name] for name in names for _ in TAUS), []]
+        stressed += [list(self._scope.state.stress)] if self._scope.opening else []
+        return list(drift.largest(means, stressed))

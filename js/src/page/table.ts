@@ -2,6 +2,7 @@
 import type { Chart, Mark, Panel } from "../chart";
 import { markerAt } from "../chart/track";
 import type * as Table from "../table/protocol";
+import { assemble } from "./parts";
 import { type Answers, nearest } from "./stand-in";
 
 type Figure = "all" | "ranking" | "cards" | "overlay" | "opening" | "openingOverlay";
@@ -27,17 +28,22 @@ export interface SavedTable {
     figures: number;
     distributions: number;
   }[];
-  figures: Partial<Record<Figure, Chart | null>>[];
-  /** By class. A stop's chart is one of `charts`, patched. */
-  distributions: { charts: Chart[]; stops: ([chart: number, patch: unknown] | null)[] }[];
+  /** `Charts`, in parts. */
+  charts: object[];
   /** By stop; null where the stop is withheld. */
   ess: (number | null)[];
   kl: number[];
-  /** By feature, then by stop. */
-  drift: { tau: number[]; mean: string[] }[];
+  /** By feature, then by stop: where its slider stands, in hundredths of τ, and its mean. */
+  drift: { hundredths: number[]; mean: string[] }[];
   /** By key, then by stop. */
   values: Table.Value[][];
   shifts: [feature: number, shift: number][][];
+}
+
+interface Charts {
+  figures: Partial<Record<Figure, Chart | null>>[];
+  /** By class, then by stop. */
+  distributions: (Chart | null)[][];
 }
 
 const NO_SUITE = { kept: 0, removed: "", canReport: false, cutOff: null };
@@ -45,16 +51,9 @@ const FREED =
   "The saved stress was removed, since this page has no curve under it for the new card. " +
   "“Back to the saved view” restores it.";
 
-/** Applies what `wire_patch` of charts/description.py gives. */
-function patched<Item>(item: Item, patch: unknown): Item {
-  if (!item || !patch || typeof patch !== "object" || Array.isArray(patch)) return patch as Item;
-  const copy = (Array.isArray(item) ? [...item] : { ...item }) as Record<string, unknown>;
-  for (const [name, part] of Object.entries(patch)) copy[name] = patched(copy[name], part);
-  return copy as Item;
-}
-
 export function tableAnswers(saved: SavedTable): Answers {
   const { cards, taus, opening } = saved;
+  const charts = assemble(saved.charts) as Charts;
   const places = new Map(cards.map(({ feature }, at) => [feature, at]));
   const REST = cards.length * taus.length;
   const OPENING = REST + 1;
@@ -90,8 +89,9 @@ export function tableAnswers(saved: SavedTable): Answers {
       sampled: 0,
       stressed: stop !== REST,
       readings: settings.features.map((feature) => {
-        const { tau, mean } = saved.drift[placeOf(feature)];
-        return { tau: set.get(feature) ?? tau[stop], set: set.has(feature), mean: mean[stop] };
+        const { hundredths, mean } = saved.drift[placeOf(feature)];
+        const tau = set.get(feature) ?? hundredths[stop] / 100;
+        return { tau, set: set.has(feature), mean: mean[stop] };
       }),
       values: values(),
       of: settings.group ?? "",
@@ -113,9 +113,7 @@ export function tableAnswers(saved: SavedTable): Answers {
     const { indicator, label } = saved.settings;
     const isAsSaved = settings.indicator === indicator && settings.label === label;
     const parts = stop === OPENING && isAsSaved ? (opening?.parts ?? []) : [];
-    const { charts, stops } = saved.distributions[variant().distributions];
-    const drawn = stops[stop];
-    const distribution = drawn && patched(charts[drawn[0]], drawn[1]);
+    const distribution = charts.distributions[variant().distributions][stop];
     return { version, more: false, values: values(), distribution, shifts, checks, parts };
   }
 
@@ -132,7 +130,7 @@ export function tableAnswers(saved: SavedTable): Answers {
   }
 
   function view(): Table.View {
-    const figures = saved.figures[variant().figures];
+    const figures = charts.figures[variant().figures];
     const answer = { version, scene: serial, more: false };
     if (settings.view === "ranking") {
       const message = figures.ranking ? undefined : "This ranking needs the notebook.";
