@@ -66,8 +66,8 @@ class Rankings:
         self._spreads = self._chance.spreads(xi.shape, factors)
         self._tests = _tests(study.table, self._features)
 
-    def table(self, keys: list[int], by: str) -> pd.DataFrame:
-        """`ranking`, of the keys at these positions."""
+    def table(self, keys: list[int], by: str, among: Any = True) -> pd.DataFrame:
+        """`ranking` of the keys at these positions; `among` masks the (features, keys) to list."""
         features, ends = self._features, self._found.readings
         named, baseline = [self.measures.keys[k] for k in keys], self.measures.baseline[keys]
         value, status = ends.value[..., keys], ends.status[..., keys]
@@ -77,7 +77,7 @@ class Rankings:
         status = np.where(moves[:, 0] == importance, status[:, 0], status[:, 1])
         columns = [feature.column for feature in features]
         in_group = np.array([key.group is not None for key in named])
-        which, key = _ranked(importance, in_group, columns if by == "column" else None)
+        which, key = _ranked(importance, in_group, among, columns if by == "column" else None)
         return pd.DataFrame(
             {
                 "column": pick(columns, which),
@@ -159,7 +159,9 @@ def _tests(table: Table, features: list[Feature]) -> int:
     return sum(1 if feature.unit == "share" else 2 for feature in features) - pairs // 2
 
 
-def _ranked(importance: Floats, in_group: Mask, columns: list[str] | None) -> tuple[Ints, Ints]:
+def _ranked(
+    importance: Floats, in_group: Mask, among: Any, columns: list[str] | None
+) -> tuple[Ints, Ints]:
     """(feature, key) pairs, the most important first, and the whole sample's before any group's.
 
     With `columns`, only the first of each.
@@ -167,6 +169,7 @@ def _ranked(importance: Floats, in_group: Mask, columns: list[str] | None) -> tu
     relative = importance / (np.nanmax(importance, initial=0) or 1.0)
     # The two levels of a column tie but for rounding, which must not choose between them.
     order = np.lexsort((-relative.round(9).ravel(), np.tile(in_group, len(importance))))
+    order = order[np.broadcast_to(among, importance.shape).ravel()[order]]
     which, key = np.divmod(order, importance.shape[1])
     if columns is not None:
         owners = pd.factorize(np.array(columns, dtype=object))[0]

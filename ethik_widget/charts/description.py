@@ -214,7 +214,7 @@ class Chart:
     caption: Sequence[str] = ()
 
 
-_PLAIN = frozenset([str, int, bool, type(None)])
+PLAIN = frozenset([str, int, bool, type(None)])
 
 
 def to_wire(item: Any, buffers: list[bytes] | None = None) -> Any:
@@ -223,10 +223,12 @@ def to_wire(item: Any, buffers: list[bytes] | None = None) -> Any:
     A raster's arrays are appended to `buffers` and become {"buffer": position}; with no list to
     append to, they become {"base64": text}. Both are row-major and little-endian.
     """
-    if type(item) in _PLAIN:
+    if type(item) in PLAIN:
         return item
+    if isinstance(item, float):
+        return float(item) if math.isfinite(item) else None
     if hasattr(item, "__dataclass_fields__"):
-        return {name: to_wire(getattr(item, name), buffers) for name in item.__dataclass_fields__}
+        return {name: to_wire(part, buffers) for name, part in fields_of(item).items()}
     if isinstance(item, np.ndarray):
         if item.ndim == 1:
             return _numbers(item)
@@ -237,9 +239,12 @@ def to_wire(item: Any, buffers: list[bytes] | None = None) -> Any:
         return {"buffer": len(buffers) - 1}
     if isinstance(item, list | tuple):
         return [part if type(part) is str else to_wire(part, buffers) for part in item]
-    if isinstance(item, np.generic):
-        item = item.item()
-    return None if isinstance(item, float) and not math.isfinite(item) else item
+    return to_wire(item.item()) if isinstance(item, np.generic) else item
+
+
+def fields_of(item: Any) -> dict[str, Any]:
+    # A mark's kind is kept by its class.
+    return vars(item) | {"kind": item.kind} if hasattr(item, "kind") else vars(item)
 
 
 def _numbers(array: Floats) -> list[float | None]:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -146,8 +146,8 @@ def cells(table: pd.DataFrame, name: str, default: Any = None) -> list[Any]:
     """A column as a list, with `default` for whatever is missing."""
     if name not in table:
         return [default] * len(table)
-    column = table[name].array
-    return list(np.where(column.isna(), default, column.to_numpy(dtype=object)))
+    column = np.asarray(table[name].array, dtype=object)
+    return cast(list[Any], np.where(pd.isna(column), default, column).tolist())
 
 
 def series_of(table: pd.DataFrame) -> list[Series]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -137,10 +138,8 @@ def read_curves(table: pd.DataFrame | None, indicator: str = "mean") -> list[Cur
     owners = [codes.setdefault(key, len(codes)) for key in keys]
     order, ends = np.lexsort((numbers[0], owners)), np.bincount(owners).cumsum().tolist()
     numbers, status = numbers.take(order, axis=1), status[order]
-    return [
-        Curve(*key, *numbers[:, start:end], status[start:end])
-        for key, (start, end) in zip(codes, pairwise([0, *ends]), strict=True)
-    ]
+    parts = ([*numbers[:, start:end], status[start:end]] for start, end in pairwise([0, *ends]))
+    return [Curve(*key, *part) for key, part in zip(codes, parts, strict=True)]
 
 
 def trouble_legend(curves: Sequence[Curve]) -> list[LegendEntry]:

@@ -120,7 +120,7 @@ def _histograms(
     tops: list[float],
     stressed: bool,
 ) -> list[Panel]:
-    """One for each row of `shares`. They share all but their y axes, and their bars' heights and words."""
+    """One for each row of `shares`. They share all but their y axes and their bars."""
     low, high, before = (rows[column] for column in ("low", "high", "baseline"))
     step = np.min(high - low)
     left = np.where(np.isinf(low), high - step, low)

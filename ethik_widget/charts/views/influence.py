@@ -108,7 +108,7 @@ def influence_data(
     """All that is drawn, in one table."""
     if baseline is not None:
         curves = curves.assign(baseline=baseline["value"].to_numpy())
-    if (curves["indicator"] == "observed").any():
+    if observed is not None and (curves["indicator"] == "observed").any():
         observed = None
     if dependence is not None:
         drawn = dependence["label"].isna() | dependence["label"].isin(curves["label"])

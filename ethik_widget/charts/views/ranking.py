@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -41,13 +42,13 @@ class _Entry(NamedTuple):
     @property
     def size(self) -> float:
         """The importance, unless it is only rounding."""
-        noise = 1e-12 * np.fmax(abs(self.down), abs(self.up))
+        noise = 1e-12 * max(abs(_or_zero(self.down)), abs(_or_zero(self.up)))
         return 0.0 if self.importance <= noise else self.importance
 
     @property
     def changes(self) -> tuple[float, float]:
         """Pushed down, and pushed up."""
-        down, up = np.nan_to_num([self.down - self.baseline, self.up - self.baseline])
+        down, up = _or_zero(self.down - self.baseline), _or_zero(self.up - self.baseline)
         return (down, up) if self.size else (0.0, 0.0)
 
     @property
@@ -143,7 +144,7 @@ def _labels(
     lane: int, drawn: list[tuple[float, _Entry]], who: dict[Series, str], unit: str
 ) -> Iterator[Text]:
     """Both changes, to the right of all that is drawn."""
-    x = np.array([max(*e.changes, np.nan_to_num(e.chance), 0.0) for _, e in drawn])
+    x = np.array([max(*e.changes, _or_zero(e.chance), 0.0) for _, e in drawn])
     texts = [_text(entry, who[entry.series], unit) for _, entry in drawn]
     yield Text(f"values:{lane}", x, np.array([at for at, _ in drawn]), texts, color="muted")
 
@@ -162,6 +163,10 @@ def _text(entry: _Entry, who: str, unit: str) -> str:
     ends = (formats.difference(end, unit).removesuffix(" pts") for end in sorted(entry.changes))
     size = ", ".join(ends) if entry.size else "0"
     return " · ".join(filter(None, (size, who, _FLAGS.get(entry.status, entry.status))))
+
+
+def _or_zero(value: float) -> float:
+    return value if math.isfinite(value) else 0.0
 
 
 def _in_order(series: Iterable[Series], study: Study) -> list[Series]:

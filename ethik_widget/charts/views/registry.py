@@ -19,6 +19,7 @@ class Views(dict[str, View]):
         self._common = common
         #: The views that the widget offers, each with the question that it answers.
         self.tabs: dict[str, str] = {}
+        self._options: dict[str, list[str]] = {}
         self._applies: dict[str, Callable[[Any], bool]] = {}
 
     def tabs_for(self, subject: Any) -> dict[str, str]:
@@ -29,6 +30,7 @@ class Views(dict[str, View]):
     ) -> Callable[[View], View]:
         def register(view: View) -> View:
             self[name] = view
+            self._options[name] = list(inspect.signature(view).parameters)[1:]
             if tab:
                 self.tabs[name], self._applies[name] = tab, applies
             return view
@@ -55,4 +57,4 @@ class Views(dict[str, View]):
         if not isinstance(name, str) or name not in self:
             hint = "; features go in features=" * ("features" in self._common)
             raise ValueError(f"no view {name!r}; choose from {', '.join(self)}{hint}")
-        return list(inspect.signature(self[name]).parameters)[1:]
+        return self._options[name]

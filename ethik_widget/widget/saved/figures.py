@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from ethik_widget.analysis.study import Study
 from ethik_widget.charts.description import Chart
 from ethik_widget.charts.screen.privacy import WITHHELD
 from ethik_widget.charts.screen.state import State
-from ethik_widget.charts.terms import KEYS, series_of
+from ethik_widget.charts.terms import KEYS
 from ethik_widget.charts.views.curve import INFEASIBLE
 from ethik_widget.charts.views.sources import KL, Sources
 from ethik_widget.charts.views.tables import draw_view
@@ -101,16 +100,10 @@ class Figures(Sources):
 
     def ranking(self, study: Study, indicator: Any, **options: Any) -> Any:
         """Less the rows whose curves are withheld as soon as their slider moves."""
-        rankings = self._rankings
-        table = rankings.table(self._places(indicator, options, rankings.measures), "feature")
         paths, middle = self._paths, len(TAUS) // 2
-        is_open = (paths.columns["status"][:, [middle - 1, middle + 1]] != WITHHELD).all(axis=1)
-        shown = {
-            (name, paths.measures.keys[k][:3])
-            for k in self._places(indicator, options)
-            for name in compress(paths.features, is_open[:, k])
-        }
-        table = table[
-            [row in shown for row in zip(table["feature"], series_of(table), strict=True)]
-        ]
-        return table.drop_duplicates(["column", *KEYS])
+        near = paths.columns["status"][:, [middle - 1, middle + 1]]
+        is_open = (near[..., self._places(indicator, options)] != WITHHELD).all(axis=1)
+        shown = np.zeros((len(study.table.features), is_open.shape[1]), bool)
+        shown[list(map(list(study.table.features).index, paths.features))] = is_open
+        keys = self._places(indicator, options, self._rankings.measures)
+        return self._rankings.table(keys, "column", shown)

@@ -41,9 +41,9 @@ def save_page(answers: dict[str, Any], path: str | os.PathLike[str], title: str 
     except FileNotFoundError:
         raise RuntimeError("the front end is not built: run `npm run build` in js/") from None
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    text = json.dumps(answers, separators=(",", ":"), allow_nan=False, ensure_ascii=False)
+    text = json.dumps(answers, separators=(",", ":"), allow_nan=False, check_circular=False)
     # As base64, no name of the user's can be taken for markup.
-    packed = base64.b64encode(gzip.compress(text.encode(errors="replace"), 4, mtime=0)).decode()
+    packed = base64.b64encode(gzip.compress(text.encode(), 3, mtime=0)).decode()
     heading = html.escape(title or "Model audit")
     page = _PAGE.format(digest=digest, style=style, script=script, answers=packed, title=heading)
     write_whole(path, page.encode(errors="replace"))

@@ -4,39 +4,35 @@ from typing import Any
 
 import numpy as np
 
-from ethik_widget.charts.description import to_wire
-
-_PLAIN = frozenset([str, int, bool, type(None)])
+from ethik_widget.charts.description import PLAIN, fields_of, to_wire
 
 
-class Parts:
-    """`to_wire`, but each list or object is an entry of `stored`, and [its position] stands for it.
+def in_parts(charts: Any) -> list[Any]:
+    """`to_wire` of lists and dicts of charts, as entries: one for each distinct list or object.
 
-    An entry refers only to earlier ones. js/src/page/parts.ts puts them together again.
+    Inside an entry, [i] stands for entry i, an earlier one. The last entry is the whole, which
+    js/src/page/parts.ts puts together again.
     """
+    entries: list[Any] = []
+    places: dict[Any, tuple[int]] = {}
 
-    def __init__(self) -> None:
-        self.stored: list[Any] = []
-        # Each item is kept, so that no other can take its id.
-        self._seen: dict[Any, tuple[list[int], Any]] = {}
+    def store(item: Any) -> Any:
+        if isinstance(item, (float, np.generic)):
+            return to_wire(item)
+        # Equal arrays are one entry, but other parts only if they are the same object.
+        key = (item.dtype.char, item.tobytes()) if isinstance(item, np.ndarray) else id(item)
+        if key not in places:
+            entries.append(entry_of(item))
+            places[key] = (len(entries) - 1,)
+        return places[key]
 
-    def add(self, item: Any) -> Any:
-        """What stands for a chart, for a part of one, or for a list or dict of them."""
-        key = (item.dtype, item.tobytes()) if isinstance(item, np.ndarray) else id(item)
-        if seen := self._seen.get(key):
-            return seen[0]
-        entry: Any
-        if isinstance(item, list | tuple):
-            entry = [part if type(part) in _PLAIN else self.add(part) for part in item]
-        elif isinstance(item, dict):
-            entry = {name: self.add(part) for name, part in item.items()}
-        elif names := getattr(item, "__dataclass_fields__", None):
-            entry = {
-                name: part if type(part := getattr(item, name)) in _PLAIN else self.add(part)
-                for name in names
-            }
-        elif not isinstance(entry := to_wire(item), list):
-            return entry
-        self._seen[key] = (place := [len(self.stored)]), item
-        self.stored.append(entry)
-        return place
+    def entry_of(item: Any) -> Any:
+        if isinstance(item, np.ndarray):
+            return to_wire(item)
+        if isinstance(item, (list, tuple)):
+            return [part if type(part) in PLAIN else store(part) for part in item]
+        named = item if isinstance(item, dict) else fields_of(item)
+        return {name: part if type(part) in PLAIN else store(part) for name, part in named.items()}
+
+    store(charts)
+    return entries

@@ -95,7 +95,9 @@ class Paths:
         named = key_columns(keys, np.tile(np.arange(len(keys)), targets.size))
         flat = {name: self.columns[name].ravel() for name in ("value", "low", "high", "ess", "kl")}
         status = [WORDS.get(status, status) for status in self.columns["status"].flat]
-        return pd.DataFrame(stresses | named | flat | {"status": status})
+        table = pd.DataFrame(stresses | named | flat | {"status": status})
+        # In one block of plain objects, its text is quick to take from and to read.
+        return table.astype(dict.fromkeys(["feature", *named, "status"], object)).copy()
 
 
 def sweep_means(scope: Scope) -> Sweep:

@@ -57,6 +57,7 @@ class Stops:
         means = np.vstack([sweep.means.reshape(-1, len(names)), last])
         self._ess = np.where(self._open, ess, np.nan)
         self._means = np.where(self._open[:, None], means, np.nan)
+        self._last = list(map(self._read, self._scenarios))
 
     def wire(self, scene: Scene) -> dict[str, Any]:
         """`scene` has a card for each of the page's features."""
@@ -121,9 +122,8 @@ class Stops:
         """For each key, its line of the panel at each stop."""
         measures = self._paths.measures
         names = ("value", "low", "high", "status")
-        columns = [self._paths.columns[name].reshape(-1, len(measures.keys)) for name in names]
-        for scenario in self._scenarios:
-            columns = [np.vstack(pair) for pair in zip(columns, self._read(scenario), strict=True)]
+        swept = (self._paths.columns[name].reshape(-1, len(measures.keys)) for name in names)
+        columns = list(map(np.vstack, zip(swept, *self._last, strict=True)))
         unseen, moves = self._paths.hidden, self._opening_changes()
         for at in range(len(measures.keys)):
             write = line_writer(measures, at)
@@ -148,18 +148,17 @@ class Stops:
         return dict(zip(measures.keys, found, strict=True))
 
     def _read(self, scenario: Scenario) -> list[Any]:
-        measures, state = self._paths.measures, self._scope.state
-        read = read_solution(measures, scenario._solution)
-        low, high = np.array(read.low), np.array(read.high)
-        smooth = [one for one in self._scope.indicators if not one.needs_bootstrap]
-        if state.band and smooth:
-            quick = self._study.measures(smooth, **self._scope.selectors)
-            banded = read_solution(quick, scenario._solution, state.band)
-            where = [not one.needs_bootstrap for one in measures.indicators]
-            low[where], high[where] = banded.low, banded.high
+        """Each key's value, the ends of its band, and its status."""
+        scope, indicators = self._scope, self._paths.measures.indicators
+        numbers, codes = np.empty((3, len(indicators))), np.empty(len(indicators), int)
+        for is_slow, band in ((False, scope.state.band), (True, None)):
+            if own := [one for one in scope.indicators if one.needs_bootstrap == is_slow]:
+                measures = self._study.measures(own, **scope.selectors)
+                read = read_solution(measures, scenario._solution, band)
+                where = [one.needs_bootstrap == is_slow for one in indicators]
+                numbers[:, where], codes[where] = (read.value, read.low, read.high), read.status
         thin = self._paths.hidden_under(scenario)
-        numbers = [np.where(thin, np.nan, column) for column in (read.value, low, high)]
-        return [*numbers, np.where(thin, WITHHELD, STATUSES[read.status])]
+        return [*np.where(thin, np.nan, numbers), np.where(thin, WITHHELD, STATUSES[codes])]
 
     def _shifts(self, means: Floats) -> list[list[tuple[int, float]]]:
         """At each stop, the features that moved most, one a column, and by how many deviations."""

@@ -11,7 +11,7 @@ from ethik_widget.charts.screen.snapshot import Scene, Snapshot
 from ethik_widget.inputs.names import text_of
 from ethik_widget.progress import no_op
 from ethik_widget.widget.saved.figures import Figures
-from ethik_widget.widget.saved.parts import Parts
+from ethik_widget.widget.saved.parts import in_parts
 from ethik_widget.widget.saved.paths import TAUS, Paths, lone_paths, sweep_means
 from ethik_widget.widget.saved.scope import SAVED_TABS, Scope, choose_scope, for_readers
 from ethik_widget.widget.saved.stops import Stops
@@ -55,8 +55,7 @@ def table_answers(snapshot: Snapshot) -> dict[str, Any]:
                 "distributions": scope.labels.index(label),
             }
         )
-    parts = Parts()
-    parts.add({"figures": drawn, "distributions": list(map(stops.distributions, scope.labels))})
+    distributions = list(map(stops.distributions, scope.labels))
     return {
         "catalog": _catalog(scope),
         "settings": described["settings"] | {"features": list(state.features), "pair": []},
@@ -64,7 +63,7 @@ def table_answers(snapshot: Snapshot) -> dict[str, Any]:
         "cards": described["cards"],
         "taus": TAUS.tolist(),
         "opening": _opening(scope, snapshot, paths),
-        "charts": parts.stored,
+        "charts": in_parts({"figures": drawn, "distributions": distributions}),
         "variants": variants,
         **stops.wire(whole),
     }
