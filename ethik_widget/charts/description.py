@@ -256,5 +256,5 @@ def _numbers(array: Floats) -> list[float | None]:
     if not 1e-15 < span < 1e15:
         return values
     # A millionth of the span is far below a pixel, and halves the size of a message.
-    scale = 10 ** max(6 - math.floor(math.log10(span)), 0)
+    scale = 10.0 ** max(6 - math.floor(math.log10(span)), 0)
     return [None if value is None else round(value * scale) / scale for value in values]

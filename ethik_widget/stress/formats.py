@@ -164,7 +164,7 @@ def each(word: Callable[[float], str], values: Floats) -> NDArray[np.object_]:
     with np.errstate(all="ignore"):
         power = np.floor(np.log10(np.abs(distinct)))
         rounded = np.round(distinct / 10 ** (power - 2)) + 1e4 * power
-    starts = np.flatnonzero(np.diff(rounded, prepend=np.nan)).tolist()
+        starts = np.flatnonzero(np.diff(rounded, prepend=np.nan)).tolist()
     ordered, words = distinct.tolist(), list[str]()
     for start, end in pairwise([*starts, len(ordered)]):
         first = word(ordered[start])

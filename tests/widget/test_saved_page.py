@@ -1,14 +1,17 @@
 import base64
+import json
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import ethik_widget as ew
+from ethik_widget.charts.description import to_wire
 from ethik_widget.widget.saved import page as writer
 from ethik_widget.widget.saved import scope
+from ethik_widget.widget.saved.parts import in_parts
 from tests.widget.blobs import blobs, box
-from tests.widget.saved_page import SavedPage, agrees
+from tests.widget.saved_page import SavedPage, agrees, assembled
 
 HOSTILE = "</script><b>$x_1$"
 JOINT = {"age": 0.45, "town=north": -0.3}
@@ -76,6 +79,23 @@ def test_it_opens_on_the_joint_stress_with_curves_given_it(saved):
     line = np.fmax.reduce(np.array(parts, dtype=float))
     expected = w.audit.curves("age", given=JOINT)["value"]
     np.testing.assert_allclose(line[5:16], expected[5:16], atol=1e-5)
+
+
+@pytest.mark.parametrize("indicator", ["mean", "tpr", "auc"])
+def test_each_ranking_is_that_of_its_indicator_alone(saved, indicator):
+    w, page = saved
+    stored = page.answers["figures"][page.variant(indicator)["figures"]]["ranking"]
+    alone = to_wire(w.audit.figure("ranking", indicator=indicator).chart)
+    ours, theirs = ([m.get("hover") for m in one["panels"][0]["marks"]] for one in (stored, alone))
+    assert ours == theirs
+
+
+def test_charts_in_parts_read_back_whole_and_hold_a_shared_array_once(saved):
+    charts = [saved[0].audit.figure(features="age", indicator=i).chart for i in ("mean", "tpr")]
+    stored = json.loads(json.dumps(in_parts([*charts, None]), allow_nan=False))
+    assert assembled(stored) == to_wire([*charts, None])
+    (line,) = (mark for mark in charts[0].panels[0].marks if mark.id.startswith("curve"))
+    assert stored.count(to_wire(line.x)) == 1
 
 
 def test_the_same_state_gives_the_same_bytes(tmp_path):

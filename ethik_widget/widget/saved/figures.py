@@ -1,6 +1,6 @@
 """The figures of a page: the widget's own views, drawn from the tables that the page may hold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +18,6 @@ from ethik_widget.charts.terms import KEYS
 from ethik_widget.charts.views.curve import INFEASIBLE
 from ethik_widget.charts.views.sources import KL, Sources
 from ethik_widget.charts.views.tables import draw_view
-from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import keys_of
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.progress import no_op
@@ -33,9 +32,7 @@ class Figures(Sources):
     def __init__(self, scope: Scope, paths: Paths, rest: Scenario) -> None:
         self._scope, self._paths, self._rest = scope, paths, rest
         self._given = opening_paths(scope, paths) if scope.opening else paths
-        study, ranked = scope.state.study, list(filter(self._is_ranked, scope.indicators))
-        measures = study.measures(ranked, **scope.selectors | {"group": scope.state.group})
-        self._rankings = Rankings(study, measures, KL, no_op)
+        self._rankings = dict(_rankings(scope))
         # By whether there is a stress.
         self._values = {
             bool(scenario.spec): self._shown_values(split_holds(scenario)[0])
@@ -57,12 +54,9 @@ class Figures(Sources):
                 charts[name] = self._chart(
                     "influence", replace(state, overlay=overlay), scope.opening
                 )
-        if self._is_ranked(state.study.indicator(state.indicator)):
+        if state.study.indicator(state.indicator).name in self._rankings:
             charts["ranking"] = self._chart("ranking", lone, self._rest)
         return charts
-
-    def _is_ranked(self, indicator: Indicator) -> bool:
-        return indicator.is_quick or self._scope.solved == self._scope.features
 
     def _chart(self, view: str, state: State, scenario: Scenario) -> Chart:
         chart = draw_view(state.study, view, self, stress=scenario, **state.options(view)).chart
@@ -105,5 +99,16 @@ class Figures(Sources):
         is_open = (near[..., self._places(indicator, options)] != WITHHELD).all(axis=1)
         shown = np.zeros((len(study.table.features), is_open.shape[1]), bool)
         shown[list(map(list(study.table.features).index, paths.features))] = is_open
-        keys = self._places(indicator, options, self._rankings.measures)
-        return self._rankings.table(keys, "column", shown)
+        rankings = self._rankings[study.indicator(indicator).name]
+        return rankings.table(self._places(indicator, options, rankings.measures), "column", shown)
+
+
+def _rankings(scope: Scope) -> Iterator[tuple[str, Rankings]]:
+    """By name, for each indicator that is worked out along every feature."""
+    study, selectors = scope.state.study, scope.selectors | {"group": scope.state.group}
+    ranked = [one for one in scope.indicators if one.is_quick or scope.solved == scope.features]
+    # Gaps go apart: beside very many groups, the others would have cruder statuses.
+    for is_gap in (False, True):
+        if own := [one for one in ranked if bool(one.comparison) == is_gap]:
+            rankings = Rankings(study, study.measures(own, **selectors), KL, no_op)
+            yield from ((one.name, rankings) for one in own)
