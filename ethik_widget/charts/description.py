@@ -12,7 +12,7 @@ from __future__ import annotations
 import base64
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, is_dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -214,7 +214,7 @@ class Chart:
     caption: Sequence[str] = ()
 
 
-_PLAIN = frozenset([str, int, bool, type(None)])
+PLAIN = frozenset([str, int, bool, type(None)])
 
 
 def to_wire(item: Any, buffers: list[bytes] | None = None) -> Any:
@@ -223,10 +223,12 @@ def to_wire(item: Any, buffers: list[bytes] | None = None) -> Any:
     A raster's arrays are appended to `buffers` and become {"buffer": position}; with no list to
     append to, they become {"base64": text}. Both are row-major and little-endian.
     """
-    if type(item) in _PLAIN:
+    if type(item) in PLAIN:
         return item
+    if isinstance(item, float):
+        return float(item) if math.isfinite(item) else None
     if hasattr(item, "__dataclass_fields__"):
-        return {name: to_wire(part, buffers) for name, part in _fields(item)}
+        return {name: to_wire(part, buffers) for name, part in fields_of(item).items()}
     if isinstance(item, np.ndarray):
         if item.ndim == 1:
             return _numbers(item)
@@ -237,31 +239,12 @@ def to_wire(item: Any, buffers: list[bytes] | None = None) -> Any:
         return {"buffer": len(buffers) - 1}
     if isinstance(item, list | tuple):
         return [part if type(part) is str else to_wire(part, buffers) for part in item]
-    if isinstance(item, np.generic):
-        item = item.item()
-    return None if isinstance(item, float) and not math.isfinite(item) else item
+    return to_wire(item.item()) if isinstance(item, np.generic) else item
 
 
-def wire_patch(item: Any, like: Any) -> Any:
-    """What turns `to_wire(like)` into `to_wire(item)`, leaving out the parts that they share.
-
-    A dict patches an object's fields, or a list's positions. Anything else replaces.
-    """
-    if is_dataclass(item) and type(item) is type(like):
-        pairs: Any = ((name, part, getattr(like, name)) for name, part in _fields(item))
-    elif type(item) is list and item and _kinds(item) == _kinds(like) and is_dataclass(item[0]):
-        pairs = zip(range(len(item)), item, like, strict=True)
-    else:
-        return to_wire(item)
-    return {name: wire_patch(part, other) for name, part, other in pairs if part is not other}
-
-
-def _fields(item: Any) -> list[tuple[str, Any]]:
-    return [(name, getattr(item, name)) for name in item.__dataclass_fields__]
-
-
-def _kinds(items: Any) -> list[type]:
-    return list(map(type, items))
+def fields_of(item: Any) -> dict[str, Any]:
+    # A mark's kind is kept by its class.
+    return vars(item) | {"kind": item.kind} if hasattr(item, "kind") else vars(item)
 
 
 def _numbers(array: Floats) -> list[float | None]:
@@ -273,5 +256,5 @@ def _numbers(array: Floats) -> list[float | None]:
     if not 1e-15 < span < 1e15:
         return values
     # A millionth of the span is far below a pixel, and halves the size of a message.
-    scale = 10 ** max(6 - math.floor(math.log10(span)), 0)
+    scale = 10.0 ** max(6 - math.floor(math.log10(span)), 0)
     return [None if value is None else round(value * scale) / scale for value in values]

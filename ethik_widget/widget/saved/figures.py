@@ -1,23 +1,27 @@
 """The figures of a page: the widget's own views, drawn from the tables that the page may hold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ethik_widget.analysis.holds import split_holds
+from ethik_widget.analysis.ranking import Rankings
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
-from ethik_widget.charts.description import to_wire
+from ethik_widget.charts.description import Chart
 from ethik_widget.charts.screen.privacy import WITHHELD
 from ethik_widget.charts.screen.state import State
-from ethik_widget.charts.terms import KEYS, series_of
+from ethik_widget.charts.terms import KEYS
 from ethik_widget.charts.views.curve import INFEASIBLE
-from ethik_widget.charts.views.sources import Sources
+from ethik_widget.charts.views.sources import KL, Sources
 from ethik_widget.charts.views.tables import draw_view
+from ethik_widget.indicators.keys import keys_of
+from ethik_widget.indicators.measures import Measures
 from ethik_widget.progress import no_op
+from ethik_widget.solver.arrays import Mask
 from ethik_widget.widget.saved.paths import TAUS, Paths, opening_paths
 from ethik_widget.widget.saved.scope import Scope
 
@@ -28,8 +32,14 @@ class Figures(Sources):
     def __init__(self, scope: Scope, paths: Paths, rest: Scenario) -> None:
         self._scope, self._paths, self._rest = scope, paths, rest
         self._given = opening_paths(scope, paths) if scope.opening else paths
+        self._rankings = dict(_rankings(scope))
+        # By whether there is a stress.
+        self._values = {
+            bool(scenario.spec): self._shown_values(split_holds(scenario)[0])
+            for scenario in filter(None, [rest, scope.opening])
+        }
 
-    def draw(self, state: State) -> dict[str, Any]:
+    def draw(self, state: State) -> dict[str, Chart]:
         """The first cards have a chart of their own, so that the rest do not flatten them."""
         scope, cards = self._scope, state.features
         lone = replace(state, hold_others=False, overlay=False)
@@ -38,53 +48,67 @@ class Figures(Sources):
             wanted["overlay"] = replace(lone, overlay=True)
         if 0 < len(cards) < len(scope.features):
             wanted["cards"] = lone
-        charts = {name: self._wire("influence", one, self._rest) for name, one in wanted.items()}
+        charts = {name: self._chart("influence", one, self._rest) for name, one in wanted.items()}
         if cards and scope.opening:
             for name, overlay in {"opening": False, "openingOverlay": True}.items():
-                charts[name] = self._wire(
+                charts[name] = self._chart(
                     "influence", replace(state, overlay=overlay), scope.opening
                 )
-        if state.study.indicator(state.indicator).is_quick or scope.solved == scope.features:
-            charts["ranking"] = self._wire("ranking", lone, self._rest)
+        if state.study.indicator(state.indicator).name in self._rankings:
+            charts["ranking"] = self._chart("ranking", lone, self._rest)
         return charts
 
-    def _wire(self, view: str, state: State, scenario: Scenario) -> Any:
+    def _chart(self, view: str, state: State, scenario: Scenario) -> Chart:
         chart = draw_view(state.study, view, self, stress=scenario, **state.options(view)).chart
         # The page moves the markers, so the legend cannot say that they stand for no stress.
         kept = [e for e in chart.legend if scenario.spec or (e.swatch, e.color) != ("point", "ink")]
-        return to_wire(replace(chart, legend=[_GAP if e == INFEASIBLE else e for e in kept]))
+        return replace(chart, legend=[_GAP if e == INFEASIBLE else e for e in kept])
 
-    def _places(self, study: Study, indicator: Any, options: dict[str, Any]) -> list[int]:
-        keys = study.measures(indicator, **{part: options[part] for part in KEYS}).keys
-        return [self._paths.measures.keys.index(key) for key in keys]
+    def _shown_values(self, scenario: Scenario) -> tuple[pd.DataFrame, Mask]:
+        """Those of all the page's keys, and which of them are withheld."""
+        values = super().values(scenario, self._scope.indicators, **self._scope.selectors)
+        hidden = self._paths.hidden_under(scenario)
+        values.loc[self._paths.hidden, "baseline"] = np.nan
+        values.loc[hidden, "value"] = np.nan
+        return values, hidden
+
+    def _places(
+        self, indicator: Any, options: dict[str, Any], among: Measures | None = None
+    ) -> list[int]:
+        study, chosen = self._scope.state.study, {part: options[part] for part in KEYS}
+        keys = keys_of(study.sample, study.indicator(indicator), **chosen)
+        return list(map((among or self._paths.measures).keys.index, keys))
 
     def curves(self, study: Study, names: Sequence[str], indicator: Any, **options: Any) -> Any:
         paths = self._given if options.get("given") else self._paths
-        return paths.table(names, self._places(study, indicator, options))
+        return paths.table(names, self._places(indicator, options))
 
     def values(self, scenario: Scenario, indicator: Any, **keys: Any) -> pd.DataFrame:
-        values = super().values(scenario, indicator, **keys)
-        places = self._places(scenario._study, indicator, keys)
-        values.loc[self._paths.hidden[places], "baseline"] = np.nan
-        values.loc[self._paths.hidden_under(scenario)[places], "value"] = np.nan
-        return values
+        values, _ = self._values[bool(scenario.spec)]
+        return values.take(self._places(indicator, keys))
 
     def changes(self, scenario: Scenario, indicator: Any, band: Any, **keys: Any) -> Any:
-        places = self._places(scenario._study, indicator, keys)
-        hidden = self._paths.hidden_under(scenario)[places].any()
-        return [] if hidden else super().changes(scenario, indicator, band, **keys)
+        _, hidden = self._values[bool(scenario.spec)]
+        is_hidden = hidden[self._places(indicator, keys)].any()
+        return [] if is_hidden else super().changes(scenario, indicator, band, **keys)
 
     def ranking(self, study: Study, indicator: Any, **options: Any) -> Any:
         """Less the rows whose curves are withheld as soon as their slider moves."""
-        table = super().ranking(study, indicator, **options | {"by": "feature"}, checkpoint=no_op)
         paths, middle = self._paths, len(TAUS) // 2
-        is_open = (paths.columns["status"][:, [middle - 1, middle + 1]] != WITHHELD).all(axis=1)
-        shown = {
-            (name, paths.measures.keys[k][:3])
-            for k in self._places(study, indicator, options)
-            for name in compress(paths.features, is_open[:, k])
-        }
-        table = table[
-            [row in shown for row in zip(table["feature"], series_of(table), strict=True)]
-        ]
-        return table.drop_duplicates(["column", *KEYS])
+        near = paths.columns["status"][:, [middle - 1, middle + 1]]
+        is_open = (near[..., self._places(indicator, options)] != WITHHELD).all(axis=1)
+        shown = np.zeros((len(study.table.features), is_open.shape[1]), bool)
+        shown[list(map(list(study.table.features).index, paths.features))] = is_open
+        rankings = self._rankings[study.indicator(indicator).name]
+        return rankings.table(self._places(indicator, options, rankings.measures), "column", shown)
+
+
+def _rankings(scope: Scope) -> Iterator[tuple[str, Rankings]]:
+    """By name, for each indicator that is worked out along every feature."""
+    study, selectors = scope.state.study, scope.selectors | {"group": scope.state.group}
+    ranked = [one for one in scope.indicators if one.is_quick or scope.solved == scope.features]
+    # Gaps go apart: beside very many groups, the others would have cruder statuses.
+    for is_gap in (False, True):
+        if own := [one for one in ranked if bool(one.comparison) == is_gap]:
+            rankings = Rankings(study, study.measures(own, **selectors), KL, no_op)
+            yield from ((one.name, rankings) for one in own)

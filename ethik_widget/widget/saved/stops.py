@@ -5,7 +5,7 @@ Lists run over the stops in that order. Values are worded here, by the widget's 
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -14,8 +14,8 @@ import numpy as np
 from ethik_widget.analysis.differences import Difference, changes
 from ethik_widget.analysis.readings import read_solution
 from ethik_widget.analysis.scenario import Scenario, mean_of, row_weights, stress
-from ethik_widget.analysis.sweep import Sweeper, sweep_columns
-from ethik_widget.charts.description import to_wire, wire_patch
+from ethik_widget.analysis.sweep import Sweep, sweep_columns
+from ethik_widget.charts.description import Chart
 from ethik_widget.charts.screen.panel import Drift
 from ethik_widget.charts.screen.privacy import WITHHELD
 from ethik_widget.charts.screen.snapshot import Scene
@@ -26,12 +26,11 @@ from ethik_widget.charts.views.distribution import (
     distribution_table,
 )
 from ethik_widget.charts.views.weights import rests_on
-from ethik_widget.charts.wording import show_change, show_mean, show_value
+from ethik_widget.charts.wording import line_writer, show_change, show_means
 from ethik_widget.indicators.keys import Key
 from ethik_widget.indicators.status import STATUSES
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress import formats
-from ethik_widget.stress.sliders import Slider
 from ethik_widget.widget.saved.paths import TAUS, Paths
 from ethik_widget.widget.saved.scope import Scope
 from ethik_widget.widget.wire import plain
@@ -43,7 +42,7 @@ _MOST_CELLS = 1 << 24
 class Stops:
     """A stop that is withheld, or out of reach, has no ESS and nothing else."""
 
-    def __init__(self, scope: Scope, paths: Paths) -> None:
+    def __init__(self, scope: Scope, paths: Paths, sweep: Sweep) -> None:
         self._scope, self._paths, self._study = scope, paths, scope.state.study
         self.rest = stress(self._study, None)
         self._scenarios = [self.rest, *filter(None, [scope.opening])]
@@ -51,8 +50,6 @@ class Stops:
         kl = np.fmax.reduce(paths.columns["kl"], axis=-1).ravel()
         self._kl = np.r_[kl, [scenario.kl for scenario in self._scenarios]]
         self._open = np.isfinite(self._kl)
-        sweeper = Sweeper(study, study.measures("mean", group=group), watched=names)
-        sweep = sweeper.along(study.table.select(names), TAUS)
         ess = np.r_[
             sweep.rests_on[..., 0].ravel(), [rests_on(study, s, group)[1] for s in self._scenarios]
         ]
@@ -60,19 +57,18 @@ class Stops:
         means = np.vstack([sweep.means.reshape(-1, len(names)), last])
         self._ess = np.where(self._open, ess, np.nan)
         self._means = np.where(self._open[:, None], means, np.nan)
+        self._last = list(map(self._read, self._scenarios))
 
     def wire(self, scene: Scene) -> dict[str, Any]:
         """`scene` has a card for each of the page's features."""
-        means, sliders, group = self._means, self._study.sliders, self._scope.state.group
-        drift = []
-        for name, column in zip(self._scope.features, means.T, strict=True):
-            slider, taus = sliders[name], scene.tau_at(name, column)
-            drift.append(
-                {
-                    "tau": (np.nan_to_num(taus).round(2) + 0.0).tolist(),
-                    "mean": _worded(column, slider),
-                }
-            )
+        means, names, group = self._means, self._scope.features, self._scope.state.group
+        words = show_means([self._study.sliders[name] for name in names], means.T)
+        taus = np.nan_to_num(list(map(scene.tau_at, names, means.T)))
+        hundredths = np.rint(100 * taus).astype(int)
+        drift = [
+            {"hundredths": tau, "mean": mean}
+            for tau, mean in zip(hundredths.tolist(), words.tolist(), strict=True)
+        ]
         return {
             "rows": rests_on(self._study, self.rest, group)[0],
             "ess": plain(self._ess.round(1)),
@@ -82,8 +78,8 @@ class Stops:
             "shifts": self._shifts(means),
         }
 
-    def distributions(self, label: Any) -> dict[str, Any]:
-        """The chart of the predictions at each stop, as a patch on one of a few `charts`."""
+    def distributions(self, label: Any) -> list[Chart | None]:
+        """The chart of the predictions at each stop."""
         study, chosen = self._study, self._scope.state.one_group | {"label": label}
         table = distribution_table(study, self.rest, **chosen)
         bins = distribution_bins(study, **chosen)
@@ -98,29 +94,19 @@ class Stops:
         rest = replace(distribution_chart(table, study, self.rest), caption=())
         moved = replace(distribution_chart(table, study, stressed), caption=())
         # The stops of one slider share their axes.
-        batches = [*np.split(shares[: len(swept)], len(self._scope.features)), shares[-1:]]
-        families = [
-            [
-                replace(moved, panels=panels)
-                for panels in distribution_panels(table, study, True, batch)
-            ]
-            for batch in batches[: None if self._scope.opening else -1]
-        ]
-        families.insert(len(self._scope.features), [rest])
+        tallest = np.fmax.reduce(shares, axis=1)
+        along = tallest[: len(swept)].reshape(-1, len(TAUS))
+        along[:] = np.fmax.reduce(along, axis=1, keepdims=True)
+        drawn = distribution_panels(table, study, True, shares, tallest)
+        charts = [replace(moved, panels=panels) for panels in drawn]
+        charts[len(swept)] = rest
         # A histogram holds the rows of the mean prediction, and is withheld with it.
         keys = self._paths.measures.keys
         own = next((at for at, key in enumerate(keys) if key.group == chosen["group"]), 0)
         hidden = self._paths.columns["status"][..., own].ravel() == WITHHELD
         hidden = np.r_[hidden, [self._paths.hidden_under(s)[own] for s in self._scenarios]]
-        charts: list[Any] = []
-        is_open, stops = iter(self._open & ~hidden), []
-        for family in families:
-            shown = [chart if next(is_open) else None for chart in family]
-            # Only a chart that may be shown is kept whole.
-            first = next(filter(None, shown), None)
-            stops += [chart and [len(charts), wire_patch(chart, first)] for chart in shown]
-            charts.append(to_wire(first))
-        return {"charts": charts, "stops": stops}
+        shown = zip(charts, self._open & ~hidden, strict=True)
+        return [chart if is_shown else None for chart, is_shown in shown]
 
     def _swept(self, columns: Iterable[Any]) -> Floats:
         """The columns' means at each feature's stops."""
@@ -136,17 +122,18 @@ class Stops:
         """For each key, its line of the panel at each stop."""
         measures = self._paths.measures
         names = ("value", "low", "high", "status")
-        columns = [self._paths.columns[name].reshape(-1, len(measures.keys)) for name in names]
-        for scenario in self._scenarios:
-            columns = [np.vstack(pair) for pair in zip(columns, self._read(scenario), strict=True)]
+        swept = (self._paths.columns[name].reshape(-1, len(measures.keys)) for name in names)
+        columns = list(map(np.vstack, zip(swept, *self._last, strict=True)))
         unseen, moves = self._paths.hidden, self._opening_changes()
         for at in range(len(measures.keys)):
-            before = {"before": formats.UNDEFINED} if unseen[at] else {}
+            write = line_writer(measures, at)
             rows = zip(self._open, *(column[:, at].tolist() for column in columns), strict=True)
             shown = [
-                show_value(measures, at, value, status, (low, high)) | before if is_open else None
+                write(value, status, (low, high)) if is_open else None
                 for is_open, value, low, high, status in rows
             ]
+            for line in filter(None, shown) if unseen[at] else ():
+                line["before"] = formats.UNDEFINED
             if shown[-1] and shown[-1]["status"] != WITHHELD and measures.keys[at] in moves:
                 shown[-1] |= show_change(moves[measures.keys[at]], measures.indicators[at].unit)
             yield shown
@@ -161,37 +148,22 @@ class Stops:
         return dict(zip(measures.keys, found, strict=True))
 
     def _read(self, scenario: Scenario) -> list[Any]:
-        measures, state = self._paths.measures, self._scope.state
-        read = read_solution(measures, scenario._solution)
-        low, high = np.array(read.low), np.array(read.high)
-        smooth = [one for one in self._scope.indicators if not one.needs_bootstrap]
-        if state.band and smooth:
-            quick = self._study.measures(smooth, **self._scope.selectors)
-            banded = read_solution(quick, scenario._solution, state.band)
-            where = [not one.needs_bootstrap for one in measures.indicators]
-            low[where], high[where] = banded.low, banded.high
+        """Each key's value, the ends of its band, and its status."""
+        scope, indicators = self._scope, self._paths.measures.indicators
+        numbers, codes = np.empty((3, len(indicators))), np.empty(len(indicators), int)
+        for is_slow, band in ((False, scope.state.band), (True, None)):
+            if own := [one for one in scope.indicators if one.needs_bootstrap == is_slow]:
+                measures = self._study.measures(own, **scope.selectors)
+                read = read_solution(measures, scenario._solution, band)
+                where = [one.needs_bootstrap == is_slow for one in indicators]
+                numbers[:, where], codes[where] = (read.value, read.low, read.high), read.status
         thin = self._paths.hidden_under(scenario)
-        numbers = [np.where(thin, np.nan, column) for column in (read.value, low, high)]
-        return [*numbers, np.where(thin, WITHHELD, STATUSES[read.status])]
+        return [*np.where(thin, np.nan, numbers), np.where(thin, WITHHELD, STATUSES[codes])]
 
     def _shifts(self, means: Floats) -> list[list[tuple[int, float]]]:
         """At each stop, the features that moved most, one a column, and by how many deviations."""
         names = self._scope.features
         drift = Drift(self._study, names)
-        stressed = [*([name] for name in names for _ in TAUS), [], list(self._scope.state.stress)]
-        return list(map(drift.largest, means, stressed))
-
-
-def _worded(means: Floats, slider: Slider) -> list[str]:
-    """Most stops hardly move a mean, and all that lie between two that read alike read so too."""
-    distinct, places = np.unique(means, return_inverse=True)
-    word = cache(lambda at: show_mean(slider, float(distinct[at])))
-    words = np.empty(len(distinct), object)
-    stretches = [(0, len(distinct) - 1)]
-    while stretches:
-        first, last = stretches.pop()
-        if last - first > 1 and word(first) != word(last):
-            stretches += [(first, (first + last) // 2), ((first + last) // 2, last)]
-        else:
-            words[first:last], words[last] = word(first), word(last)
-    return list(words[places])
+        stressed = [*([name] for name in names for _ in TAUS), []]
+        stressed += [list(self._scope.state.stress)] if self._scope.opening else []
+        return list(drift.largest(means, stressed))
