@@ -59,7 +59,7 @@ def read_together(
     columns = [one.column() for one in constraints[0]]
     rows = rows_of(columns, study.sample.weights, measures.columns, measures.supports)
     targets = np.array([[one.target for one in own] for own in constraints])
-    functions = partial(_functions, measures) if band else lambda means: np.empty((0, len(means)))
+    functions = partial(_functions, measures, range(len(measures.keys) if band else 0))
     batch = solve_batch(rows, targets, functions, study.n_jobs, checkpoint)
     if not (plain := np.flatnonzero(batch.is_plain).tolist()):
         return {}
@@ -67,14 +67,13 @@ def read_together(
     return {places[at]: Readings(*(part[i] for part in read)) for i, at in enumerate(plain)}
 
 
-def _functions(measures: Measures, means: Floats) -> Floats:
+def _functions(measures: Measures, keys: range, means: Floats) -> Floats:
     """Each key's gradient; for a gap, its two operands' and their sum's, for their covariance."""
-    gradients = []
-    for k, indicator in enumerate(measures.indicators):
-        own = [operand.influence for operand in measures.linearised(k, means)]
-        own = own or [0 * means] * (2 if indicator.comparison else 1)
-        gradients += [*own, own[0] + own[1]] if indicator.comparison else own
-    return np.nan_to_num(gradients)
+    gradients = [np.empty((len(means), 0, means.shape[1]))]
+    for k in keys:
+        own = measures.linearised_each(k, means)
+        gradients += [own, own.sum(axis=1, keepdims=True)] if own.shape[1] > 1 else [own]
+    return np.nan_to_num(np.hstack(gradients))
 
 
 def _read(measures: Measures, batch: Batch, plain: list[int], level: float | None) -> Readings:

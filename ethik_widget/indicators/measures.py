@@ -203,6 +203,15 @@ class Measures:
             found.append(Operand(values[at], np.nan if sizes is None else sizes[at], slopes))
         return found
 
+    def linearised_each(self, k: int, means: Floats) -> Floats:
+        """The gradients of `linearised` for each row of `means`; 0 where it has no operands."""
+        values, comparison = self._part_values(k, means), self.indicators[k].comparison
+        rows = np.arange(len(means))[:, None]
+        parts = np.stack(comparison.deciding(values), axis=-1) if comparison else 0 * rows
+        is_defined = ((parts >= 0) & np.isfinite(values[rows, parts])).all(axis=1, keepdims=True)
+        slopes = _slopes(partial(self._part_values, k), means).swapaxes(1, 2)[rows, parts]
+        return np.where(is_defined[..., None], slopes, 0.0)
+
     def _deciding_parts(self, k: int, values: Floats) -> list[int]:
         comparison = self.indicators[k].comparison
         parts = [int(at) for at in comparison.deciding(values)] if comparison else [0]
@@ -394,9 +403,9 @@ def _each(scorer: Any, weights: Floats) -> Any:
 
 def _slopes(function: Callable[[Any], Any], at: Floats, along: Ints | None = None) -> Floats:
     """The gradient, or its entries `along` some axes, exact to rounding by the complex step."""
-    along = np.arange(len(at)) if along is None else along
-    sizes = np.abs(at[along])
+    along = np.arange(at.shape[-1]) if along is None else along
+    sizes = np.abs(at[..., along])
     steps = _COMPLEX_STEP * np.where(sizes > 0, np.maximum(sizes, 1e-200), 1.0)
-    nudged: Any = at + np.zeros((len(along), 1), complex)
-    nudged[np.arange(len(along)), along] += 1j * steps
-    return np.asarray(function(nudged).imag / steps)
+    nudged: Any = at[..., None, :] + np.zeros((len(along), 1), complex)
+    nudged[..., np.arange(len(along)), along] += 1j * steps
+    return np.asarray((function(nudged).imag.T / steps.T).T)

@@ -33,8 +33,9 @@ _SAMPLES, _SAMPLE_STEPS, _PASSES = (2_000, 20_000), 25, 5
 _NEAR = 3e-5
 # Residuals and leverages come from the pass before, and may be this far off where rows stand out.
 _FRESH = 2e-3
-# Stale residuals change a band by a part of its width, which matters less the more rows there are.
-_STALE_A_ROW = 1e-8
+# Stale residuals change a band by a small part of its width, and a miss by far more. This much is
+# allowed on a million rows, and less on fewer, where bands are wide and another pass is cheap.
+_STALE = 0.01
 _LEAST_VARIANCE = 1e-6
 
 
@@ -63,7 +64,7 @@ class Batch(NamedTuple):
     unseen: list[Floats]
 
 
-# Given one tilt's means of the terms, the linear functions of them whose effects are wanted.
+# Given each tilt's means of the terms, the linear functions of them whose effects are wanted.
 Functions = Callable[[Floats], Floats]
 
 
@@ -138,7 +139,7 @@ def solve_batch(
             solver.descend(bare._replace(prior=counts), _SAMPLE_STEPS)
         else:
             solver.descend(bare, 1, stride=2)
-        return solver.finish(rows, len(functions(held.terms[:, 0])), functions)
+        return solver.finish(rows, functions(held.terms[:, :1].T).shape[1], functions)
 
 
 def _count(rows: Any) -> int:
@@ -215,7 +216,9 @@ class _Solver:
                 if earlier > 1:
                     # Residuals that are all rounding error never settle, but the tilt does.
                     stale = np.fmin(stale, last_miss[at])
-                done = (miss <= _NEAR) & (stale <= max(_STALE_A_ROW * mass, _NEAR))
+                done = (miss <= _NEAR) & (
+                    np.maximum(stale, 20 * miss) <= _STALE * (mass / 1e6) ** 1.5
+                )
                 done &= ~leans | (np.maximum(stale, leverage * last_miss[at]) <= _FRESH)
                 is_even = heaviest**2 * strain.THIN_LEVEL * self._n_rare_levels * ess[at] <= 0.5
                 is_plain[at] = done & is_even & (leverage <= strain.DOMINANT_LEVERAGE)
@@ -298,9 +301,8 @@ class _Solver:
         (first, second), size = self._pairs, len(self._centre) + 1
         inverse = np.linalg.inv(np.where(is_sound[:, None, None], sums.moments, np.eye(size)))
         residuals = np.zeros((len(means), width, size + means.shape[1]))
-        for t in np.flatnonzero(is_sound).tolist():
-            slopes = functions(means[t])
-            residuals[t] = np.c_[-slopes @ (inverse[t] @ sums.with_terms[t]).T, slopes]
+        slopes, fits = functions(means[is_sound]), (inverse @ sums.with_terms)[is_sound]
+        residuals[is_sound] = np.concatenate([-slopes @ fits.swapaxes(1, 2), slopes], axis=-1)
         return _Regression(inverse[:, first, second] * np.where(first == second, 1, 2), residuals)
 
     def _pass(

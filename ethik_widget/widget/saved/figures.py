@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ethik_widget.analysis.holds import split_holds
 from ethik_widget.analysis.ranking import Rankings
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
@@ -35,7 +34,7 @@ class Figures(Sources):
         self._rankings = dict(_rankings(scope))
         # By whether there is a stress.
         self._values = {
-            bool(scenario.spec): self._shown_values(split_holds(scenario)[0])
+            bool(scenario.spec): self._shown_values(scenario)
             for scenario in filter(None, [rest, scope.opening])
         }
 
