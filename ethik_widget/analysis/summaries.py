@@ -194,7 +194,9 @@ class Features(Variables):
         extent = Extent(slider.floor, slider.lo, slider.centre, slider.hi, slider.ceiling, sd)
         source: Any = self._table.columns[feature.column]
         if not hasattr(source, "codes") or slider.floor == slider.ceiling:
-            return summarise(read, stats, extent, has_missing=feature.has_missing)
+            return summarise(
+                read, stats, extent, has_missing=feature.has_missing, short_tails=slider.short_tails
+            )
         if feature.column not in levels:
             levels[feature.column] = by_level(source.codes, len(source.levels), stats)
         place = source.levels.index(feature.level) if feature.kind == "level" else -1

@@ -41,19 +41,3 @@ def largest_rows(values: Floats, count: int) -> Ints:
     above = np.flatnonzero(candidates > cut)
     above = above[np.argsort(-candidates[above], kind="stable")]
     return rows[np.append(above, np.flatnonzero(candidates == cut)[: count - len(above)])]
-
-
-def smallest(values: Floats, count: int, ordered: int) -> Floats:
-    """The `count` smallest values, of which the last `ordered` are the largest, in order."""
-    sure, band = values[:0], values
-    if len(values) > SHORT:
-        probes, share = probes_of(values), count / len(values)
-        low = probes[-1 - probe_beyond(1 - share, len(probes))]
-        under, within = values < low, values <= probes[probe_beyond(share, len(probes))]
-        if np.count_nonzero(under) + ordered <= count <= np.count_nonzero(within):
-            sure, band = values.take(under.nonzero()[0]), values.take((within ^ under).nonzero()[0])
-    rest = np.partition(band, count - len(sure) - 1)[: count - len(sure)]
-    inner = max(len(rest) - ordered, 0)
-    rest.partition(inner)
-    rest[inner:].sort()
-    return np.append(sure, rest)

@@ -148,21 +148,23 @@ def add_effects(
 
 
 @compiled
-def add_moments(
-    moments: Floats, codes: Ints, within: Floats, first: Floats, second: Floats
-) -> None:
-    """Add Σ channel·withinᵖ by code to `moments` (codes, powers p, two channels).
+def sum_moments(
+    codes: Ints, within: Floats, first: Floats, second: Floats, size: int, powers: int
+) -> Floats:
+    """Σ channel·withinᵖ by code, shape (size, powers p, two channels).
 
-    An empty channel is 1 on every row. A channel that is given twice may be added only once.
+    An empty channel is 1 on every row. A channel that is given twice may be summed only once.
     """
+    moments = np.zeros((size, powers, 2))
     for sums, channel in zip(moments.T, (first, second)[: 2 - (first is second)], strict=False):
         factor = channel if len(channel) else None
-        for power, moment in enumerate(sums):
+        for power in range(powers):
             if power == 1:
                 factor = within.copy() if factor is None else factor * within
             elif power:
                 factor *= within  # type: ignore[operator]
-            moment += np.bincount(codes, factor, len(moment))
+            sums[power] = np.bincount(codes, factor, size)
+    return moments
 
 
 @compiled

@@ -29,7 +29,8 @@ class Slider:
 
     `mean`, `sd`, `minimum` and `maximum` describe the feature's values. `centre`, `lo` and `hi`
     are the targets at τ = 0, −1 and +1, and `floor` and `ceiling` the limits of any target, all in
-    what τ acts on: the values, or their mid-ranks (from 0 to 1) when `ranked`.
+    what τ acts on: the values, or their mid-ranks (from 0 to 1) when `ranked`. `short_tails`
+    is that of their `Spread`.
     """
 
     feature: Feature
@@ -43,6 +44,7 @@ class Slider:
     hi: float
     floor: float
     ceiling: float
+    short_tails: tuple[bool, bool]
 
     @overload
     def target(self, tau: float) -> float: ...
@@ -173,6 +175,7 @@ class Sliders:
             *(own.mean, own.sd, own.low.extreme, own.high.extreme),
             ranked,
             *(moved.mean, lo, hi, moved.low.extreme, moved.high.extreme),
+            moved.short_tails,
         )
 
     def _spread(self, feature: Feature, values: Floats) -> Spread:

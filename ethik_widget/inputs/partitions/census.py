@@ -14,7 +14,6 @@ from dask.dataframe.dispatch import concat
 from ethik_widget.inputs import limits
 from ethik_widget.inputs.partitions.keys import MOST_VALUES, Keys, checksum_of, numbers_of
 from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.selection import smallest
 from ethik_widget.solver.sums import add
 
 Labels = tuple[Any, ...]
@@ -92,7 +91,8 @@ class Counter:
         kept = np.zeros(len(tickets), bool)
         if not len(tickets):
             return np.flatnonzero(kept)
-        kept |= tickets >= -smallest(-tickets, min(self.drawn, len(tickets)), 1)[-1]
+        last = max(len(tickets) - self.drawn, 0)
+        kept |= tickets >= np.partition(tickets, last)[last]
         for label, values in numbers.items():
             kept[_witnesses(values, label in self.roles)] = True
         for own in filter(None, keys.values()):

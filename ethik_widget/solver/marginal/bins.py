@@ -18,7 +18,7 @@ from numpy.polynomial import chebyshev
 from ethik_widget.solver import fast
 from ethik_widget.solver.arrays import Floats, Ints
 from ethik_widget.solver.marginal.statistics import Statistics
-from ethik_widget.solver.sums import add_moments, blocks
+from ethik_widget.solver.sums import blocks, reduce, sum_moments
 
 NODES = 14
 # Long enough that two threads seldom wait for each other at the interpreter's lock.
@@ -27,7 +27,7 @@ MOST_OCTAVES = 60
 # The steepest tilt, in e-folds across the first octave, that a grid is laid out for.
 STEEPEST = 22.0
 GENTLE = 17.0
-ROWS_PER_BIN = 10
+ROWS_PER_BIN = 25
 _MANTISSA_BITS = 52
 _ONES = np.empty(0)
 # Interpolating twice cannot miss by more than this multiple of the function's largest value.
@@ -77,31 +77,31 @@ class Grid:
     ) -> Floats:
         """Masses (channels, nodes). `at_anchor` sums any further rows that lie on the anchor."""
         origin, end = (maximum, minimum) if self.anchor else (minimum, maximum)
-        channels = len(stats.channels)
-        fast.expect(len(values) * channels * (self.degree + 1))
-        # The channels go in pairs, whose moments lie together by bin.
-        pairs = blocks(channels, 2)
-        paired = np.zeros((len(pairs), self.octaves * self.bins, self.degree + 1, 2))
+        channels, powers = len(stats.channels), self.degree + 1
+        fast.expect(len(values) * channels * powers)
         size = math.ceil(len(values) / math.ceil(len(values) / BLOCK))
-        factor = self.length / (end - origin)
+        factor, bins = self.length / (end - origin), self.octaves * self.bins
         # The same buffers for all the blocks: fresh memory costs more than the arithmetic in it.
         all_codes, all_within = np.empty(size, np.int64), np.empty(size)
-        for run in blocks(len(values), size):
+
+        def moments_of(run: slice) -> list[Floats]:
+            """The channels go in pairs, whose moments lie together by bin."""
             block = np.ascontiguousarray(values[run])
             codes, within = all_codes[: len(block)], all_within[: len(block)]
             find_bins(block, origin, factor, self.bins, codes, within)
             own = [_ONES if c is None else np.ascontiguousarray(c[run]) for c in stats.channels]
-            for sums, pair in zip(paired, pairs, strict=True):
-                add_moments(sums, codes, within, own[pair.start], own[pair.stop - 1])
-        moments = paired.transpose(0, 3, 2, 1).reshape(2 * len(pairs), self.degree + 1, -1)
+            pairs = zip(own[::2], [*own, own[-1]][1::2], strict=True)
+            return [sum_moments(codes, within, *pair, bins, powers) for pair in pairs]
+
+        moments = reduce(map(moments_of, blocks(len(values), size)))
+        to_masses = _moments_to_masses(self.bins // self.panels, self.degree)
+        # A product for each panel rather than a large one, which BLAS would spread over threads.
+        masses = np.array([to_masses @ pair.reshape(-1, to_masses.shape[1], 2) for pair in moments])
+        masses = masses.transpose(0, 3, 1, 2).reshape(2 * len(moments), -1)[:channels]
         if at_anchor is not None:
-            moments[:channels, :, 0] += np.outer(at_anchor, (-0.5) ** np.arange(self.degree + 1))
-        by_panel = moments[:channels].reshape(
-            channels, -1, self.octaves, self.panels, self.bins // self.panels
-        )
-        # Many small products rather than a large one, which BLAS would spread over its threads.
-        masses = by_panel @ _moments_to_masses(self.bins // self.panels, self.degree)[:, None]
-        return masses.sum(axis=1).reshape(channels, -1)
+            first_row = to_masses[:, :powers] @ (-0.5) ** np.arange(powers)
+            masses[:, :NODES] += np.outer(at_anchor, first_row)
+        return masses
 
     def error_bounds(
         self, masses: Floats, ends: np.ndarray, rates: Floats, gaps: Floats
@@ -185,10 +185,10 @@ def _power(base: Floats, exponent: int) -> Floats:
 
 @cache
 def _moments_to_masses(bins: int, degree: int) -> Floats:
-    """The linear map from the moments of a panel's bins to its nodes, (degree + 1, bins, NODES)."""
+    """The linear map from the moments of a panel's bins to its nodes, (NODES, bins × powers)."""
     knots = chebyshev.chebpts1(degree + 1) / 2
     to_knots = np.linalg.inv(np.vander(knots, increasing=True))
     places = (np.arange(bins)[:, None] + 0.5 + knots) * (2 / bins) - 1
     to_nodes = np.linalg.inv(chebyshev.chebvander(chebyshev.chebpts1(NODES), NODES - 1))
     lagrange = chebyshev.chebvander(places, NODES - 1) @ to_nodes
-    return np.ascontiguousarray((to_knots @ lagrange).transpose(1, 0, 2))
+    return np.ascontiguousarray((to_knots @ lagrange).reshape(-1, NODES).T)

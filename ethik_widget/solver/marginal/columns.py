@@ -170,10 +170,12 @@ def summarise(
     *,
     has_missing: bool = False,
     values: Floats | None = None,
+    short_tails: tuple[bool, bool] = (False, False),
 ) -> Column:
     """Reduce the values that `read` gives (NaN where missing), keeping none of them.
 
-    A caller that has just read them passes them as `values` too.
+    A caller that has just read them passes them as `values` too. The rows of `short_tails` are
+    never looked for.
     """
 
     def rows() -> MovedRows:
@@ -185,6 +187,8 @@ def summarise(
     rest = stats.weighted_by(np.isnan(values)) if has_missing else None
     values, moved = moved_rows(values, stats, has_missing=has_missing)
     column = Column(extent, by_value(values, moved, extent.minimum, extent.maximum), rows, rest)
+    no_tail = TailRow(0.0, np.ones(len(stats.channels)))
+    column._tails = {end: no_tail for end in (0, 1) if short_tails[end]}
     if column.summary is None:
         column.bin(values, moved)
     return column

@@ -1,4 +1,4 @@
-"""A column's exact mean, spread and tails, without sorting it."""
+"""A column's exact mean, spread and tails, with only its ends sorted."""
 
 import math
 from typing import NamedTuple
@@ -7,7 +7,8 @@ import numpy as np
 
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.fast import compiled
-from ethik_widget.solver.selection import SHORT, probe_beyond, probes_of, smallest
+from ethik_widget.solver.selection import SHORT, probe_beyond, probes_of
+from ethik_widget.solver.strain import LONG_TAIL
 from ethik_widget.solver.sums import blocks
 
 # Long enough that two threads seldom wait for each other at the interpreter's lock.
@@ -22,9 +23,11 @@ class Tail(NamedTuple):
     quantile: float
     mean: float
     extreme: float
+    # The mean excess of the last √n values over the one before them, if it was measured.
+    excess: float = math.inf
 
     def mirrored(self) -> "Tail":
-        return Tail(-self.quantile, -self.mean, -self.extreme)
+        return Tail(-self.quantile, -self.mean, -self.extreme, self.excess)
 
 
 class Spread(NamedTuple):
@@ -35,6 +38,11 @@ class Spread(NamedTuple):
     low: Tail
     high: Tail
     two_valued: bool
+
+    @property
+    def short_tails(self) -> tuple[bool, bool]:
+        """Whether the low tail, and the high one, are known to be too short to strain a tilt."""
+        return self.low.excess < LONG_TAIL * self.sd, self.high.excess < LONG_TAIL * self.sd
 
 
 def spread(values: Floats, weights: Floats | None, alpha: float) -> Spread:
@@ -50,8 +58,10 @@ def spread(values: Floats, weights: Floats | None, alpha: float) -> Spread:
     least, most = low.extreme, high.extreme
     if least == most:
         return Spread(least, 0.0, low, high, False)
-    mean, sd = _moments(values, weights, low.quantile / 2 + high.quantile / 2, most - least)
-    two_valued = all(((part == least) | (part == most)).all() for part in (values[:16], values))
+    mean, sd = _moments(values, weights, low, high)
+    two_valued = len(set(values[:16].tolist())) <= 2 and bool(
+        ((values == least) | (values == most)).all()
+    )
     return Spread(min(max(mean, least), most), sd, low, high, two_valued)
 
 
@@ -94,18 +104,18 @@ def mid_ranks(values: Floats, weights: Floats | None) -> Floats:
     return np.asarray((below - mass / 2) / below[-1])[codes]
 
 
-def _moments(
-    values: Floats, weights: Floats | None, pivot: float, width: float
-) -> tuple[float, float]:
-    """Mean and standard deviation, from deviations about a pivot so that no offset costs digits."""
+def _moments(values: Floats, weights: Floats | None, low: Tail, high: Tail) -> tuple[float, float]:
+    """Mean and standard deviation, about a pivot where an offset would cost digits."""
+    pivot, width = low.quantile / 2 + high.quantile / 2, high.extreme - low.extreme
+    pivot *= abs(pivot) > high.quantile - low.quantile
     # A power of two rescales without rounding, and keeps squares from overflowing or vanishing.
     unit = 1.0 if 1e-100 < width < 1e100 else math.ldexp(0.5, math.frexp(width)[1])
     first = second = 0.0
-    for start in range(0, len(values), BLOCK):
-        deviations = values[start : start + BLOCK] - pivot
+    for run in blocks(len(values), BLOCK):
+        deviations = values[run] - pivot if pivot else values[run]
         if unit != 1.0:
-            deviations /= unit
-        weighted = deviations if weights is None else deviations * weights[start : start + BLOCK]
+            deviations = deviations / unit
+        weighted = deviations if weights is None else deviations * weights[run]
         first += float(weighted.sum())
         second += float(np.einsum("i,i", weighted, deviations))
     total = len(values) if weights is None else float(weights.sum())
@@ -117,10 +127,9 @@ def _plain_tails(values: Floats, alpha: float) -> tuple[Tail, Tail]:
     n = len(values)
     if n == 1:
         return (Tail(*[float(values[0])] * 3),) * 2
-    count = int(alpha * n) + 2
-    ends = _sieve(values, count) if n > SHORT else values
-    # The quantile and the cut are among the three innermost.
-    low, high = (_plain_tail(smallest(side, count, 3), n, alpha) for side in (ends, -ends))
+    count = max(int(alpha * n), math.isqrt(n)) + 2
+    ends = np.sort(_sieve(values, count) if n > SHORT else values)
+    low, high = (_plain_tail(side, n, alpha) for side in (ends[:count], -ends[::-1][:count]))
     return low, high.mirrored()
 
 
@@ -150,13 +159,13 @@ def outside(values: Floats, low: float, high: float) -> Floats:
 
 
 def _plain_tail(least: Floats, n: int, alpha: float) -> Tail:
-    """From the smallest values, two more than α of them, the last three in order."""
-    position = alpha * (n - 1)
-    place, whole = int(position), int(alpha * n)
-    below, above, cut = float(least[place]), float(least[place + 1]), float(least[whole])
-    extreme = float(least.min())
+    """From the smallest of n values, in order."""
+    position, whole, few = alpha * (n - 1), int(alpha * n), math.isqrt(n)
+    place = int(position)
+    extreme, below, above, cut = map(least.item, (0, place, place + 1, whole))
     mean = cut + float((least[:whole] - cut).sum()) / (alpha * n)
-    return Tail(below + (position - place) * (above - below), max(mean, extreme), extreme)
+    excess = float((least[few] - least[:few]).sum()) / few
+    return Tail(below + (position - place) * (above - below), max(mean, extreme), extreme, excess)
 
 
 def weighted_tail(values: Floats, weights: Floats, alpha: float, *, upper: bool) -> Tail:
