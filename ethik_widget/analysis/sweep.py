@@ -218,10 +218,10 @@ class Sweeper:
         tilted = iter(tilted_weights(self._variables, chosen, swept.xi, checkpoint))
         while some := list(islice(tilted, max(_SCORED_CELLS // rows, 1))):
             places, weights = zip(*some, strict=True)
-            for k, scores in measures.score_each(
-                np.array(weights) if some[1:] else weights[0][None]
-            ).items():
-                values[*np.transpose(places), k] = scores
+            stacked = np.array(weights) if some[1:] else weights[0][None]
+            for k, scores in measures.score_each(stacked).items():
+                for place, score in zip(places, scores, strict=True):
+                    values[*place, k] = score
 
     def _at_each_tilt(
         self,
@@ -329,26 +329,27 @@ def tilted_weights(
 
 def tilt_column(values: Floats, base: Floats | None, xis: Floats) -> Iterator[tuple[int, Floats]]:
     """The weights under each ξ that is not 0, by position. Rows with no value keep theirs."""
-    points = np.flatnonzero(np.abs(xis) > 0).tolist()
-    is_moved = ~np.isnan(values) if base is None else ~np.isnan(values) & (base > 0)
-    if not (points and is_moved.any()):
+    points = [point for point, xi in enumerate(xis.tolist()) if abs(xi) > 0]
+    is_still = np.isnan(values) if base is None else np.isnan(values) | (base == 0)
+    still = np.count_nonzero(is_still)
+    if not points or still == len(values):
         return
-    moved: Any = slice(None) if is_moved.all() else np.flatnonzero(is_moved)
+    moved: Any = np.flatnonzero(~is_still) if still else slice(None)
     values, prior = values[moved], None if base is None else base[moved]
     least, most, total = values.min(), values.max(), len(values) if prior is None else prior.sum()
-    distances, codes = values - least, None
-    if most - least < len(values) / 4 and ((whole := distances.astype(np.intp)) == distances).all():
+    codes = None
+    if most - least < len(values) / 4 and (np.floor(values) == values).all():
         # Levels, counts and pixels take few exponentials.
-        distances, codes = np.arange(most - least + 1), whole
+        codes = (values - least if least else values).astype(np.intp)
+        values = least + np.arange(most - least + 1)
     for point in points:
-        away = distances if xis[point] < 0 else most - values if codes is None else distances[::-1]
-        tilted = tilt_to_end(away, abs(xis[point]))
+        tilted = tilt_to_end(values - least if xis[point] < 0 else most - values, abs(xis[point]))
         tilted = tilted if codes is None else tilted.take(codes)
         if prior is not None:
             tilted *= prior
         tilted *= total / tilted.sum()
-        if len(tilted) < len(is_moved):
-            tilted, own = np.ones(len(is_moved)) if base is None else base.copy(), tilted
+        if still:
+            tilted, own = np.ones(len(is_still)) if base is None else base.copy(), tilted
             tilted[moved] = own
         yield point, tilted
 

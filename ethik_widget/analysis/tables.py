@@ -13,19 +13,23 @@ from ethik_widget.indicators.status import STATUSES
 from ethik_widget.inputs.table.table import Table
 from ethik_widget.solver.arrays import Floats, Ints
 
+_TEXT = pd.Series([""]).dtype
 
-def pick(choices: Sequence[Any], positions: Any) -> pd.Series:
+
+def pick(choices: Sequence[Any], positions: Any) -> Any:
     """A column of a few repeated things; text is converted once per choice, not once per row."""
-    dtype = None if all(isinstance(choice, str) for choice in choices) else object
-    converted = pd.Series(list(choices), dtype=dtype)
-    return pd.Series(converted.array.take(np.ravel(positions)), dtype=converted.dtype, copy=False)
+    if all(isinstance(choice, str) for choice in choices):
+        return pd.array(list(choices), dtype=_TEXT).take(np.ravel(positions))
+    # Only in a series does pandas infer no other type for objects.
+    objects = np.fromiter(choices, object).take(np.ravel(positions))
+    return pd.Series(objects, dtype=object, copy=False)
 
 
-def key_columns(keys: Sequence[Key], positions: Ints) -> dict[str, pd.Series]:
+def key_columns(keys: Sequence[Key], positions: Ints) -> dict[str, Any]:
     return {name: pick([key[i] for key in keys], positions) for i, name in enumerate(Key._fields)}
 
 
-def status_column(codes: Any) -> pd.Series:
+def status_column(codes: Any) -> Any:
     return pick(list(STATUSES), codes)
 
 
@@ -55,7 +59,7 @@ def readings_frame(
     return pd.DataFrame(columns, copy=False)
 
 
-def between_column(measures: Measures, readings: Readings) -> dict[str, pd.Series]:
+def between_column(measures: Measures, readings: Readings) -> dict[str, Any]:
     """`between`, the groups that decide each gap, if there is any gap."""
     if not any(indicator.comparison for indicator in measures.indicators):
         return {}
@@ -69,13 +73,15 @@ def in_user_units(
     frame: pd.DataFrame, table: Table, columns: Sequence[str] = ("target",)
 ) -> pd.DataFrame:
     """With dates and durations as such, where the analyses keep seconds."""
-    if "feature2" in frame:
-        frame = _converted(frame, table, ["target2"], "feature2")
-    return _converted(frame, table, columns, "feature")
-
-
-def _converted(frame: pd.DataFrame, table: Table, columns: Sequence[str], by: str) -> pd.DataFrame:
     timed = [name for name, f in table.features.items() if f.unit in ("date", "duration")]
+    if timed and "feature2" in frame:
+        frame = _converted(frame, table, timed, ["target2"], "feature2")
+    return _converted(frame, table, timed, columns, "feature")
+
+
+def _converted(
+    frame: pd.DataFrame, table: Table, timed: list[str], columns: Sequence[str], by: str
+) -> pd.DataFrame:
     rows = {name: (frame[by] == name).to_numpy() for name in timed}
     rows = {name: mask for name, mask in rows.items() if mask.any()}
     for column in columns if rows else ():

@@ -46,12 +46,14 @@ class Auc(RankStatistic):
 
     def __init__(self, rows: ModelRows, kept: Any) -> None:
         super().__init__(rows, kept)
-        is_positive, ranks = self._cells % 2 == 1, self._cells // 2
+        is_positive, ranks = self._cells & 1 == 1, self._cells >> 1
         negatives, self._positives = np.flatnonzero(~is_positive), np.flatnonzero(is_positive)
-        self._negatives = negatives[np.argsort(ranks[negatives], kind="stable")]
+        # With the row in the key there is no tie, and no need for the slower, stable sort.
+        self._negatives = negatives[np.argsort(ranks[negatives] * len(ranks) + negatives)]
         # How many negatives are under each positive, and how many are not over it.
-        ordered, own = ranks[self._negatives], ranks[self._positives]
-        self._places = np.searchsorted(ordered, own), np.searchsorted(ordered, own, "right")
+        tied, own = np.bincount(self._cells, None, self._size)[::2], ranks[self._positives]
+        up_to = np.cumsum(tied)[own]
+        self._places = up_to - tied[own], up_to
 
     def __call__(self, weights: Floats) -> float:
         return float(self.each(weights[None])[0])

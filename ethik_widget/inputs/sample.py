@@ -158,8 +158,10 @@ def _without_empty_rows(
     if not source.arrays:
         return source, parts
     first = next(iter(parts.values()))
-    if first.ranges is not None and not np.isnan(first.ranges).any():
-        return source, parts
+    for ranges in (first.ranges, source.ranges):
+        # A column that has a range has no gap.
+        if ranges and not np.isnan(ranges).all():
+            return source, parts
     empty = np.flatnonzero(first.are_empty())
     for part in (*parts.values(), source):
         empty = empty[part.are_empty(empty)]

@@ -191,7 +191,9 @@ def spread_out(n: int, count: int) -> Ints:
 def tilt_to_end(distances: Floats, rates: Floats | float, prior: Floats | None = None) -> Floats:
     """The weights prior·exp(−rate·distance), for one rate or many, which may be infinite."""
     with np.errstate(over="ignore"):
-        return tilt(distances[None], -np.minimum(rates, STEEPEST_RATE)[..., None], prior)
+        weights = np.multiply.outer(-np.minimum(rates, STEEPEST_RATE), distances)
+    np.exp(weights, out=weights)
+    return weights if prior is None else np.multiply(weights, prior, out=weights)
 
 
 def normalised_tilt(exponents: Floats) -> tuple[Floats, float]:

@@ -75,8 +75,8 @@ def doubts_about_threshold(argument: str, model: Prediction, classes: list[Any])
     if model.threshold is None:
         return
     shown, cut = text_of(model.threshold), as_stored(model.threshold, model.float_type)
-    low, high = model.scores.min(), model.scores.max()
-    if model.ranking and not low <= cut <= high:
+    low, high = (model.scores.min(), model.scores.max()) if model.ranking else (cut, cut)
+    if not low <= cut <= high:
         yield Caution(
             f"The threshold of {argument}, {shown}, lies outside its scores ({low:.4g} to "
             f"{high:.4g}), so every row gets the same decision; give it on the score's own scale."

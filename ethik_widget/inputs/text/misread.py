@@ -122,11 +122,13 @@ def _repeated_header(source: Source) -> str | None:
 
 
 def _no_header(source: Source) -> str | None:
-    names = [name for name in source.labels[:_HEAD] if isinstance(name, str)]
+    names = [name for name in source.labels.tolist()[:_HEAD] if isinstance(name, str)]
     values = [name for name in names if _DATA_LIKE.fullmatch(name)]
+    if not values:
+        return None
     # Wavelengths or thresholds make real names, and they come in order.
     numbers = pd.to_numeric(pd.Series(values, dtype=object), errors="coerce")
-    if not values or (len(values) > 3 and (numbers.is_monotonic_increasing or numbers.hasnans)):
+    if len(values) > 3 and (numbers.is_monotonic_increasing or numbers.hasnans):
         return None
     return (
         f"Columns named {listing(values, 3)} look like a row of data. "
@@ -137,11 +139,11 @@ def _no_header(source: Source) -> str | None:
 def _shifted(source: Source) -> str | None:
     """A separator at the end of each row makes the first column the index, and the last empty."""
     index = source.index
-    is_data = index.name is None and (index.dtype.kind == "f" or not index[:1000].is_unique)
-    if len(source.arrays) < 2 or isinstance(index, pd.RangeIndex) or not is_data:
+    if len(source.arrays) < 2 or isinstance(index, pd.RangeIndex):
         return None
+    is_data = index.name is None and (index.dtype.kind == "f" or not index[:1000].is_unique)
     last = source.arrays[-1]
-    if last.dtype.kind != "f" or not are_blank(last).all():
+    if not is_data or last.dtype.kind != "f" or not are_blank(last).all():
         return None
     return (
         f"The last column, {source.names[-1]!r}, is empty and the index looks like data. "

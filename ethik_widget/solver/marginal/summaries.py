@@ -57,7 +57,7 @@ def _on_lattice(
 ) -> Summary | None:
     """Round the values to a lattice, and check that no two distinct ones meet on it."""
     owners = np.full(size, np.nan)
-    masses = np.zeros((len(stats.channels), size))
+    masses = np.empty(0)
     for start in range(0, len(values), BLOCK):
         block = values[start : start + BLOCK]
         places = block - minimum
@@ -69,7 +69,8 @@ def _on_lattice(
             owners[codes[newcomers]] = block[newcomers]
             if not (owners.take(codes) == block).all():
                 return None
-        masses += stats.by_code(codes, size, start)
+        sums = stats.by_code(codes, size, start)
+        masses = np.add(masses, sums, out=sums) if start else sums
     taken = np.flatnonzero(masses[0])
     if len(taken) > 2 * FEW_VALUES:
         return None

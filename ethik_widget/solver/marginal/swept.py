@@ -52,7 +52,7 @@ def sweep(columns: Sequence[Column], stats: Statistics, targets: Floats) -> Swep
     """Tilt each column's mean to each of its targets (columns, points)."""
     tilts = Tilts(columns, stats, targets)
     totals, still = stats.totals, tilts.still
-    rest = np.array([0 * totals if c.rest is None else c.rest for c in columns])[:, None]
+    rest = _rests(columns, stats)
     moved = totals[0] - rest[..., 0]
     with np.errstate(all="ignore"):
         # The rows that move keep their total weight.
@@ -61,19 +61,30 @@ def sweep(columns: Sequence[Column], stats: Statistics, targets: Floats) -> Swep
         squares = tilts.squares * scale[..., None] ** 2 + rest[..., stats.squares]
         sums[still], squares[still] = totals, totals[stats.squares]
         ess = np.where(squares <= 0, 0.0, sums[..., stats.sizes] ** 2 / squares)
-        drop = np.where(np.isinf(tilts.rates), 0.0, tilts.rates * tilts.gaps)
-        kl = np.maximum(np.log(scale) - drop, 0.0) * (moved / totals[0])
+        kl = _kl(tilts, moved) * (moved / totals[0])
         xi = np.where(tilts.ends, tilts.rates, -tilts.rates) / tilts.widths
         largest = largest_leverages(tilts)
         strain, effects = strains(tilts, largest, scale, squares[..., 0])
         effects *= (moved / totals[0])[..., None, None]
         jump = _larger(scale - 1, scale * np.exp(-tilts.rates) - 1)
-    xi[still] = kl[still] = largest[still] = jump[still] = 0.0
+    xi[still] = largest[still] = jump[still] = 0.0
     means = stats.means(sums)
     whole, supports = ess[..., 0], ess[..., 1:]
     return Swept(
         targets, xi, whole, kl, largest, tilts.feasible, means, supports, strain, effects, jump
     )
+
+
+def _rests(columns: Sequence[Column], stats: Statistics) -> Floats:
+    """The channels' sums over the rows that do not move, (columns, 1, channels)."""
+    none = np.zeros(len(stats.channels))
+    return np.array([none if c.rest is None else c.rest for c in columns])[:, None]
+
+
+def _kl(tilts: Tilts, moved: Floats) -> Floats:
+    """Among the rows that move, whose weight is `moved`."""
+    drop = np.where(np.isinf(tilts.rates), 0.0, tilts.rates * tilts.gaps)
+    return np.where(tilts.still, 0.0, np.maximum(np.log(moved / tilts.sums[..., 0]) - drop, 0.0))
 
 
 def _larger(rise: Floats, fall: Floats) -> Floats:
@@ -83,32 +94,28 @@ def _larger(rise: Floats, fall: Floats) -> Floats:
 def sweep_to_cost(columns: Sequence[Column], stats: Statistics, budget: float) -> Swept:
     """Tilt each column down, then up, until KL reaches the budget or the mean its boundary.
 
-    Newton's method on √KL as a function of the target, which is nearly straight: dKL/dt = ξ.
+    Each step solves KL's quadratic in the target t: dKL/dt = ξ, and d²KL/dt² = 1 / variance.
     """
     minimum, _, mean, _, maximum, sd = np.array([c.extent for c in columns]).T[..., None]
-    total = stats.totals[0]
-    moved = np.array([[1.0 if c.rest is None else 1 - c.rest[0] / total] for c in columns])
-    outer = np.hstack([minimum, maximum])
-    inner = np.hstack([mean, mean])
-    found = sweep(columns, stats, outer.copy())
-    searching = found.kl > budget
-    proposal = mean + [-1, 1] * sd * np.sqrt(2 * budget / moved)
-    for _ in range(COST_STEPS):
-        between = (np.minimum(inner, outer) < proposal) & (proposal < np.maximum(inner, outer))
-        targets = np.where(between, proposal, inner / 2 + outer / 2)
-        searching &= (targets != inner) & (targets != outer)
-        left = np.flatnonzero(searching.any(axis=1))
-        if not len(left):
-            break
-        # A NaN target is infeasible, which costs nothing to find.
-        asked = np.where(searching, targets, np.nan)[left]
-        latest = sweep([columns[c] for c in left.tolist()], stats, asked)
-        for whole, part in zip(found, latest, strict=True):
-            whole[searching] = part[searching[left]]
-        over = found.kl > budget
-        outer = np.where(searching & over, targets, outer)
-        inner = np.where(searching & ~over, targets, inner)
-        searching &= np.abs(found.kl - budget) > 1e-10 * budget + 1e-12
-        with np.errstate(all="ignore"):
-            proposal = targets - 2 * (found.kl - np.sqrt(found.kl * budget)) / (found.xi * moved)
-    return found
+    moved = stats.totals[0] - _rests(columns, stats)[..., 0]
+    allowed, tolerance = np.multiply.outer([budget, 1e-10 * budget + 1e-12], stats.totals[0] / moved)
+    inner, outer = np.hstack([mean, mean]), np.hstack([minimum, maximum])
+    targets, outwards = outer, np.array([-1, 1])
+    with np.errstate(all="ignore"):
+        searching = _kl(Tilts(columns, stats, outer), moved) > allowed
+        proposal = mean + outwards * sd * np.sqrt(2 * allowed)
+        for _ in range(COST_STEPS):
+            between = (np.minimum(inner, outer) < proposal) & (proposal < np.maximum(inner, outer))
+            proposal = np.where(between, proposal, inner / 2 + outer / 2)
+            searching &= (proposal != inner) & (proposal != outer)
+            if not searching.any():
+                break
+            targets = np.where(searching, proposal, targets)
+            # A NaN target is infeasible, which costs nothing to find.
+            tilts = Tilts(columns, stats, np.where(searching, targets, np.nan))
+            spare = allowed - _kl(tilts, moved)
+            inner, outer = np.where(spare >= 0, targets, inner), np.where(spare < 0, targets, outer)
+            searching &= np.abs(spare) > tolerance
+            slope = np.sqrt(np.maximum(tilts.rates**2 + 2 * spare / tilts.variances, 0.0))
+            proposal = targets + outwards * tilts.widths * 2 * spare / (tilts.rates + slope)
+    return sweep(columns, stats, targets)

@@ -97,7 +97,7 @@ class Tilts:
             nodes = side.summary.masses.shape[1]
             most = max(BATCH_CELLS // nodes, 1)
             for first in range(0, len(side.points), most):
-                part = side._replace(points=side.points[first : first + most])
+                part = _Side(side.column, side.end, side.points[first : first + most], side.summary)
                 alike[side.summary.grid or (nodes - 1).bit_length()].append(part)
         for group in alike.values():
             points = max(len(side.points) for side in group)
