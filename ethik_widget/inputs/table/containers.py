@@ -226,7 +226,8 @@ def _copy_matrix(
     lows, highs = np.empty(shape), np.empty(shape)
 
     def copy_bands(bands: np.ndarray) -> None:
-        for band, left in itertools.product(bands.tolist(), range(0, n_columns, width)):
+        # Down each column in turn, while the pages that the system has just cleared are cached.
+        for left, band in itertools.product(range(0, n_columns, width), bands.tolist()):
             top, across = band * height, slice(left, left + width)
             block = own[across, top : top + height]
             block[...] = matrix[top : top + height, across].T
