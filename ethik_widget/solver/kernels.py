@@ -122,6 +122,18 @@ def sum_moments(codes: Any, within: Any, first: Any, second: Any, size: int, pow
     return flat.reshape(size, powers, 2)
 
 
+@_kernel(numba.float64[:, ::1](_GIVEN, _GIVEN, numba.int64))
+def sum_in_lanes(weighted: Any, values: Any, lanes: int) -> Any:
+    sums = np.zeros((2, lanes))
+    first, second = sums[0], sums[1]
+    for start in range(0, len(values), lanes):
+        own, run = weighted[start : start + lanes], values[start : start + lanes]
+        for i in range(len(run)):
+            first[i] += own[i]
+            second[i] += own[i] * run[i]
+    return sums
+
+
 @_kernel(numba.void(_GIVEN_ROWS, _GIVEN, _GIVEN, _GIVEN_ROWS, numba.float64[:, ::1]))
 def fill_products(phi: Any, centre: Any, scale: Any, channels: Any, out: Any) -> None:
     place = size = len(phi) + 1

@@ -13,6 +13,7 @@ from ethik_widget.solver.sums import blocks
 
 # Long enough that two threads seldom wait for each other at the interpreter's lock.
 BLOCK = 1 << 17
+LANES = 512
 # Cumulated weights that differ from α by less than this share of the total reach it.
 ROUNDING = 1e-12
 
@@ -110,17 +111,30 @@ def _moments(values: Floats, weights: Floats | None, low: Tail, high: Tail) -> t
     pivot *= abs(pivot) > high.quantile - low.quantile
     # A power of two rescales without rounding, and keeps squares from overflowing or vanishing.
     unit = 1.0 if 1e-100 < width < 1e100 else math.ldexp(0.5, math.frexp(width)[1])
-    first = second = 0.0
+    sums = np.zeros((2, LANES))
     for run in blocks(len(values), BLOCK):
-        deviations = values[run] - pivot if pivot else values[run]
+        deviations = values[run] - pivot if pivot else np.ascontiguousarray(values[run])
         if unit != 1.0:
             deviations = deviations / unit
         weighted = deviations if weights is None else deviations * weights[run]
-        first += float(weighted.sum())
-        second += float(np.einsum("i,i", weighted, deviations))
+        sums += sum_in_lanes(weighted, deviations, LANES)
+    first, second = sums.sum(axis=1).tolist()
     total = len(values) if weights is None else float(weights.sum())
     shift = first / total
     return pivot + shift * unit, math.sqrt(max(second / total - shift * shift, 0.0)) * unit
+
+
+@compiled
+def sum_in_lanes(weighted: Floats, values: Floats, lanes: int) -> Floats:
+    """Σ weighted and Σ weighted·values, (2, lanes). Row i is added to lane i mod `lanes`.
+
+    A compiled loop can keep that order, so that the two agree to the bit.
+    """
+    sums, over = np.empty((2, lanes)), len(values) % lanes
+    for own, terms in zip(sums, (weighted, weighted * values), strict=True):
+        terms[: len(terms) - over].reshape(-1, lanes).sum(axis=0, out=own)
+        own[:over] += terms[len(terms) - over :]
+    return sums
 
 
 def _plain_tails(values: Floats, alpha: float) -> tuple[Tail, Tail]:
