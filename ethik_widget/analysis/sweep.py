@@ -344,7 +344,7 @@ def tilt_column(values: Floats, base: Floats | None, xis: Floats) -> Iterator[tu
         values = least + np.arange(most - least + 1)
     for point in points:
         tilted = tilt_to_end(values - least if xis[point] < 0 else most - values, abs(xis[point]))
-        tilted = tilted if codes is None else tilted.take(codes)
+        tilted = tilted if codes is None else tilted[codes]
         if prior is not None:
             tilted *= prior
         tilted *= total / tilted.sum()

@@ -13,7 +13,8 @@ from ethik_widget.indicators.status import STATUSES
 from ethik_widget.inputs.table.table import Table
 from ethik_widget.solver.arrays import Floats, Ints
 
-_TEXT = pd.Series([""]).dtype
+# Objects before pandas 3.
+_TEXT: Any = pd.Series([""]).dtype
 
 
 def pick(choices: Sequence[Any], positions: Any) -> Any:

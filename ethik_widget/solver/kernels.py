@@ -5,7 +5,6 @@ from typing import Any
 
 import numba
 import numpy as np
-from llvmlite import ir
 
 _MATRIX, _VECTOR = "float64[:, ::1]", "float64[::1]"
 _GIVEN = numba.types.Array(numba.float64, 1, "C", readonly=True)
@@ -92,32 +91,17 @@ def find_bins(
         within[i] = np.int64(bits & mask | exponent).view(np.float64) - middle
 
 
-@numba.extending.intrinsic
-def _add_pair(_: Any, array: Any, at: Any, first: Any, second: Any) -> Any:
-    """array[at : at + 2] += (first, second) in one instruction, which Numba does not find."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        kind = ir.VectorType(ir.DoubleType(), 2)
-        pair = kind(None)
-        for lane in (0, 1):
-            pair = builder.insert_element(pair, values[2 + lane], ir.IntType(32)(lane))
-        start = context.make_array(signature.args[0])(context, builder, values[0]).data
-        place = builder.bitcast(builder.gep(start, [values[1]]), kind.as_pointer())
-        builder.store(builder.fadd(builder.load(place, align=8), pair), place, align=8)
-
-    return numba.void(array, at, first, second), build
-
-
 @_kernel(numba.float64[:, :, ::1](_CODES, _GIVEN, _GIVEN, _GIVEN, numba.int64, numba.int64))
 def sum_moments(codes: Any, within: Any, first: Any, second: Any, size: int, powers: int) -> Any:
-    flat = np.zeros(size * powers * 2)
+    flat, stride = np.zeros(size * powers * 2), np.uint64(2 * powers)
     for i in range(len(codes)):
         a, b = first[i] if len(first) else 1.0, second[i] if len(second) else 1.0
-        at, x = codes[i] * 2 * powers, within[i]
+        at, x = np.uint64(codes[i]) * stride, within[i]
         # A loop of a fixed length is unrolled.
         for power in range(_MOST_POWERS):
             if power < powers:
-                _add_pair(flat, at + 2 * power, a, b)
+                flat[at + np.uint64(2 * power)] += a
+                flat[at + np.uint64(2 * power + 1)] += b
                 a, b = a * x, b * x
     return flat.reshape(size, powers, 2)
 

@@ -175,9 +175,9 @@ def areas(weights: Floats, negatives: Ints, positives: Ints, under: Ints, up_to:
     """
     found, reached = np.full(len(weights), np.nan), np.zeros(len(negatives) + 1)
     for at, own in enumerate(weights):
-        np.cumsum(own.take(negatives), out=reached[1:])
-        if reached[-1] and (total := (positive := own.take(positives)).sum()):
-            wins = (reached.take(under) + reached.take(up_to)) / reached[-1]
+        np.cumsum(own[negatives], out=reached[1:])
+        if reached[-1] and (total := (positive := own[positives]).sum()):
+            wins = (reached[under] + reached[up_to]) / reached[-1]
             found[at] = wins @ positive / total / 2
     return found
 

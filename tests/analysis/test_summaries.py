@@ -9,9 +9,11 @@ from scipy.stats import rankdata
 from ethik_widget.analysis import summaries
 from ethik_widget.analysis.summaries import Budget, Features, Summaries, Targets
 from ethik_widget.inputs.table.reading import read_table
+from ethik_widget.solver import fast
 from ethik_widget.solver.marginal import columns as columns_module
 from ethik_widget.solver.marginal import tilts
 from ethik_widget.solver.marginal.bins import Grid
+from ethik_widget.solver.marginal.quantiles import Spread
 from ethik_widget.stress.sliders import Sliders
 
 TAUS = np.array([-1, -0.9, -0.35, 0, 0.05, 0.6, 1])
@@ -236,6 +238,33 @@ def test_a_drag_reads_no_row(monkeypatch, weighted):
         patch.setattr(case.sliders, "stressed_values", None)
         swept = kept.solve(case.features, np.array([-0.85, 0.3]))
     case.check(swept)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("n", [300, 220_001])
+def test_compiled_passes_change_no_number(monkeypatch, n, weighted):
+    pytest.importorskip("numba")
+    rng = np.random.default_rng(0)
+    shapes = "normal", "shifted", "vast", "zero-inflated", "cauchy", "missing"
+    frame = {name: SHAPES[name](rng, n) for name in shapes}
+    weights = some_weights(n) if weighted else None
+    assert fast.load()
+    compiled = Case(frame, weights).solve(Budget(0.2))
+    monkeypatch.setattr(fast, "_kernels", None)
+    for one, other in zip(compiled, Case(frame, weights).solve(Budget(0.2)), strict=True):
+        np.testing.assert_array_equal(one, other)
+
+
+def test_passing_over_short_tails_changes_no_strain(monkeypatch):
+    rng = np.random.default_rng(0)
+    frame = {name: make(rng, 2000) for name, make in SHAPES.items()}
+    case = Case(frame)
+    assert case.sliders["normal"].short_tails == (True, True)
+    assert case.sliders["exponential"].short_tails == (True, False)
+    passed_over = case.solve(TAUS).strain
+    assert passed_over[..., 2].any()
+    monkeypatch.setattr(Spread, "short_tails", (False, False))
+    np.testing.assert_array_equal(passed_over, Case(frame).solve(TAUS).strain)
 
 
 def test_a_sweep_needs_no_columns_no_supports_and_no_features():

@@ -67,6 +67,13 @@ class Grid:
         nodes = self._centres[:, None] + self._half_widths[:, None] * chebyshev.chebpts1(NODES)
         return self._from_both_ends(nodes.ravel())
 
+    @cached_property
+    def _panels(self) -> tuple[Floats, Floats, Floats]:
+        """As shares of the range: centres from both ends, half-widths, and a row's rounding."""
+        rounding = 4 * _EPSILON * (self._centres + self._half_widths + 1)
+        centres = self._from_both_ends(self._centres)
+        return centres, self._half_widths / self.length, rounding / self.length
+
     def masses(
         self,
         values: Floats,
@@ -112,9 +119,8 @@ class Grid:
         which end each side is measured from. Returns bounds on the error in each channel's sum,
         (sides, points, channels), and in channel 0's sum of (distance − gap), (sides, points).
         """
-        centres = self._from_both_ends(self._centres)[ends][:, None, :]
-        half = self._half_widths / self.length
-        rate = rates[..., None]
+        centres, half, rounding = self._panels
+        centres, rate = centres[ends, None], rates[..., None]
         # Interpolation at k Chebyshev nodes misses by at most 2 (h/2)ᵏ max|f⁽ᵏ⁾| / k!.
         order = self.degree + 1
         reach = rate * (half / 2)
@@ -126,7 +132,6 @@ class Grid:
         missed = peak * (in_bin + in_panel)
         slope = peak * (order * in_bin + NODES * in_panel) / np.maximum(rate, 1e-300)
         # Mapping the rows onto the grid rounds them too.
-        rounding = 4 * _EPSILON * ((self._centres + self._half_widths + 1) / self.length)
         moment = missed * (np.abs(centres - gaps[..., None]) + half) + slope + peak * rounding
         by_panel = panel_masses.transpose(0, 2, 1)
         return missed @ by_panel, (moment @ by_panel[..., :1])[..., 0]

@@ -55,6 +55,7 @@ class Column:
 
     `rows()` gives the values and statistics of the rows that a tilt moves, and `rest` the channels'
     sums over the others, where the feature is missing. A constant column has no `summary`.
+    A tail that is known to be short strains no tilt, and counts as none.
     """
 
     def __init__(
@@ -63,11 +64,13 @@ class Column:
         summary: Summary | None,
         rows: Callable[[], MovedRows],
         rest: Floats | None = None,
+        short_tails: tuple[bool, bool] = (False, False),
     ) -> None:
         self.extent = extent
         self.summary = summary
         self.rows = rows
         self.rest = rest
+        self._short_tails = short_tails
         self._faces: dict[int, Floats] = {}
         self._finer: dict[Grid, Summary] = {}
         self._suspects: Suspects | None = None
@@ -137,10 +140,12 @@ class Column:
     def tail(self, end: int) -> TailRow:
         """The tail at the minimum (0) or the maximum (1), found once."""
         if end not in self._tails:
-            values, stats = self.rows()
-            found = TailRow(0.0, np.ones(len(stats.channels)))
-            if tail := upper_tail(values if end else -values):
-                found = TailRow(tail.excess, stats.take(tail.rows).totals / len(tail.rows))
+            assert self.summary is not None, "a constant column has no tail"
+            found = TailRow(0.0, np.ones(len(self.summary.masses)))
+            if not self._short_tails[end]:
+                values, stats = self.rows()
+                if tail := upper_tail(values if end else -values):
+                    found = TailRow(tail.excess, stats.take(tail.rows).totals / len(tail.rows))
             self._tails[end] = found
         return self._tails[end]
 
@@ -174,8 +179,7 @@ def summarise(
 ) -> Column:
     """Reduce the values that `read` gives (NaN where missing), keeping none of them.
 
-    A caller that has just read them passes them as `values` too. The rows of `short_tails` are
-    never looked for.
+    A caller that has just read them passes them as `values` too.
     """
 
     def rows() -> MovedRows:
@@ -186,9 +190,8 @@ def summarise(
     values = read() if values is None else values
     rest = stats.weighted_by(np.isnan(values)) if has_missing else None
     values, moved = moved_rows(values, stats, has_missing=has_missing)
-    column = Column(extent, by_value(values, moved, extent.minimum, extent.maximum), rows, rest)
-    no_tail = TailRow(0.0, np.ones(len(stats.channels)))
-    column._tails = {end: no_tail for end in (0, 1) if short_tails[end]}
+    summary = by_value(values, moved, extent.minimum, extent.maximum)
+    column = Column(extent, summary, rows, rest, short_tails)
     if column.summary is None:
         column.bin(values, moved)
     return column

@@ -41,9 +41,9 @@ def by_value(values: Floats, stats: Statistics, minimum: float, maximum: float) 
         return of_values(distinct, stats.by_code(codes, len(distinct)))
     probes = np.sort(values[:: max(n // PROBES, 1)])
     steps = probes[1:] - probes[:-1]
-    steps = steps[steps > 0]
-    if len(steps) >= FEW_VALUES:
+    if np.count_nonzero(steps) >= FEW_VALUES:
         return None
+    steps = steps[steps > 0]
     step = float(steps.min()) if len(steps) else maximum - minimum
     if step > 1 and step.is_integer():
         step = 1.0 if maximum - minimum < LONGEST_LATTICE else step
@@ -64,10 +64,10 @@ def _on_lattice(
         places /= step
         places += 0.5
         codes = places.astype(np.intp)
-        if start == 0 or not (owners.take(codes) == block).all():
-            newcomers = np.isnan(owners.take(codes)) if start else slice(None)
+        if start == 0 or not (owners[codes] == block).all():
+            newcomers = np.isnan(owners[codes]) if start else slice(None)
             owners[codes[newcomers]] = block[newcomers]
-            if not (owners.take(codes) == block).all():
+            if not (owners[codes] == block).all():
                 return None
         sums = stats.by_code(codes, size, start)
         masses = np.add(masses, sums, out=sums) if start else sums

@@ -98,7 +98,9 @@ def sweep_to_cost(columns: Sequence[Column], stats: Statistics, budget: float) -
     """
     minimum, _, mean, _, maximum, sd = np.array([c.extent for c in columns]).T[..., None]
     moved = stats.totals[0] - _rests(columns, stats)[..., 0]
-    allowed, tolerance = np.multiply.outer([budget, 1e-10 * budget + 1e-12], stats.totals[0] / moved)
+    allowed, tolerance = np.multiply.outer(
+        [budget, 1e-10 * budget + 1e-12], stats.totals[0] / moved
+    )
     inner, outer = np.hstack([mean, mean]), np.hstack([minimum, maximum])
     targets, outwards = outer, np.array([-1, 1])
     with np.errstate(all="ignore"):
