@@ -98,11 +98,9 @@ def find_bins(
         within[i] = np.int64(bits & mask | exponent).view(np.float64) - middle
 
 
-@_kernel(numba.void(numba.float64[:, :, ::1], _CODES, numba.float64[::1], _GIVEN, _GIVEN))
-def add_moments(moments: Any, codes: Any, within: Any, first: Any, second: Any) -> None:
-    # Summed apart and then added, as NumPy does it, so that the two agree to the bit.
-    whole, powers = moments.ravel(), moments.shape[1]
-    flat, stride = np.zeros(len(whole)), np.uint64(2 * powers)
+@_kernel(numba.float64[:, :, ::1](_CODES, _GIVEN, _GIVEN, _GIVEN, numba.int64, numba.int64))
+def sum_moments(codes: Any, within: Any, first: Any, second: Any, size: int, powers: int) -> Any:
+    flat, stride = np.zeros(size * powers * 2), np.uint64(2 * powers)
     for i in range(len(codes)):
         a, b = first[i] if len(first) else 1.0, second[i] if len(second) else 1.0
         at, x = np.uint64(codes[i]) * stride, within[i]
@@ -112,8 +110,19 @@ def add_moments(moments: Any, codes: Any, within: Any, first: Any, second: Any) 
                 flat[at + np.uint64(2 * power)] += a
                 flat[at + np.uint64(2 * power + 1)] += b
                 a, b = a * x, b * x
-    for i in range(len(whole)):
-        whole[i] += flat[i]
+    return flat.reshape(size, powers, 2)
+
+
+@_kernel(numba.float64[:, ::1](_GIVEN, _GIVEN, numba.int64))
+def sum_in_lanes(weighted: Any, values: Any, lanes: int) -> Any:
+    sums = np.zeros((2, lanes))
+    first, second = sums[0], sums[1]
+    for start in range(0, len(values), lanes):
+        own, run = weighted[start : start + lanes], values[start : start + lanes]
+        for i in range(len(run)):
+            first[i] += own[i]
+            second[i] += own[i] * run[i]
+    return sums
 
 
 @_kernel([numba.void(_GIVEN_ROWS, _GIVEN, _GIVEN, _GIVEN_ROWS, kind[:, ::1]) for kind in _FLOATS])

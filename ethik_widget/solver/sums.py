@@ -149,21 +149,23 @@ def add_effects(
 
 
 @compiled
-def add_moments(
-    moments: Floats, codes: Ints, within: Floats, first: Floats, second: Floats
-) -> None:
-    """Add Σ channel·withinᵖ by code to `moments` (codes, powers p, two channels).
+def sum_moments(
+    codes: Ints, within: Floats, first: Floats, second: Floats, size: int, powers: int
+) -> Floats:
+    """Σ channel·withinᵖ by code, shape (size, powers p, two channels).
 
-    An empty channel is 1 on every row. A channel that is given twice may be added only once.
+    An empty channel is 1 on every row. A channel that is given twice may be summed only once.
     """
+    moments = np.zeros((size, powers, 2))
     for sums, channel in zip(moments.T, (first, second)[: 2 - (first is second)], strict=False):
         factor = channel if len(channel) else None
-        for power, moment in enumerate(sums):
+        for power in range(powers):
             if power == 1:
                 factor = within.copy() if factor is None else factor * within
             elif power:
                 factor *= within  # type: ignore[operator]
-            moment += np.bincount(codes, factor, len(moment))
+            sums[power] = np.bincount(codes, factor, size)
+    return moments
 
 
 @compiled
@@ -174,9 +176,9 @@ def areas(weights: Floats, negatives: Ints, positives: Ints, under: Ints, up_to:
     """
     found, reached = np.full(len(weights), np.nan), np.zeros(len(negatives) + 1)
     for at, own in enumerate(weights):
-        np.cumsum(own.take(negatives), out=reached[1:])
-        if reached[-1] and (total := (positive := own.take(positives)).sum()):
-            wins = (reached.take(under) + reached.take(up_to)) / reached[-1]
+        np.cumsum(own[negatives], out=reached[1:])
+        if reached[-1] and (total := (positive := own[positives]).sum()):
+            wins = (reached[under] + reached[up_to]) / reached[-1]
             found[at] = wins @ positive / total / 2
     return found
 
@@ -190,7 +192,9 @@ def spread_out(n: int, count: int) -> Ints:
 def tilt_to_end(distances: Floats, rates: Floats | float, prior: Floats | None = None) -> Floats:
     """The weights prior·exp(−rate·distance), for one rate or many, which may be infinite."""
     with np.errstate(over="ignore"):
-        return tilt(distances[None], -np.minimum(rates, STEEPEST_RATE)[..., None], prior)
+        weights = np.multiply.outer(-np.minimum(rates, STEEPEST_RATE), distances)
+    np.exp(weights, out=weights)
+    return weights if prior is None else np.multiply(weights, prior, out=weights)
 
 
 def normalised_tilt(exponents: Floats) -> tuple[Floats, float]:
