@@ -31,10 +31,9 @@ _BLOCK_VALUES, _BLOCKS_A_PIECE = 48_000, 32
 _SAMPLES, _SAMPLE_STEPS, _PASSES = (2_000, 20_000), 25, 5
 # In standard deviations. The linear step leaves about its square.
 _NEAR = 3e-5
-# Residuals and leverages come from the pass before, and may be this far off where rows stand out.
-_FRESH = 2e-3
-# Stale residuals change a band by a small part of its width, and a miss by far more. This much is
-# allowed on a million rows, and less on fewer, where bands are wide and another pass is cheap.
+# A band's residuals and leverages come from the pass before, which changes it by a small part of
+# its width. They may be this far off on a million rows, or where some rows stand out; and less on
+# fewer rows, where bands are wide and another pass is cheap.
 _STALE = 0.01
 _LEAST_VARIANCE = 1e-6
 
@@ -216,10 +215,9 @@ class _Solver:
                 if earlier > 1:
                     # Residuals that are all rounding error never settle, but the tilt does.
                     stale = np.fmin(stale, last_miss[at])
-                done = (miss <= _NEAR) & (
-                    np.maximum(stale, 20 * miss) <= _STALE * (mass / 1e6) ** 1.5
-                )
-                done &= ~leans | (np.maximum(stale, leverage * last_miss[at]) <= _FRESH)
+                stale = np.maximum(stale, 20 * (miss + leverage * last_miss[at]))
+                done = (miss <= _NEAR) & (stale <= _STALE * (mass / 1e6) ** 1.5)
+                done &= ~leans | (stale <= _STALE)
                 is_even = heaviest**2 * strain.THIN_LEVEL * self._n_rare_levels * ess[at] <= 0.5
                 is_plain[at] = done & is_even & (leverage <= strain.DOMINANT_LEVERAGE)
                 for i in np.flatnonzero(is_plain[at] & leans).tolist():
