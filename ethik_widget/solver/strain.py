@@ -107,6 +107,7 @@ class Beyond(NamedTuple):
     mean_place: Floats
     square: float
     mass: float
+    length: float  # the tail's mean excess, in standard deviations
 
     def effects(
         self, residuals: Floats, bends: Floats, across: Any, own: float, fitted: float
@@ -119,7 +120,9 @@ class Beyond(NamedTuple):
         """
         # With no bend left, the constraints have fixed the squared score too.
         curvature = across / own if own > (1e-7 * self.square) ** 2 else 0.0
-        return np.asarray(self.mass * (residuals + curvature * (self.square - fitted - bends)))
+        effects = np.asarray(self.mass * (residuals + curvature * (self.square - fitted - bends)))
+        # The rows of a short tail are enough to show their own spread.
+        return effects if self.length > LONG_TAIL else effects.mean(axis=-1, keepdims=True)
 
 
 def beyond(
@@ -131,8 +134,12 @@ def beyond(
     outwards: Floats,
     basis: Floats,
     kl: float,
+    sd: float,
 ) -> Beyond:
-    """From the tail's places z, shares and sample weights. `basis` whitens z."""
+    """From the tail's places z, shares and sample weights, and all the scores' `sd`.
+
+    `basis` whitens z.
+    """
     scores, alike = xi @ z, prior / prior.sum()
     last, middle = int(scores.argmax()), z @ alike
 
@@ -151,4 +158,5 @@ def beyond(
     # The band is right as it is where the weights are even, so only what the tilt adds counts.
     rows = _MISSED_ROWS * min(tail.due, 1.5) * -math.expm1(-2 * kl)
     square = (scores[last] + excess) ** 2 + excess**2
-    return Beyond(place, last_share * gain, place_of(excess), square, last_share * stretch * rows)
+    missing = place_of(excess), square, last_share * stretch * rows
+    return Beyond(place, last_share * gain, *missing, tail.excess / sd)

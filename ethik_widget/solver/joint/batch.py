@@ -255,7 +255,8 @@ class _Solver:
         outer = np.flatnonzero(scores >= probes[-3 * len(probes) // math.isqrt(n) - 10])
         if (tail := strain.upper_tail(scores[outer], n)) is None or len(outer) <= math.isqrt(n):
             return None
-        if strain.is_long(1.001 * tail.excess, 1.1 * tail.excess / probes.std()):
+        sd = math.sqrt(scores @ scores / n - scores.mean() ** 2)
+        if strain.is_long(1.001 * tail.excess, 1.001 * tail.excess / sd):
             return None
         chosen = outer[tail.rows]
         z = (rows.phi[:, chosen] - origin[:, None]) / self._scale
@@ -265,7 +266,7 @@ class _Solver:
         if shares[last] * (1 + np.sum((z[:, last] @ basis) ** 2)) <= strain.FAINT_LEVERAGE:
             return none
         outwards = covariance @ xi * (xi != 0)
-        beyond = strain.beyond(z, xi, tail, shares, np.ones(len(chosen)), outwards, basis, kl)
+        beyond = strain.beyond(z, xi, tail, shares, np.ones(len(chosen)), outwards, basis, kl, sd)
         squares = scores * scores
         weighted = tilt(rows.phi, slopes[1], squares, -slopes[1] @ origin - self._offsets[t])
         mean = weighted.sum()

@@ -45,7 +45,6 @@ class UnseenRow(NamedTuple):
     in_tail: Mask
     scores: Floats
     shape: float  # Pareto's k
-    length: float  # the tail's mean excess, in standard deviations
     deviations: float  # how far out the last row seen lies
     constraint: int  # the one that leads there
 
@@ -232,19 +231,16 @@ class Fit:
         if (tail := strain.upper_tail(last, design.n)) is None or not xi @ outwards > 0:
             return None
         z, basis = (places[tail.rows] - self._centre).T, self._curvature.basis
+        mean = first / mass
+        sd = math.sqrt(second / mass - mean**2)
         own = shares[tail.rows], priors[tail.rows]
-        row = strain.beyond(z, xi, tail, *own, outwards, basis, self._tilt.kl)
+        row = strain.beyond(z, xi, tail, *own, outwards, basis, self._tilt.kl, sd)
         # Halfway to the next score, which no rounding can cross.
         cut = (last[len(tail.rows) - 1] + last[len(tail.rows)]) / 2
         level = (kept > cut) * prior * (row.share / priors[tail.rows].sum())
         contrast = level - self._fitted_at(row.place + self._centre) * row.share
-        mean = first / mass
-        sd = math.sqrt(second / mass - mean**2)
         leading, deviations = int((xi * row.place).argmax()), (last[0] - mean) / sd
-        length = tail.excess / sd
-        return UnseenRow(
-            contrast, row, kept > cut, scores, tail.excess, length, deviations, leading
-        )
+        return UnseenRow(contrast, row, kept > cut, scores, tail.excess, deviations, leading)
 
     @cached_property
     def _parabola(self) -> tuple[Floats, float] | None:
@@ -260,7 +256,7 @@ class Fit:
         """`unseen_row` if the tilt leans on a long tail. Most tilts are cleared by one row."""
         row = self.unseen_row if self.leans_on_last_row(strain.SEEN_LEVERAGE) else None
         far = row and strain.stands_out(row.deviations, self._design.n)
-        return row if row and far and strain.is_long(row.shape, row.length) else None
+        return row if row and far and strain.is_long(row.shape, row.beyond.length) else None
 
     def leans_on_last_row(self, leverage: float) -> bool:
         """Whether the row that the tilt favours most could have more than this leverage."""
