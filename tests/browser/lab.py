@@ -30,6 +30,8 @@ EXECUTE = f"""([code, expressions, patience]) => Promise.race([
 ])"""
 ERRORS = f"""() => {PANEL}.model.toJSON().cells
     .flatMap((cell) => cell.outputs ?? []).filter((output) => output.output_type === "error")"""
+WIDGET_WIDTH = """() => document.querySelector(".ethik-widget")
+    ?.closest(".jp-OutputArea-output").offsetWidth"""
 
 
 class KernelError(AssertionError):
@@ -114,9 +116,10 @@ class Notebook(Tab):
             self.page.locator("#jupyterlab-splash").wait_for(state="detached")
 
     def set_width(self, pixels, height=1100):
-        """Resize the window so that outputs are this wide."""
-        output = self.output().locator(".jp-OutputArea-output").first
-        margin = self.page.viewport_size["width"] - round(output.bounding_box()["width"])
+        """Resize the window so that a widget's output is this wide."""
+        # Found and measured in one step, so that a redraw cannot come between the two.
+        width = self.page.wait_for_function(WIDGET_WIDTH).json_value()
+        margin = self.page.viewport_size["width"] - width
         self.page.set_viewport_size({"width": pixels + margin, "height": height})
         self.page.wait_for_timeout(300)
 

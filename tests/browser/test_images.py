@@ -211,7 +211,9 @@ def test_the_export_menu_downloads_the_chosen_figure(digits):
 
 def test_nothing_sticks_out_at_700_pixels_and_axe_finds_nothing_serious(digits):
     digits.notebook.run("w.region, w.stress = images.mean(0) > 120, 0.5")
+    digits.settle()
     digits.notebook.set_width(700)
     digits.settle()
+    assert digits.root.bounding_box()["width"] <= 700
     assert digits.root.evaluate(STICKING_OUT) == []
     assert serious_findings(digits.page) == []

@@ -1,7 +1,7 @@
 """Every curve of a page, as arrays over features, τ and keys."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -28,10 +28,11 @@ from ethik_widget.solver.arrays import Mask
 from ethik_widget.widget.saved.scope import Scope
 
 TAUS = tau_grid(21)
-_NUMBERS = ("target", "value", "low", "high", "ess", "kl", "rests_on")
+_OF_STOPS = ("target", "ess", "kl")
+_NUMBERS = (*_OF_STOPS, "value", "low", "high", "rests_on")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Paths:
     """The columns of `curves` and the rows that values rest on: (features, τ, keys) each."""
 
@@ -48,39 +49,15 @@ class Paths:
         thin = thin_values(self.measures, row_weights(scenario))
         return np.asarray(self.hidden | self.hidden_along[along].any(axis=0) | thin)
 
-    @classmethod
-    def blank(cls, features: Sequence[str], measures: Measures) -> "Paths":
-        shape = (len(features), len(TAUS), len(measures.keys))
-        columns = {name: np.full(shape, np.nan) for name in _NUMBERS}
-        return cls(
-            list(features), measures, columns | {"status": np.full(shape, NOT_SAVED, object)}
-        )
-
-    def fill(self, scope: Scope, features: Sequence[str], *, smooth: bool, **options: Any) -> None:
-        """Work out these features' curves, for the indicators with a formula or for the others."""
-        indicators = [one for one in scope.indicators if one.is_quick == smooth]
-        if not features or not indicators:
-            return
-        study = scope.state.study
-        sweeper = Sweeper(study, study.measures(indicators, **scope.selectors))
-        sweep = sweeper.along(study.table.select(list(features)), TAUS, checkpoint=no_op, **options)
-        found = sweep.readings._asdict() | {
-            "target": sweep.targets[..., None],
-            "rests_on": sweep.rests_on,
-            "status": STATUSES[sweep.readings.status],
+    def without(self, stops: Mask, values: Mask) -> "Paths":
+        """With whole `stops` (features, τ), and single `values`, withheld."""
+        whole, hidden = stops[..., None], stops[..., None] | values
+        numbers = {
+            name: np.where(whole if name in _OF_STOPS else hidden, np.nan, self.columns[name])
+            for name in _NUMBERS
         }
-        keys = [at for at, one in enumerate(self.measures.indicators) if one in indicators]
-        where = np.ix_([self.features.index(name) for name in features], range(len(TAUS)), keys)
-        for name, column in self.columns.items():
-            if found[name] is not None:
-                column[where] = found[name]
-
-    def withhold(self, stops: Mask, values: Mask) -> None:
-        """Blank whole `stops` (features, τ), and single `values`."""
-        hidden = stops[..., None] | values
-        for name in _NUMBERS:
-            self.columns[name][stops if name in ("target", "ess", "kl") else hidden] = np.nan
-        self.columns["status"][hidden] = WITHHELD
+        status = np.where(hidden, WITHHELD, self.columns["status"])
+        return replace(self, columns=numbers | {"status": status})
 
     def table(self, features: Sequence[str], keys: Sequence[int]) -> pd.DataFrame:
         """Some of the curves, as `curves` would give them, with our own statuses in words."""
@@ -100,6 +77,35 @@ class Paths:
         return table.astype(dict.fromkeys(["feature", *named, "status"], object)).copy()
 
 
+class _Draft:
+    """The columns of `Paths` while they are worked out, before anything is withheld."""
+
+    def __init__(self, scope: Scope, features: Sequence[str], measures: Measures) -> None:
+        self._scope, self._features, self._measures = scope, list(features), measures
+        shape = (len(features), len(TAUS), len(measures.keys))
+        self.columns: dict[str, Any] = {name: np.full(shape, np.nan) for name in _NUMBERS}
+        self.columns["status"] = np.full(shape, NOT_SAVED, object)
+
+    def fill(self, features: Sequence[str], *, smooth: bool, **options: Any) -> None:
+        """Work out these features' curves, for the indicators with a formula or for the others."""
+        scope, study = self._scope, self._scope.state.study
+        indicators = [one for one in scope.indicators if one.is_quick == smooth]
+        if not features or not indicators:
+            return
+        sweeper = Sweeper(study, study.measures(indicators, **scope.selectors))
+        sweep = sweeper.along(study.table.select(list(features)), TAUS, checkpoint=no_op, **options)
+        found = sweep.readings._asdict() | {
+            "target": sweep.targets[..., None],
+            "rests_on": sweep.rests_on,
+            "status": STATUSES[sweep.readings.status],
+        }
+        keys = [at for at, one in enumerate(self._measures.indicators) if one in indicators]
+        where = np.ix_(list(map(self._features.index, features)), range(len(TAUS)), keys)
+        for name, column in self.columns.items():
+            if found[name] is not None:
+                column[where] = found[name]
+
+
 def sweep_means(scope: Scope) -> Sweep:
     """The mean prediction and every feature's mean, along each feature."""
     study, names = scope.state.study, scope.features
@@ -111,35 +117,35 @@ def lone_paths(scope: Scope, sweep: Sweep) -> Paths:
     """Each feature stressed on its own."""
     study = scope.state.study
     measures = study.measures(scope.indicators, **scope.selectors)
-    paths = Paths.blank(scope.features, measures)
+    draft = _Draft(scope, scope.features, measures)
 
     def smooth() -> None:
-        paths.fill(scope, scope.features, smooth=True)
+        draft.fill(scope.features, smooth=True)
         if scope.state.band:
-            paths.fill(scope, scope.state.features, smooth=True, band=scope.state.band)
+            draft.fill(scope.state.features, smooth=True, band=scope.state.band)
 
-    study.together(smooth, lambda: paths.fill(scope, scope.solved, smooth=False))
-    hidden, paths.hidden_along = thin_cells(study, measures, scope.features)
-    paths.hidden = hidden | thin_values(measures, study.base_weights)
+    study.together(smooth, lambda: draft.fill(scope.solved, smooth=False))
+    hidden, hidden_along = thin_cells(study, measures, scope.features)
+    hidden = hidden | thin_values(measures, study.base_weights)
     lone = sweep.lone
     assert lone is not None
     stops = reveals_rows(study, lone.ess, lone.kl, lone.leverage, lone.jump)
-    along = paths.hidden_along[:, None] & (TAUS != 0)[:, None]
-    paths.withhold(stops, too_few(paths.columns["rests_on"]) | paths.hidden | along)
-    return paths
+    along = hidden_along[:, None] & (TAUS != 0)[:, None]
+    paths = Paths(list(scope.features), measures, draft.columns, hidden, hidden_along)
+    return paths.without(stops, too_few(draft.columns["rests_on"]) | hidden | along)
 
 
 def opening_paths(scope: Scope, lone: Paths) -> Paths:
     """The cards, given the stress that the page opens on."""
     state = scope.state
-    paths = Paths.blank(state.features, lone.measures)
+    draft = _Draft(scope, state.features, lone.measures)
     options = {"given": state.study.checked(state.stress), "hold": state.hold}
     state.study.together(
-        lambda: paths.fill(scope, state.features, smooth=True, band=state.band, **options),
-        lambda: paths.fill(scope, state.features, smooth=False, **options),
+        lambda: draft.fill(state.features, smooth=True, band=state.band, **options),
+        lambda: draft.fill(state.features, smooth=False, **options),
     )
     alone = lone.columns["status"][[lone.features.index(name) for name in state.features]]
     assert scope.opening is not None
     hidden = (alone == WITHHELD) | lone.hidden_under(scope.opening)
-    paths.withhold(too_few(np.fmax.reduce(paths.columns["ess"], axis=-1)), hidden)
-    return paths
+    stops = too_few(np.fmax.reduce(draft.columns["ess"], axis=-1))
+    return Paths(list(state.features), lone.measures, draft.columns).without(stops, hidden)
