@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -17,54 +18,73 @@ from ethik_widget.solver.joint.batch import Batch, rows_of, solve_batch
 from ethik_widget.solver.lazy.vectors import on_excerpt
 from ethik_widget.solver.strain import Strain
 from ethik_widget.solver.sums import NARROW
-from ethik_widget.stress.plan import Plan
 from ethik_widget.stress.specs import Spec
 
 # On fewer rows, most tilts lean on their last rows, which takes the single solver anyway.
 BATCH_ABOVE = 20_000
 _MOST_COLUMNS = 48
+# A face of fewer rows, in effect, may be a thin level, which only the single solver judges.
+_LEAST_FACE = 1000
+# The constraints whose targets lie at an end of their column, with those targets.
+_Face = tuple[tuple[int, float], ...]
 
 
-def batched(study: Study, specs: Sequence[Spec], measures: Measures) -> dict[int, Plan]:
-    """By position, the plans of the specs that a batch may solve. They differ only in a target."""
-    is_long = study.table.n_rows > BATCH_ABOVE and len(specs) > 2
-    if not (is_long and measures.additive and measures.width <= _MOST_COLUMNS):
-        return {}
-    plans = [study.plan(spec) for spec in specs]
-    first = plans[0].constraints
-    identities = {tuple(one.identity for one in plan.constraints) for plan in plans}
-    if len(identities) > 1 or len(first) > NARROW or any(one.gaps for one in first):
-        return {}
-    columns = on_excerpt([one.column() for one in first])
-    ranges = [(column.min(), column.max()) for column in columns]
+class Batches:
+    """Of some specs that differ only in their targets, those that a batch may solve."""
 
-    def is_inside(plan: Plan) -> bool:
-        pairs = zip(plan.constraints, ranges, strict=True)
-        return all(low < one.target < high and not one.nuisance for one, (low, high) in pairs)
+    def __init__(self, study: Study, specs: Sequence[Spec], measures: Measures) -> None:
+        self._study, self._measures = study, measures
+        self._faces: dict[_Face, list[int]] = {}
+        is_long = study.table.n_rows > BATCH_ABOVE and len(specs) > 2
+        if not (is_long and measures.additive and measures.width <= _MOST_COLUMNS):
+            return
+        plans = [study.plan(spec).constraints for spec in specs]
+        first, identities = plans[0], {tuple(one.identity for one in plan) for plan in plans}
+        if len(identities) > 1 or len(first) > NARROW or any(one.gaps for one in first):
+            return
+        self._columns = [one.column() for one in first]
+        self._targets = np.array([[one.target for one in plan] for plan in plans])
+        low, high = np.transpose([(one.min(), one.max()) for one in on_excerpt(self._columns)])
+        for at, (plan, target) in enumerate(zip(plans, self._targets, strict=True)):
+            is_inside = (low < target) & (target < high)
+            is_at_end = ((target == low) | (target == high)) & (not study.sample.is_lazy)
+            fits = is_inside.any() and (is_inside | is_at_end).all()
+            if fits and not any(one.nuisance for one in plan):
+                face = tuple((j, target[j]) for j in np.flatnonzero(is_at_end).tolist())
+                self._faces.setdefault(face, []).append(at)
 
-    return {at: plan for at, plan in enumerate(plans) if is_inside(plan)}
+    @property
+    def places(self) -> list[int]:
+        return [at for places in self._faces.values() for at in places]
+
+    def read(self, band: float | None, checkpoint: Checkpoint) -> dict[int, Readings]:
+        """By position, the readings of those whose tilts prove plain."""
+        if not self._faces:
+            return {}
+        study, measures, found = self._study, self._measures, {}
+        weights = study.sample.weights
+        rows = rows_of(self._columns, weights, measures.columns, measures.supports)
+        functions = partial(_functions, measures, range(len(measures.keys) if band else 0))
+        for face, places in self._faces.items():
+            own, targets = _on_face(rows, self._targets[places], face)
+            if face and own.prior.sum() ** 2 <= _LEAST_FACE * (own.prior @ own.prior):
+                continue
+            batch = solve_batch(own, targets, functions, weights, study.n_jobs, checkpoint)
+            if plain := np.flatnonzero(batch.is_plain).tolist():
+                read = _read(measures, batch, plain, band)
+                found |= {
+                    places[at]: Readings(*(part[i] for part in read)) for i, at in enumerate(plain)
+                }
+        return found
 
 
-def read_together(
-    study: Study,
-    plans: dict[int, Plan],
-    measures: Measures,
-    band: float | None,
-    checkpoint: Checkpoint,
-) -> dict[int, Readings]:
-    """The readings of those `batched` plans whose tilts prove plain."""
-    if not plans:
-        return {}
-    places, constraints = list(plans), [plan.constraints for plan in plans.values()]
-    columns = [one.column() for one in constraints[0]]
-    rows = rows_of(columns, study.sample.weights, measures.columns, measures.supports)
-    targets = np.array([[one.target for one in own] for own in constraints])
-    functions = partial(_functions, measures, range(len(measures.keys) if band else 0))
-    batch = solve_batch(rows, targets, functions, study.n_jobs, checkpoint)
-    if not (plain := np.flatnonzero(batch.is_plain).tolist()):
-        return {}
-    read = _read(measures, batch, plain, band)
-    return {places[at]: Readings(*(part[i] for part in read)) for i, at in enumerate(plain)}
+def _on_face(rows: Any, targets: Floats, face: _Face) -> tuple[Any, Floats]:
+    """The rows off a face weigh nothing, and its constraints then hold by themselves."""
+    if not face:
+        return rows, targets
+    is_on = np.all([rows.phi[j] == end for j, end in face], axis=0)
+    prior, met = is_on * (1.0 if rows.prior is None else rows.prior), [j for j, _ in face]
+    return rows._replace(phi=np.delete(rows.phi, met, 0), prior=prior), np.delete(targets, met, 1)
 
 
 def _functions(measures: Measures, keys: range, means: Floats) -> Floats:
@@ -103,7 +123,7 @@ def _limits(measures: Measures, batch: Batch, at: int, level: float) -> list[Lim
             a, b, both = (noise.error for noise in noises)
             correlation = (both**2 - a**2 - b**2) / (2 * a * b)
         sizes = measures.part_sizes(k, batch.support_ess[at], batch.ess[at])
-        operands = measures.linearised(k, means, sizes)
+        operands = measures.bare_operands(k, means, sizes)
         own = noises[: len(operands)]
         limits.append(key_limits(measures, k, means, operands, own, correlation, level))
     return limits

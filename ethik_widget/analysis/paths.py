@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ethik_widget.analysis.batches import batched, read_together
+from ethik_widget.analysis.batches import Batches
 from ethik_widget.analysis.readings import Readings, read_solution, stack
 from ethik_widget.analysis.study import Study
 from ethik_widget.indicators.measures import Measures
@@ -70,11 +70,11 @@ def walk(
     targets = np.empty((len(taus), len(reported)))
     specs = [with_tau(given, feature.name, tau) for tau in taus]
     is_ranked = any(study.sliders[name].ranked for name in reported)
-    plans = {} if held or is_ranked else batched(study, specs, measures)
+    batches = Batches(study, [] if held or is_ranked else specs, measures)
     readings: dict[int, Readings] = {}
 
     def in_a_batch() -> None:
-        readings.update(read_together(study, plans, measures, band, checkpoint))
+        readings.update(batches.read(band, checkpoint))
 
     def at(i: int) -> Solution | None:
         solution = None if i in readings else path.solve(specs[i])
@@ -87,9 +87,9 @@ def walk(
 
         def planned() -> None:
             in_a_batch()
-            study.each(at, plans)
+            study.each(at, batches.places)
 
-        apart = [partial(at, i) for i in range(len(taus)) if i not in plans]
+        apart = [partial(at, i) for i in range(len(taus)) if i not in batches.places]
         study.together(planned, *apart)
     else:
         in_a_batch()

@@ -205,17 +205,27 @@ class Measures:
 
     def linearised_each(self, k: int, means: Floats) -> Floats:
         """The gradients of `linearised` for each row of `means`; 0 where it has no operands."""
-        values, comparison = self._part_values(k, means), self.indicators[k].comparison
-        rows = np.arange(len(means))[:, None]
-        parts = np.stack(comparison.deciding(values), axis=-1) if comparison else 0 * rows
-        is_defined = ((parts >= 0) & np.isfinite(values[rows, parts])).all(axis=1, keepdims=True)
-        slopes = _slopes(partial(self._part_values, k), means).swapaxes(1, 2)[rows, parts]
-        return np.where(is_defined[..., None], slopes, 0.0)
+        parts = self._deciding_each(k, self._part_values(k, means))
+        slopes = _slopes(partial(self._part_values, k), means).swapaxes(1, 2)
+        return np.where(parts[..., None] < 0, 0.0, slopes[np.arange(len(means))[:, None], parts])
+
+    def bare_operands(self, k: int, means: Floats, sizes: Floats) -> list[Operand]:
+        """An additive key's operands, with no gradients."""
+        values = self._part_values(k, means)
+        return [
+            Operand(values[at], sizes[at], np.empty(0)) for at in self._deciding_parts(k, values)
+        ]
 
     def _deciding_parts(self, k: int, values: Floats) -> list[int]:
-        comparison = self.indicators[k].comparison
-        parts = [int(at) for at in comparison.deciding(values)] if comparison else [0]
-        return parts if min(parts) >= 0 and np.isfinite(values[parts]).all() else []
+        return [at for at in self._deciding_each(k, values).tolist() if at >= 0]
+
+    def _deciding_each(self, k: int, values: Floats) -> Ints:
+        """From the parts' values, the one or two that make a key's; −1 if that is undefined."""
+        if (comparison := self.indicators[k].comparison) is None:
+            return np.where(np.isfinite(values[..., :1]), 0, -1)
+        parts = np.stack(comparison.deciding(values), axis=-1)
+        is_defined = (parts >= 0) & np.isfinite(np.take_along_axis(values, parts, axis=-1))
+        return np.where(is_defined.all(axis=-1, keepdims=True), parts, -1)
 
     def groups_compared(self, k: int, means: Floats) -> int:
         """Among how many groups a key takes the highest and the lowest; 0 if it does not."""

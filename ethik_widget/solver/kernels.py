@@ -5,74 +5,146 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core.codegen import get_host_cpu_features
 
-_MATRIX, _VECTOR = "float64[:, ::1]", "float64[::1]"
+from ethik_widget.solver.lanes import (
+    FOLDED,
+    WIDTH,
+    accumulate,
+    aligned_zeros,
+    exp,
+    load,
+    spread,
+    store,
+)
+
 _GIVEN = numba.types.Array(numba.float64, 1, "C", readonly=True)
 _GIVEN_ROWS = numba.types.Array(numba.float64, 2, "C", readonly=True)
 _CODES = numba.int64[::1]
-_FLOATS = numba.float64, numba.float32
+_GIVEN_FLAGS = numba.types.Array(numba.boolean, 2, "C", readonly=True)
 _MOST_POWERS = 5
-# Sums may be reordered so that they vectorise, but infinities and NaN keep their meaning.
-_VECTORISED = {"contract", "reassoc", "arcp"}
-_LOG2_E, _LN2_HIGH, _LN2_LOW = 1 / math.log(2), 0.693147180369123816490, 1.90821492927058770002e-10
-# Adding this rounds to a whole number, which is then in the float's lowest bits.
-_ROUNDER = 1.5 * 2.0**52
-_TERMS = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
+# The products of so many `Lanes` of rows stay in the nearest cache for all the tilts.
+_GROUPS = 128 // WIDTH
 
 
-def _kernel(signature: Any, fastmath: Any = False) -> Any:
-    return numba.njit(signature, cache=True, nogil=True, error_model="numpy", fastmath=fastmath)
+def _kernel(signature: Any) -> Any:
+    return numba.njit(signature, cache=True, nogil=True, error_model="numpy")
 
 
-def _exponentiate(exponents: Any) -> None:
-    """exp(x) = 2ᵏ·exp(r), with |r| ≤ ln(2) / 2 and Taylor's series for it."""
-    flat = exponents.ravel()
-    for i in range(len(flat)):
-        x = min(max(flat[i], -708.0), 709.0)
-        rounded = x * _LOG2_E + _ROUNDER
-        k = rounded - _ROUNDER
-        r = x - k * _LN2_HIGH - k * _LN2_LOW
-        series = 0.0
-        for term in _TERMS:
-            series = series * r + term
-        bits = (np.float64(rounded).view(np.int64) + 1023) << 52
-        flat[i] = series * np.int64(bits).view(np.float64)
+@numba.njit(error_model="numpy")
+def _fill_products(
+    phi: Any, terms: Any, supports: Any, centre: Any, scale: Any, first: int, count: int, out: Any
+) -> None:
+    """Of `count` rows. Any lanes past them keep finite values."""
+    size = len(phi) + 1
+    place = size * (size + 1) // 2
+    store(out, 0, spread(1.0))
+    for j in range(len(centre)):
+        source, row = (phi, j) if j < len(phi) else (terms, j - len(phi))
+        at = (j + 1 if j < len(phi) else place + row * size) * WIDTH
+        if count == WIDTH:
+            store(
+                out, at, (load(source, row * source.shape[1] + first) - centre[j]) * (1 / scale[j])
+            )
+        else:
+            for i in range(count):
+                out[at + i] = (source[row, first + i] - centre[j]) * (1 / scale[j])
+    for j in range(len(supports)):
+        at = (place + (len(terms) + j) * size) * WIDTH
+        for i in range(count):
+            out[np.uint64(at + i)] = supports[j, np.uint64(first + i)]
+    at = size * WIDTH
+    for a in range(1, size):
+        for b in range(a, size):
+            store(out, at, load(out, a * WIDTH) * load(out, b * WIDTH))
+            at += WIDTH
+    for _ in range(len(terms) + len(supports)):
+        for b in range(1, size):
+            store(out, at + b * WIDTH, load(out, at) * load(out, b * WIDTH))
+        at += size * WIDTH
 
 
-# With AVX-512, NumPy's own `exp` is twice as quick as this one; without, it is far slower.
-if "+avx512f" not in get_host_cpu_features():
-    exponentiate = _kernel(f"void({_MATRIX})", {"contract"})(_exponentiate)
-
-
-@_kernel(f"void({_MATRIX}, {_MATRIX}, {_MATRIX}, {_MATRIX}, {_MATRIX})", _VECTORISED)
-def add_effects(shares: Any, distances: Any, residuals: Any, of_rows: Any, of_effects: Any) -> None:
-    tilts, rows = shares.shape
-    each = len(residuals) // tilts
-    for t in range(tilts):
-        p, inflated = shares[t], distances[t]
-        second = fourth = squares = eighth = 0.0
-        for i in range(rows):
-            leverage = p[i] * inflated[i]
-            inflated[i] = p[i] / (1 - leverage)
-            q, h, s = inflated[i] ** 2, leverage**2, p[i] ** 2
-            second += q
-            fourth += q * q
-            squares += (s * s) ** 2
-            eighth += (h * h) ** 2
-            p[i] = s
-        for place, total in enumerate((second, fourth, squares, eighth)):
-            of_rows[t, place] += total
-        for f in range(t * each, (t + 1) * each):
-            r = residuals[f]
-            second = third = fourth = 0.0
-            for i in range(rows):
-                u = inflated[i] * r[i]
-                second += u * u
-                third += u * u * u
-                fourth += (u * u) ** 2
-            for place, total in enumerate((second, third, fourth)):
-                of_effects[f, place] += total
+@_kernel(
+    numba.float64[:, ::1](
+        *(_GIVEN_ROWS, _GIVEN, _GIVEN_ROWS, _GIVEN_FLAGS, _GIVEN, _GIVEN, _GIVEN_ROWS, _GIVEN_ROWS),
+        *(numba.float64[:, :, ::1], numba.float64, numba.int64, numba.int64, numba.int64),
+    )
+)
+def sum_piece(
+    phi: Any,
+    prior: Any,
+    terms: Any,
+    supports: Any,
+    centre: Any,
+    scale: Any,
+    rates: Any,
+    distances: Any,
+    residuals: Any,
+    heaviest: float,
+    start: int,
+    stop: int,
+    _block: int,
+) -> Any:
+    size, tilts, functions = len(phi) + 1, len(rates), residuals.shape[1]
+    pairs, marked = size * (size + 1) // 2, len(supports) * size
+    width = pairs + len(terms) * size + marked
+    # Each tilt's sums lie in the order of `Totals`.
+    rows_at = width + size + marked
+    each = rows_at + 4 + 3 * functions if len(distances) else width
+    sums = aligned_zeros(tilts * each * FOLDED)
+    held = aligned_zeros(_GROUPS * width * WIDTH)
+    priors, ceilings = aligned_zeros(_GROUPS * WIDTH), aligned_zeros(_GROUPS * WIDTH)
+    for block in range(start, stop, _GROUPS * WIDTH):
+        count = min(stop - block, _GROUPS * WIDTH)
+        groups = -(-count // WIDTH)
+        for i in range(groups * WIDTH):
+            priors[i] = 0.0 if i >= count else prior[block + i] if len(prior) else 1.0
+            ceilings[i] = heaviest if priors[i] else 0.0
+        for group in range(groups):
+            first, out = block + group * WIDTH, held[group * width * WIDTH :]
+            _fill_products(
+                phi, terms, supports, centre, scale, first, min(stop - first, WIDTH), out
+            )
+        for t in range(tilts):
+            for group in range(groups):
+                base, own = group * width * WIDTH, t * each
+                exponents = spread(rates[t, 0])
+                for j in range(1, size):
+                    exponents = exponents + rates[t, j] * load(held, base + j * WIDTH)
+                factor = exp(exponents)
+                p = factor * load(priors, group * WIDTH)
+                for j in range(width):
+                    accumulate(sums, own + j, p, load(held, base + j * WIDTH))
+                if not len(distances):
+                    continue
+                distance = spread(distances[t, 0])
+                for j in range(1, pairs):
+                    distance = distance + distances[t, j] * load(held, base + j * WIDTH)
+                h, square = factor * load(ceilings, group * WIDTH) * distance, p * p
+                q = p / (1.0 - p * distance)
+                for j in range(size + marked):
+                    at = j if j < size else width - marked + j - size
+                    accumulate(sums, own + width + j, square, load(held, base + at * WIDTH))
+                own += rows_at
+                square, h = square * square, (h * h) * (h * h)
+                accumulate(sums, own + 2, square, square)
+                accumulate(sums, own + 3, h, h)
+                accumulate(sums, own, q, q)
+                accumulate(sums, own + 1, q * q, q * q)
+                for f in range(functions):
+                    r = spread(residuals[t, f, 0])
+                    for j in range(1, size + len(terms)):
+                        if residuals[t, f, j] != 0:
+                            at = j if j < size else pairs + (j - size) * size
+                            r = r + residuals[t, f, j] * load(held, base + at * WIDTH)
+                    u = q * r
+                    square = u * u
+                    accumulate(sums, own + 4 + 3 * f, u, u)
+                    accumulate(sums, own + 5 + 3 * f, square, u)
+                    accumulate(sums, own + 6 + 3 * f, square, square)
+    found = np.zeros((tilts, each))
+    for at in range(len(sums)):
+        found[at // FOLDED // each, at // FOLDED % each] += sums[at]
+    return found
 
 
 @_kernel(numba.float64[::1](_GIVEN, numba.float64, numba.float64))
@@ -123,27 +195,6 @@ def sum_in_lanes(weighted: Any, values: Any, lanes: int) -> Any:
             first[i] += own[i]
             second[i] += own[i] * run[i]
     return sums
-
-
-@_kernel([numba.void(_GIVEN_ROWS, _GIVEN, _GIVEN, _GIVEN_ROWS, kind[:, ::1]) for kind in _FLOATS])
-def fill_products(phi: Any, centre: Any, scale: Any, channels: Any, out: Any) -> None:
-    place = size = len(phi) + 1
-    rows = out.shape[1]
-    out[0] = 1.0
-    for j in range(size - 1):
-        middle, factor = centre[j], 1 / scale[j]
-        for i in range(rows):
-            out[j + 1, i] = (phi[j, i] - middle) * factor
-    for first in range(1, size):
-        for second in range(first, size):
-            for i in range(rows):
-                out[place, i] = out[first, i] * out[second, i]
-            place += 1
-    for channel in range(len(channels)):
-        for j in range(size):
-            for i in range(rows):
-                out[place, i] = channels[channel, i] * out[j, i]
-            place += 1
 
 
 @_kernel(numba.float64[::1](_GIVEN_ROWS, _CODES, _CODES, _CODES, _CODES))

@@ -90,64 +90,6 @@ def products(weights: Floats, columns: Any) -> Floats:
     return np.array([column @ weights for column in columns], float)
 
 
-def tilts(z: Floats, xi: Floats, prior: Floats | None) -> Floats:
-    """`tilt` for many ξ on a long table, where a compiled `exp` pays."""
-    weights = np.dot(xi, z)
-    exponentiate(weights) if weights.dtype == float else np.exp(weights, out=weights)
-    return weights if prior is None else np.multiply(weights, prior, out=weights)
-
-
-@compiled
-def exponentiate(exponents: Floats) -> None:
-    np.exp(exponents, out=exponents)
-
-
-@compiled
-def fill_products(
-    phi: Floats, centre: Floats, scale: Floats, channels: Floats, out: Floats
-) -> None:
-    """With x = (1, (Φ − centre) / scale): xᵢxⱼ for i ≤ j, and then each channel times x."""
-    place = size = len(phi) + 1
-    x = out[:size]
-    x[0] = 1
-    np.multiply(phi - centre[:, None], 1 / scale[:, None], out=x[1:])
-    for j in range(1, size):
-        np.multiply(x[j], x[j:], out=out[place : (place := place + size - j)])
-    np.multiply(channels[:, None], x, out=out[place:].reshape(len(channels), *x.shape))
-
-
-@compiled
-def add_effects(
-    shares: Floats, distances: Floats, residuals: Floats, of_rows: Floats, of_effects: Floats
-) -> None:
-    """Add a block's sums for bands. The first three arguments have a column for each row.
-
-    With h = p·distance and q = p / (1 − h), each tilt gains Σq², Σq⁴, Σp⁸ and Σh⁸. Each of its
-    residuals r gains Σu², Σu³ and Σu⁴, where u = q·r. The shares are left squared, and
-    `distances` and `residuals` are overwritten.
-    """
-
-    def sum_of(first: Floats, second: Floats) -> Floats:
-        return np.asarray(np.einsum("tn,tn->t", first, second))
-
-    distances *= shares
-    scratch = np.empty_like(shares)
-    for place, base in ((2, shares), (3, distances)):
-        np.square(np.square(base, out=scratch), out=scratch)
-        of_rows[:, place] += sum_of(scratch, scratch)
-    inflated = np.divide(shares, np.subtract(1, distances, out=distances), out=distances)
-    shares *= shares
-    np.square(inflated, out=scratch)
-    of_rows[:, 0] += scratch.sum(axis=1)
-    of_rows[:, 1] += sum_of(scratch, scratch)
-    if len(residuals):
-        residuals.reshape(len(shares), -1, shares.shape[1])[...] *= inflated[:, None]
-        squares = residuals * residuals
-        of_effects += np.c_[
-            squares.sum(axis=1), sum_of(squares, residuals), sum_of(squares, squares)
-        ]
-
-
 @compiled
 def sum_moments(
     codes: Ints, within: Floats, first: Floats, second: Floats, size: int, powers: int

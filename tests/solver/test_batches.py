@@ -11,6 +11,7 @@ import ethik_widget as ew
 from ethik_widget.analysis import batches
 from ethik_widget.solver import fast
 from ethik_widget.solver.joint import batch
+from ethik_widget.solver.joint.shared_pass import Frame, Regression, Rows, sum_rows
 from tests.people import people
 
 X, SCORE, TRUTH = people(90_000)
@@ -51,17 +52,21 @@ def test_a_batch_gives_what_single_solves_do_on_any_number_of_threads(path, weig
     pd.testing.assert_frame_equal(together[["status", "between"]], alone[["status", "between"]])
 
 
-def test_a_batch_finds_the_unseen_row_that_a_single_solve_does(monkeypatch):
-    table = np.random.default_rng(0).normal(size=(100_000, 2))
-    audit, found = ew.Audit(table, table[:, 0] ** 2), []
-    beyond = batch.strain.beyond
-    monkeypatch.setattr(batch.strain, "beyond", lambda *a: found.append(1) or beyond(*a))
-    monkeypatch.setattr("ethik_widget.analysis.paths.Path.solve", None)
-    together = audit.curves(0, taus=[-1, 0.9, 1], given={1: 0.2}, band=0.95)
-    assert len(found) == 3
-    monkeypatch.undo()
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("level", [0.4, 1.0])
+def test_a_batch_finds_the_unseen_row_that_a_single_solve_does(path, weighted, level, monkeypatch):
+    rng = np.random.default_rng(0)
+    table = np.c_[rng.normal(size=(100_000, 2)), rng.random(100_000) < 0.6]
+    weights = rng.gamma(2, size=len(table)) * (rng.random(len(table)) < 0.9) if weighted else None
+    audit, given = ew.Audit(table, table[:, 0] ** 2, sample_weight=weights), {1: 0.2, 2: level}
+    with monkeypatch.context() as patch:
+        found, beyond = [], batch.strain.beyond
+        patch.setattr(batch.strain, "beyond", lambda *a: found.append(1) or beyond(*a))
+        patch.setattr("ethik_widget.analysis.paths.Path.solve", None)
+        together = audit.curves(0, taus=[-0.8, 0.1, 0.7, 0.8], given=given, band=0.95)
+    assert len(found) >= 2
     for row in together.itertuples():
-        alone = audit.stress({0: row.tau, 1: 0.2}).indicators(0.95, names="mean").iloc[0]
+        alone = audit.stress({0: row.tau} | given).indicators(0.95, names="mean").iloc[0]
         assert (row.low, row.high) == pytest.approx((alone["low"], alone["high"]), rel=2e-4)
 
 
@@ -82,6 +87,24 @@ def test_a_batch_is_exact_on_a_sorted_skewed_column_in_any_units(path, offset, u
         )
 
 
+@pytest.mark.parametrize("weights", [None, np.arange(len(X)) % 3])
+@pytest.mark.parametrize(("moved", "given"), [("sex=F", {"hours": 0.2}), ("hours", {"sex=F": 1.0})])
+def test_a_batch_solves_targets_at_the_end_of_a_share(path, weights, moved, given, monkeypatch):
+    audit = ew.Audit(X, SCORE, y_true=TRUTH, sample_weight=weights)
+    taus = [-1, 0.2, 1] if moved == "sex=F" else [-0.3, 0.1, 0.3]
+    with monkeypatch.context() as patch:
+        patch.setattr("ethik_widget.analysis.paths.Path.solve", None)
+        together = audit.curves(moved, "tpr", taus=taus, given=given, band=0.95)
+    for row in together.itertuples():
+        scenario = audit.stress(given | {moved: row.tau})
+        alone = scenario.indicators(0.95, names="tpr").iloc[0]
+        assert (row.value, row.kl, row.ess) == pytest.approx(
+            (alone["value"], scenario.kl, scenario.ess), rel=1e-7
+        )
+        assert (row.low, row.high) == pytest.approx((alone["low"], alone["high"]), abs=1e-6)
+        assert row.status == alone["status"]
+
+
 def test_a_batch_gives_no_width_to_a_mean_that_the_stress_fixes(path, monkeypatch):
     monkeypatch.setattr("ethik_widget.analysis.paths.Path.solve", None)
     table = np.random.default_rng(0).normal(size=(60_000, 2))
@@ -92,13 +115,39 @@ def test_a_batch_gives_no_width_to_a_mean_that_the_stress_fixes(path, monkeypatc
 
 
 def test_the_compiled_exp_is_exact_to_rounding():
-    numba = pytest.importorskip("numba")
-    from ethik_widget.solver import kernels
+    pytest.importorskip("numba")
+    assert fast.load()
+    x = np.random.default_rng(0).uniform(-700, 700, 5000)
+    one_row = Rows(np.empty((0, 1)), None, np.empty((0, 1)), np.empty((0, 1), bool))
+    found = sum_rows(one_row, Frame(np.empty(0), np.empty(0), x[:, None], None, 1))
+    np.testing.assert_allclose(found.products[:, 0], np.exp(x), rtol=1e-15)
 
-    x = np.random.default_rng(0).uniform(-700, 700, (3, 5000))
-    found = x.copy()
-    numba.njit(fastmath={"contract"})(kernels._exponentiate)(found)
-    np.testing.assert_allclose(found, np.exp(x), rtol=1e-15)
+
+@pytest.mark.parametrize("n", [1, 63, 64, 129, 70_001])
+def test_a_shared_pass_gives_each_sum_by_its_formula_for_any_count_of_rows(path, n):
+    rng = np.random.default_rng(n)
+    rows = Rows(
+        rng.normal(size=(2, n)), rng.random(n), rng.random((2, n)), rng.random((1, n)) < 0.8
+    )
+    centre, scale, rates = rng.normal(size=4), 1 + rng.random(4), rng.normal(size=(3, 3)) / 9
+    regression = Regression(rng.random((3, 6)) / 999, rng.normal(size=(3, 2, 5)))
+    found = sum_rows(rows, Frame(centre, scale, rates, regression, 1, 1.5))
+
+    z = (np.r_[rows.phi, rows.terms] - centre[:, None]) / scale[:, None]
+    x = np.r_[np.ones((1, n)), z[:2]]
+    pairs, marked = (x[:, None] * x)[np.triu_indices(3)], rows.supports * x
+    p = rows.prior * np.exp(rates @ x)
+    h = p * (regression.distances @ pairs)
+    q = p / (1 - h)
+    u = q[:, None] * (regression.residuals @ np.r_[x, z[2:]])
+    expected = (
+        p @ np.r_[pairs, z[2] * x, z[3] * x, marked].T,
+        p**2 @ np.r_[x, marked].T,
+        np.stack([q**2, q**4, p**8, (1.5 * h / rows.prior) ** 8], axis=1).sum(axis=-1),
+        np.stack([u**2, u**3, u**4], axis=2).sum(axis=-1),
+    )
+    for own, by_formula in zip(found, expected, strict=True):
+        np.testing.assert_allclose(own, by_formula, rtol=1e-10)
 
 
 def test_a_summarys_moments_are_the_same_to_the_bit(monkeypatch):

@@ -1,9 +1,8 @@
 """Many targets of one narrow Φ solved together: every pass over the rows serves all their tilts.
 
-A block's weights under all the ξ are W = exp(ΞZ), and one product of W with the rows' products
-gives every tilt's sums. Newton's method starts on samples and takes one rough step on all the rows,
-in single precision. An exact pass and a last linear step take the means the rest of the way. A tilt
-that is not plain (near a face, or strained) is left to the single solver.
+Newton's method starts on samples and takes rough steps on all the rows. An exact pass and a last
+linear step take the means the rest of the way. A tilt that is not plain (near a face, or strained)
+is left to the single solver.
 """
 
 import math
@@ -12,22 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ethik_widget.progress import no_op
+from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.solver import fast, strain
 from ethik_widget.solver.arrays import Floats, Mask
+from ethik_widget.solver.joint.shared_pass import Frame, Regression, Rows, Totals, sum_rows
 from ethik_widget.solver.lazy.vectors import is_lazy, on_excerpt, rowwise, total
-from ethik_widget.solver.sums import (
-    add_effects,
-    blocks,
-    fill_products,
-    reduce,
-    spread_out,
-    tilt,
-    tilts,
-)
-from ethik_widget.solver.threads import in_threads
+from ethik_widget.solver.sums import spread_out
 
-_BLOCK_VALUES, _BLOCKS_A_PIECE = 48_000, 32
 _SAMPLES, _SAMPLE_STEPS, _PASSES = (2_000, 20_000), 25, 5
 # In standard deviations. The linear step leaves about its square.
 _NEAR = 3e-5
@@ -36,16 +26,6 @@ _NEAR = 3e-5
 # fewer rows, where bands are wide and another pass is cheap.
 _STALE = 0.01
 _LEAST_VARIANCE = 1e-6
-
-
-class Rows(NamedTuple):
-    phi: Floats  # (k, n)
-    prior: Floats | None
-    terms: Floats  # (columns, n)
-    supports: Mask  # (supports, n)
-
-    def take(self, index: np.ndarray) -> "Rows":
-        return Rows(*(None if part is None else part[..., index] for part in self))  # type: ignore[arg-type]
 
 
 class Batch(NamedTuple):
@@ -67,33 +47,6 @@ class Batch(NamedTuple):
 Functions = Callable[[Floats], Floats]
 
 
-class _Regression(NamedTuple):
-    """By tilt: what gives the rows' squared distances and residuals."""
-
-    distances: Floats  # times the products xᵢxⱼ
-    residuals: Floats  # for each function, times (x, terms)
-
-
-class _Frame(NamedTuple):
-    """What a pass needs besides the rows: x = (1, (Φ − centre) / scale) weighs exp(rates·x).
-
-    With no `regression` the pass is rough. It then leaves out the supports, and standardises the
-    terms too, so that single precision does for them.
-    """
-
-    centre: Floats
-    scale: Floats
-    term_centre: Floats
-    term_scale: Floats
-    rates: Floats
-    regression: _Regression | None
-    stride: int  # 2 takes every other block
-
-
-# The weighted products, the squared weights' products, and `add_effects`' two sums.
-_Totals = tuple[Floats, Floats, Floats, Floats]
-
-
 class _Sums(NamedTuple):
     """Under each tilt, with x = (1, z): the total weight, and the means of xxᵀ, xg, x·support."""
 
@@ -110,24 +63,29 @@ def rows_of(columns: list[Any], prior: Any, terms: Any, supports: Any) -> Any:
 
 
 def _stacked(first: Floats, columns: Any, prior: Any, terms: Any, supports: Any) -> Rows:
-    terms, supports = np.asarray(terms, float), np.asarray(supports, bool)
-    return Rows(np.array(columns, float), prior, terms, supports.reshape(len(supports), len(first)))
+    terms, supports = (
+        np.ascontiguousarray(part, kind).reshape(len(part), len(first))
+        for part, kind in ((terms, float), (supports, bool))
+    )
+    prior = None if prior is None else np.ascontiguousarray(prior, float)
+    return Rows(np.array(columns, float), prior, terms, supports)
 
 
 def solve_batch(
     rows: Any,
     targets: Floats,
     functions: Functions,
+    weights: Any,
     n_jobs: int = 1,
-    checkpoint: Callable[[], None] = lambda: None,
+    checkpoint: Checkpoint = no_op,
 ) -> Batch:
+    """`weights` are the sample's, with a mean of 1. The rows' prior is that, but 0 off a face."""
     held, n = on_excerpt(rows) if is_lazy(rows) else rows, _count(rows)
     if not is_lazy(rows):
         fast.expect(n * len(targets))
     drawn = rows.source.drawn if is_lazy(rows) else n
-    solver = _Solver(
-        held.take(spread_out(drawn, min(drawn, _SAMPLES[1]))), targets, n_jobs, checkpoint
-    )
+    probes = held.take(spread_out(drawn, min(drawn, _SAMPLES[1])))
+    solver = _Solver(probes, targets, weights, n_jobs, checkpoint)
     bare = held._replace(terms=held.terms[:0], supports=held.supports[:0])
     with np.errstate(all="ignore"):
         for size in _SAMPLES:
@@ -147,8 +105,9 @@ def _count(rows: Any) -> int:
 
 class _Solver:
     def __init__(
-        self, probes: Rows, targets: Floats, n_jobs: int, checkpoint: Callable[[], None]
+        self, probes: Rows, targets: Floats, weights: Any, n_jobs: int, checkpoint: Checkpoint
     ) -> None:
+        self._weights, self._heaviest = weights, 1.0 if weights is None else float(weights.max())
         self._centre, self._scale = _standard(probes.phi)
         self._term_centre, self._term_scale = _standard(probes.terms)
         self._targets = (targets - self._centre.T) / self._scale.T
@@ -173,7 +132,7 @@ class _Solver:
         for _ in range(steps):
             if not len(at := np.flatnonzero(moving)):
                 return
-            sums, _, _ = self._pass(rows, at, stride=stride)
+            sums, _ = self._pass(rows, at, stride=stride)
             step, miss = self._step(sums, at)
             self._xi[at] += step / np.maximum(1, miss / 0.7)[:, None]
             moving[at] = miss > 0.03
@@ -181,7 +140,7 @@ class _Solver:
         self._live &= ~moving if steps > 1 else True
 
     def finish(self, rows: Any, width: int, functions: Functions) -> Batch:
-        """The sample weights have a mean of 1. There are `width` functions."""
+        """There are `width` functions."""
         count, mass, held = len(self._xi), _count(rows), on_excerpt(rows)
         kl, ess, degrees, last_miss = np.full((4, count), np.nan)
         means = np.full((count, len(held.terms)), np.nan)
@@ -191,7 +150,7 @@ class _Solver:
         for earlier in range(_PASSES):
             if not len(at):
                 break
-            sums, of_rows, of_effects = self._pass(rows, at, used)
+            sums, (_, _, of_rows, of_effects) = self._pass(rows, at, used)
             step, miss = self._step(sums, at)
             # To first order, the step multiplies each weight by ⟨change, x⟩.
             change = np.c_[1 - np.sum(step * sums.moments[:, 0, 1:], axis=1), step]
@@ -207,7 +166,7 @@ class _Solver:
                 sizes = np.einsum("tx,txs->ts", change, sums.with_supports)
                 ess[at] = 1 / squares[:, 0]
                 support_ess[at] = np.where(squares[:, 1:] > 0, sizes**2 / squares[:, 1:], 0)
-                effects[at] = of_effects.reshape(len(at), width, 3)
+                effects[at] = of_effects
                 degrees[at] = of_rows[:, 0] ** 2 / of_rows[:, 1]
                 # The eighth powers' sums bound the largest share and the largest leverage.
                 heaviest, leverage = (of_rows[:, 2:] ** 0.125).T
@@ -226,10 +185,10 @@ class _Solver:
                     is_plain[t], unseen[t] = (False, unseen[t]) if found is None else (True, found)
                 going &= ~done
             last_miss[at] = miss
-            at, used = at[going], _Regression(*(part[going] for part in fresh))
+            at, used = at[going], Regression(*(part[going] for part in fresh))
         return Batch(is_plain, kl, ess, means, support_ess, effects, degrees, unseen)
 
-    def _staleness(self, used: _Regression, fresh: _Regression) -> Floats:
+    def _staleness(self, used: Regression, fresh: Regression) -> Floats:
         """How far each tilt's residuals have moved, as a part of their size, on a few rows."""
         moved, size = (
             np.linalg.norm(part @ self._probes, axis=-1)
@@ -245,30 +204,46 @@ class _Solver:
         xi = np.where(self._is_numeric, self._xi[t], 0.0)
         if not xi.any():
             return none
-        if is_lazy(rows) or rows.prior is not None:
+        if is_lazy(rows):
             return None
         origin = self._centre[:, 0] + self._scale[:, 0] * target
-        slopes = np.array([xi, self._xi[t]]) / self._scale[:, 0]
-        scores = slopes[0] @ rows.phi - slopes[0] @ origin
-        probes = np.sort(scores[spread_out(n, _SAMPLES[1])])
+        covariance = moments[1:, 1:] - np.outer(moments[0, 1:], moments[0, 1:])
+        basis = np.linalg.inv(np.linalg.cholesky(covariance)).T
+
+        def along(direction: Floats) -> Floats:
+            slopes = direction / self._scale[:, 0]
+            return np.asarray(slopes @ rows.phi - slopes @ origin)
+
+        def weighed(values: Floats) -> Floats:
+            return values if rows.prior is None else np.where(rows.prior > 0, values, -np.inf)
+
+        exponents = along(self._xi[t])
+        last = weighed(exponents).argmax()
+        whitened = (rows.phi[:, last] - origin) / self._scale[:, 0] @ basis
+        leverage = self._heaviest * np.exp(exponents[last] - self._offsets[t])
+        if (leverage := leverage * (1 + whitened @ whitened)) <= strain.FAINT_LEVERAGE:
+            return none
+        scores = exponents if np.array_equal(xi, self._xi[t]) else along(xi)
+        kept, squares = weighed(scores), scores * scores
+        probes = np.sort(kept[spread_out(n, _SAMPLES[1])])
         # Three times the tail's rows, so that it is almost surely among them.
-        outer = np.flatnonzero(scores >= probes[-3 * len(probes) // math.isqrt(n) - 10])
-        if (tail := strain.upper_tail(scores[outer], n)) is None or len(outer) <= math.isqrt(n):
+        outer = np.flatnonzero(kept >= probes[-3 * len(probes) // math.isqrt(n) - 10])
+        if len(outer) <= math.isqrt(n):
             return None
-        sd = math.sqrt(scores @ scores / n - scores.mean() ** 2)
-        if strain.is_long(1.001 * tail.excess, 1.001 * tail.excess / sd):
+        if (tail := strain.upper_tail(kept[outer], n)) is None:
+            return none
+        first, second = (np.average(one, weights=self._weights) for one in (scores, squares))
+        sd = math.sqrt(second - first**2)
+        is_long = strain.is_long(1.001 * tail.excess, 1.001 * tail.excess / sd)
+        if is_long and 1.001 * leverage > strain.SEEN_LEVERAGE:
             return None
         chosen = outer[tail.rows]
         z = (rows.phi[:, chosen] - origin[:, None]) / self._scale
-        shares = np.exp(self._xi[t] @ z - self._offsets[t])
-        covariance = moments[1:, 1:] - np.outer(moments[0, 1:], moments[0, 1:])
-        basis, last = np.linalg.inv(np.linalg.cholesky(covariance)).T, shares.argmax()
-        if shares[last] * (1 + np.sum((z[:, last] @ basis) ** 2)) <= strain.FAINT_LEVERAGE:
-            return none
-        outwards = covariance @ xi * (xi != 0)
-        beyond = strain.beyond(z, xi, tail, shares, np.ones(len(chosen)), outwards, basis, kl, sd)
-        squares = scores * scores
-        weighted = tilt(rows.phi, slopes[1], squares, -slopes[1] @ origin - self._offsets[t])
+        weighted = np.exp(weighed(exponents) - self._offsets[t])
+        priors = np.ones(len(chosen)) if rows.prior is None else rows.prior[chosen]
+        outwards, shares = covariance @ xi * (xi != 0), weighted[chosen] * priors
+        beyond = strain.beyond(z, xi, tail, shares, priors, outwards, basis, kl, sd)
+        weighted *= squares if rows.prior is None else squares * rows.prior
         mean = weighted.sum()
         with_x = np.r_[mean, (rows.phi @ weighted - self._centre[:, 0] * mean) / self._scale[:, 0]]
         line = np.linalg.solve(moments, with_x)
@@ -296,95 +271,40 @@ class _Solver:
 
     def _regression(
         self, sums: _Sums, means: Floats, is_sound: Mask, width: int, functions: Functions
-    ) -> _Regression:
+    ) -> Regression:
         (first, second), size = self._pairs, len(self._centre) + 1
         inverse = np.linalg.inv(np.where(is_sound[:, None, None], sums.moments, np.eye(size)))
         residuals = np.zeros((len(means), width, size + means.shape[1]))
         slopes, fits = functions(means[is_sound]), (inverse @ sums.with_terms)[is_sound]
         residuals[is_sound] = np.concatenate([-slopes @ fits.swapaxes(1, 2), slopes], axis=-1)
-        return _Regression(inverse[:, first, second] * np.where(first == second, 1, 2), residuals)
+        return Regression(inverse[:, first, second] * np.where(first == second, 1, 2), residuals)
 
     def _pass(
-        self, rows: Rows, at: np.ndarray, regression: _Regression | None = None, stride: int = 1
-    ) -> tuple[_Sums, Floats, Floats]:
+        self, rows: Rows, at: np.ndarray, regression: Regression | None = None, stride: int = 1
+    ) -> tuple[_Sums, Totals]:
         xi, size, n_terms = self._xi[at], len(self._centre) + 1, len(on_excerpt(rows).terms)
         rates = np.c_[-np.sum(xi * self._targets[at], axis=1) - self._offsets[at], xi]
-        standard = self._term_centre[:n_terms], self._term_scale[:n_terms]
-        frame = _Frame(self._centre[:, 0], self._scale[:, 0], *standard, rates, regression, stride)
+        centre, scale = np.zeros(n_terms), np.ones(n_terms)
+        if regression is None:
+            # Standardised, so that single precision does for them.
+            centre, scale = self._term_centre[:n_terms, 0], self._term_scale[:n_terms, 0]
+        standard = np.append(self._centre, centre), np.append(self._scale, scale)
         threads = () if is_lazy(rows) else (self._n_jobs, self._checkpoint)
-        products, squares, of_rows, of_effects = total(_sum_rows, rows, frame, *threads, keep=False)
-        whole, count = products[:, 0], len(self._pairs[0])
-        products = products / whole[:, None]
+        frame = Frame(*standard, rates, regression, stride, self._heaviest)
+        totals = total(sum_rows, rows, frame, *threads, keep=False)
+        whole, count = totals.products[:, 0], len(self._pairs[0])
+        products = totals.products / whole[:, None]
         moments = np.empty((len(at), size, size))
         moments[:, *self._pairs] = moments[:, *self._pairs[::-1]] = products[:, :count]
         others = products[:, count:].reshape(len(at), -1, size).swapaxes(1, 2)
-        squares = squares.reshape(len(at), -1, size).swapaxes(1, 2) / whole[:, None, None] ** 2
+        squares = totals.squares.reshape(len(at), -1, size).swapaxes(1, 2)
         with_terms, with_supports = np.split(others, [n_terms], axis=2)
-        if regression is None:
-            with_terms = with_terms * standard[1].T + moments[:, :, :1] * standard[0].T
-        return _Sums(whole, moments, with_terms, with_supports, squares), of_rows, of_effects
+        with_terms = with_terms * scale + moments[:, :, :1] * centre
+        squares = squares / whole[:, None, None] ** 2
+        return _Sums(whole, moments, with_terms, with_supports, squares), totals
 
 
 def _standard(columns: Floats) -> tuple[Floats, Floats]:
     """Each column's mean, and its standard deviation or 1."""
     sd = columns.std(axis=1, keepdims=True)
     return columns.mean(axis=1, keepdims=True), np.where(sd > 0, sd, 1.0)
-
-
-def _sum_rows(
-    rows: Rows, frame: _Frame, n_jobs: int = 1, checkpoint: Callable[[], None] = no_op
-) -> _Totals:
-    size, regression = len(rows.phi) + 1, frame.regression
-    residuals = len(frame.rates) * regression.residuals.shape[1] if regression else 0
-    widest = max(len(frame.rates), residuals, size * len(rows.terms), 16)
-    runs = blocks(rows.phi.shape[1], max(_BLOCK_VALUES // widest, 256))[:: frame.stride]
-
-    def piece(own: slice) -> _Totals:
-        checkpoint()
-        with np.errstate(all="ignore"):
-            return (_exact_sums if regression else _rough_sums)(rows, frame, runs[own])
-
-    return reduce(in_threads(piece, blocks(len(runs), _BLOCKS_A_PIECE), n_jobs))
-
-
-def _rough_sums(rows: Rows, frame: _Frame, runs: list[slice]) -> _Totals:
-    rates, sums = frame.rates.astype(np.float32), []
-    for run in runs:
-        terms = (rows.terms[:, run] - frame.term_centre) / frame.term_scale
-        products, weights = _weigh(rows, run, frame, rates, terms)
-        sums.append(np.dot(weights, products.T))
-    none = np.empty((len(rates), 0))
-    return np.sum(sums, axis=0, dtype=float), none, none, none
-
-
-def _exact_sums(rows: Rows, frame: _Frame, runs: list[slice]) -> _Totals:
-    assert frame.regression
-    (distances, residuals), rates = frame.regression, frame.rates
-    residuals = residuals.reshape(-1, residuals.shape[-1])
-    size, terms, supports = len(rows.phi) + 1, len(rows.terms), len(rows.supports)
-    pairs = size * (size + 1) // 2
-    sums = np.zeros((len(rates), pairs + (terms + supports) * size))
-    squares = np.zeros((len(rates), (1 + supports) * size))
-    of_rows, of_effects = np.zeros((len(rates), 4)), np.zeros((len(residuals), 3))
-    for run in runs:
-        channels = np.concatenate([rows.terms[:, run], rows.supports[:, run]], dtype=float)
-        products, weights = _weigh(rows, run, frame, rates, channels)
-        x = products[:size]
-        # Unlike `@`, this releases the interpreter's lock however small its result.
-        sums += np.dot(weights, products.T)
-        own = residuals @ np.concatenate([x, channels[:terms]])
-        add_effects(weights, distances @ products[:pairs], own, of_rows, of_effects)
-        squares[:, :size] += np.dot(weights, x.T)
-        if supports:
-            squares[:, size:] += np.dot(weights, products[-supports * size :].T)
-    return sums, squares, of_rows, of_effects
-
-
-def _weigh(
-    rows: Rows, run: slice, frame: _Frame, rates: Any, channels: Floats
-) -> tuple[Floats, Floats]:
-    """A block's products, and its weights under each tilt, in the precision of the rates."""
-    size, phi = len(rows.phi) + 1, np.ascontiguousarray(rows.phi[:, run])
-    products = np.empty((size * (size + 1) // 2 + len(channels) * size, phi.shape[1]), rates.dtype)
-    fill_products(phi, frame.centre, frame.scale, np.ascontiguousarray(channels), products)
-    return products, tilts(products[:size], rates, None if rows.prior is None else rows.prior[run])

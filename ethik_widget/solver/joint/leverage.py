@@ -103,6 +103,17 @@ class Fit:
         """
         return self._regress(column)[0]
 
+    def _regress(self, column: Floats) -> tuple[Floats, Floats]:
+        """The rows' effects, and the regression's slopes."""
+        effects, mean, slopes = self._residuals(column)
+        if self._has_pinned_rows:
+            row = self.dominant_row if self.is_stressed else None
+            if row and row.whole > strain.FULL_LEVERAGE:
+                return effects * np.nan, slopes
+            effects = np.where(self._is_pinned, column - mean, effects)
+        effects *= self._inflated_shares
+        return effects, slopes
+
     def explained(self, column: Floats) -> Floats:
         """The part of a column that the constraints explain, less its mean."""
         return self._design.along(self.slopes(column), self._centre)
@@ -237,18 +248,18 @@ class Fit:
         row = strain.beyond(z, xi, tail, *own, outwards, basis, self._tilt.kl, sd)
         # Halfway to the next score, which no rounding can cross.
         cut = (last[len(tail.rows) - 1] + last[len(tail.rows)]) / 2
-        level = (kept > cut) * prior * (row.share / priors[tail.rows].sum())
+        in_tail = kept > cut
+        level = in_tail * prior * (row.share / priors[tail.rows].sum())
         contrast = level - self._fitted_at(row.place + self._centre) * row.share
         leading, deviations = int((xi * row.place).argmax()), (last[0] - mean) / sd
-        return UnseenRow(contrast, row, kept > cut, scores, tail.excess, deviations, leading)
+        return UnseenRow(contrast, row, in_tail, scores, tail.excess, deviations, leading)
 
     @cached_property
     def _parabola(self) -> tuple[Floats, float] | None:
         """The squared score's residuals, and its fit among the rows missing from the tail."""
         if not (self.leans_on_last_row(strain.FAINT_LEVERAGE) and (row := self.unseen_row)):
             return None
-        mean, slopes = self._line(squares := row.scores * row.scores)
-        bends = squares - mean - self._design.along(slopes, self._centre)
+        bends, mean, slopes = self._residuals(row.scores * row.scores)
         return bends, float(mean + row.beyond.mean_place @ slopes)
 
     @cached_property
@@ -268,18 +279,10 @@ class Fit:
         # The largest prior is 1.
         return bool(factor / self._design.n * self._distance(place) > leverage)
 
-    def _regress(self, column: Floats) -> tuple[Floats, Floats]:
-        """The rows' effects, and the regression's slopes."""
+    def _residuals(self, column: Floats) -> tuple[Floats, float, Floats]:
+        """A column's residuals, and the regression's mean and slopes."""
         mean, slopes = self._line(column)
-        centred = column - mean
-        effects = centred - self._design.along(slopes, self._centre)
-        if self._has_pinned_rows:
-            row = self.dominant_row if self.is_stressed else None
-            if row and row.whole > strain.FULL_LEVERAGE:
-                return effects * np.nan, slopes
-            effects = np.where(self._is_pinned, centred, effects)
-        effects *= self._inflated_shares
-        return effects, slopes
+        return column - mean - self._design.along(slopes, self._centre), mean, slopes
 
     def _fitted_at(self, place: Floats) -> Floats:
         """Times a column: the regression's prediction for a row with this Φ."""
