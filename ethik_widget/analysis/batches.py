@@ -1,8 +1,7 @@
 """The points of one curve on a long table, read from passes that they all share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -100,8 +99,7 @@ def _read(measures: Measures, batch: Batch, plain: list[int], level: float | Non
     means, ess, kl = batch.means[plain], batch.ess[plain], batch.kl[plain]
     values, limits = measures.values(means), None
     if level:
-        ends = np.array([_limits(measures, batch, at, level) for at in plain])
-        low, high = np.moveaxis(ends, -1, 0)
+        low, high = np.array(list(_limits(measures, batch, plain, level))).T
         limits = np.maximum(low, measures.lowest), np.minimum(high, measures.highest)
     tilts = Tilted(ess, kl, Strain(), lambda: np.empty(0))
     status = measures.status_codes(values, means, batch.support_ess[plain], tilts)
@@ -109,21 +107,24 @@ def _read(measures: Measures, batch: Batch, plain: list[int], level: float | Non
     return read._replace(between=measures.deciding(means))
 
 
-def _limits(measures: Measures, batch: Batch, at: int, level: float) -> list[Limits]:
-    """Each key's band under one tilt."""
-    means, sums = batch.means[at], zip(batch.effects[at], batch.unseen[at], strict=True)
-    limits = []
+def _limits(
+    measures: Measures, batch: Batch, plain: list[int], level: float
+) -> Iterator[list[Limits]]:
+    """For each key, its band under each tilt."""
+    means, last = batch.means[plain], 0
     for k, indicator in enumerate(measures.indicators):
-        noises = [
-            Noise.of_sums(powers, float(batch.degrees[at]))._replace(unseen=unseen)
-            for powers, unseen in islice(sums, 3 if indicator.comparison else 1)
-        ]
-        correlation = 0.0
-        if indicator.comparison and noises[0].error and noises[1].error:
-            a, b, both = (noise.error for noise in noises)
-            correlation = (both**2 - a**2 - b**2) / (2 * a * b)
-        sizes = measures.part_sizes(k, batch.support_ess[at], batch.ess[at])
-        operands = measures.bare_operands(k, means, sizes)
-        own = noises[: len(operands)]
-        limits.append(key_limits(measures, k, means, operands, own, correlation, level))
-    return limits
+        own = range(last, last := last + (3 if indicator.comparison else 1))
+        sizes = measures.part_sizes(k, batch.support_ess[plain], batch.ess[plain])
+        limits = []
+        for t, operands in zip(plain, measures.bare_operands(k, means, sizes), strict=True):
+            noises = [
+                Noise.of_sums(batch.effects[t, f].tolist(), batch.degrees[t], batch.unseen[t][f])
+                for f in own
+            ]
+            correlation = 0.0
+            if indicator.comparison and noises[0].error and noises[1].error:
+                a, b, both = (noise.error for noise in noises)
+                correlation = (both**2 - a**2 - b**2) / (2 * a * b)
+            known = batch.means[t], operands, noises[: len(operands)]
+            limits.append(key_limits(measures, k, *known, correlation, level))
+        yield limits

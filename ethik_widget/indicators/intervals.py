@@ -26,7 +26,8 @@ class Margins(NamedTuple):
 
     def extended(self, effects: Any) -> "Margins":
         """Further on each side, to take in the `effects`' mean and one standard deviation more."""
-        mean, sd = float(np.mean(effects)), float(np.std(effects))
+        own = np.ravel(effects)
+        mean, sd = (float(own.mean()), float(own.std())) if len(own) > 1 else (own.item(), 0.0)
         return Margins(self.below + max(sd - mean, 0.0), self.above + max(sd + mean, 0.0))
 
 
@@ -45,15 +46,16 @@ class Noise(NamedTuple):
         scale, sums = total(_power_sums, effects, more, merge=_in_one_unit)
         if not scale > 0:
             return cls(scale, 0.0, 0.0, degrees, unseen)
-        return cls.of_sums(sums.tolist(), degrees, scale)._replace(unseen=unseen)
+        return cls.of_sums(sums.tolist(), degrees, unseen, scale)
 
     @classmethod
-    def of_sums(cls, sums: Any, degrees: float, unit: float = 1.0) -> "Noise":
+    def of_sums(cls, sums: Any, degrees: float, unseen: Any, unit: float = 1.0) -> "Noise":
         """From Σu², Σu³ and Σu⁴, with u in this unit."""
         second, third, fourth = sums
         if not second > 0:
-            return cls(float(second), 0.0, 0.0, degrees)
-        return cls(unit * math.sqrt(second), third / second**1.5, fourth / second**2, degrees)
+            return cls(float(second), 0.0, 0.0, degrees, unseen)
+        error = unit * math.sqrt(second)
+        return cls(error, third / second**1.5, fourth / second**2, degrees, unseen)
 
 
 def _power_sums(effects: Floats, more: Floats | None = None) -> tuple[float, Floats]:

@@ -209,11 +209,13 @@ class Measures:
         slopes = _slopes(partial(self._part_values, k), means).swapaxes(1, 2)
         return np.where(parts[..., None] < 0, 0.0, slopes[np.arange(len(means))[:, None], parts])
 
-    def bare_operands(self, k: int, means: Floats, sizes: Floats) -> list[Operand]:
-        """An additive key's operands, with no gradients."""
-        values = self._part_values(k, means)
+    def bare_operands(self, k: int, means: Floats, sizes: Floats) -> list[list[Operand]]:
+        """For each row of `means` and `sizes`, an additive key's operands, with no gradients."""
+        values, none = self._part_values(k, means), np.empty(0)
+        rows = zip(values, sizes, self._deciding_each(k, values).tolist(), strict=True)
         return [
-            Operand(values[at], sizes[at], np.empty(0)) for at in self._deciding_parts(k, values)
+            [Operand(own[at], size[at], none) for at in parts if at >= 0]
+            for own, size, parts in rows
         ]
 
     def _deciding_parts(self, k: int, values: Floats) -> list[int]:

@@ -57,7 +57,9 @@ def _on_lattice(
 ) -> Summary | None:
     """Round the values to a lattice, and check that no two distinct ones meet on it."""
     owners = np.full(size, np.nan)
-    masses = np.empty(0)
+    # A long lattice is nearly empty, so the sums go by the order in which its values turn up.
+    slots, found = np.zeros(size, np.intp), np.empty(0, np.intp)
+    masses = np.zeros((len(stats.channels), 2 * FEW_VALUES))
     for start in range(0, len(values), BLOCK):
         block = values[start : start + BLOCK]
         places = block - minimum
@@ -67,14 +69,13 @@ def _on_lattice(
         if start == 0 or not (owners[codes] == block).all():
             newcomers = np.isnan(owners[codes]) if start else slice(None)
             owners[codes[newcomers]] = block[newcomers]
-            if not (owners[codes] == block).all():
+            found = np.append(found, np.setdiff1d(np.flatnonzero(~np.isnan(owners)), found, True))
+            if len(found) > 2 * FEW_VALUES or not (owners[codes] == block).all():
                 return None
-        sums = stats.by_code(codes, size, start)
-        masses = np.add(masses, sums, out=sums) if start else sums
-    taken = np.flatnonzero(masses[0])
-    if len(taken) > 2 * FEW_VALUES:
-        return None
-    return of_values(owners[taken], masses[:, taken])
+            slots[found] = np.arange(len(found))
+        masses[:, : len(found)] += stats.by_code(slots[codes], len(found), start)
+    taken = np.sort(found[masses[0, : len(found)] > 0])
+    return of_values(owners[taken], masses[:, slots[taken]])
 
 
 def by_level(codes: Ints, levels: int, stats: Statistics) -> list[Summary]:
