@@ -60,8 +60,8 @@ class Batches:
         """By position, the readings of those whose tilts prove plain."""
         if not self._faces:
             return {}
-        study, measures, found = self._study, self._measures, {}
-        weights = study.sample.weights
+        found: dict[int, Readings] = {}
+        study, measures, weights = self._study, self._measures, self._study.sample.weights
         rows = rows_of(self._columns, weights, measures.columns, measures.supports)
         functions = partial(_functions, measures, range(len(measures.keys) if band else 0))
         for face, places in self._faces.items():

@@ -13,7 +13,10 @@ import numpy as np
 from llvmlite import ir
 from numba.core import types
 from numba.core.codegen import get_host_cpu_features
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
+
+# Numba passes an intrinsic its first argument, which type checkers would ask of the caller.
+intrinsic: Any = numba.extending.intrinsic
 
 # As many as the registers hold with room to spare.
 WIDTH = 64 if "+avx512f" in get_host_cpu_features() else 32
@@ -52,9 +55,10 @@ def _picked(builder: Any, vector: Any, lanes: Any) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(_INDEX, len(lanes))(list(lanes)))
 
 
-def _place(context: Any, builder: Any, kind: Any, array: Any, at: Any, width: int) -> Any:
-    data = context.make_array(kind)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [at]), ir.VectorType(_FLOAT, width).as_pointer())
+def _place(context: Any, builder: Any, kind: Any, where: Any, width: int) -> Any:
+    """`where` is an array and a position in it."""
+    data = context.make_array(kind)(context, builder, where[0]).data
+    return builder.bitcast(builder.gep(data, [where[1]]), ir.VectorType(_FLOAT, width).as_pointer())
 
 
 @intrinsic
@@ -67,7 +71,7 @@ def load(_: Any, array: Any, at: Any) -> Any:
     """The floats of a contiguous array from a flat position on. No bound is checked."""
 
     def build(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        return builder.load(_place(context, builder, array, *given, WIDTH), align=8)
+        return builder.load(_place(context, builder, array, given, WIDTH), align=8)
 
     return _lanes(array, types.intp), build
 
@@ -75,7 +79,7 @@ def load(_: Any, array: Any, at: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, at: Any, value: Any) -> Any:
     def build(context: Any, builder: Any, _: Any, given: Any) -> None:
-        builder.store(given[2], _place(context, builder, array, *given[:2], WIDTH), align=8)
+        builder.store(given[2], _place(context, builder, array, given[:2], WIDTH), align=8)
 
     return types.void(array, types.intp, _lanes), build
 
@@ -86,7 +90,7 @@ def accumulate(_: Any, sums: Any, at: Any, first: Any, second: Any) -> Any:
 
     def build(context: Any, builder: Any, _: Any, given: Any) -> None:
         start = builder.mul(given[1], given[1].type(FOLDED))
-        place = _place(context, builder, sums, given[0], start, FOLDED)
+        place = _place(context, builder, sums, (given[0], start), FOLDED)
         total = builder.load(place, align=8)
         for lane in range(0, WIDTH, FOLDED):
             parts = (_picked(builder, one, range(lane, lane + FOLDED)) for one in given[2:])

@@ -79,15 +79,16 @@ def sum_rows(
 
     def piece(own: slice) -> Floats:
         checkpoint()
+        arguments: Any = *given, own.start, own.stop, block
         with np.errstate(all="ignore"):
-            return sum_piece(*given, own.start, own.stop, block)
+            return sum_piece(*arguments)
 
     pieces = blocks(rows.phi.shape[1], block * _BLOCKS_A_PIECE)
     sums = reduce(in_threads(piece, pieces[:: frame.stride], n_jobs))
     marked = len(rows.supports) * size
     widths = size * (size + 1) // 2 + len(rows.terms) * size + marked, size + marked, 4
-    *parts, of_effects = np.split(sums, np.cumsum(widths), axis=1)
-    return Totals(*parts, of_effects.reshape(len(sums), -1, 3))
+    products, squares, of_rows, of_effects = np.split(sums, np.cumsum(widths), axis=1)
+    return Totals(products, squares, of_rows, of_effects.reshape(len(sums), -1, 3))
 
 
 @compiled
