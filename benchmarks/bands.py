@@ -7,9 +7,9 @@ directly from the stressed population. A new indicator is one more row of `CASES
 """
 
 import argparse
-import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -27,6 +27,7 @@ from benchmarks.populations import (
     claims,
     classifier,
     grouped,
+    log_link,
     prices,
     rare_event,
     regressor,
@@ -37,6 +38,10 @@ TAUS = (-1.0, 0.0, 0.25, 0.5, 1.0)
 POPULATION = 1_000_000
 # The goals: coverage where the status is `ok`, and overall.
 GOAL_OK, GOAL = 0.92, 0.88
+# A width is itself uncertain by 7% on 200 test sets, so one that meets 1.3 can measure 1.5.
+WIDEST, WIDEST_MEASURED = 1.3, 1.5
+# The bands are known to fail on this case, which is reported apart to show by how much.
+OUT_OF_REACH = "log-link"
 FLAGS = ("few rows", "outlier", "long tail")
 CELL = ["case", "population", "n", "tau"]
 
@@ -55,6 +60,7 @@ TASKS = {
     "classifier": Task(classifier, list(POPULATIONS)),
     "regressor": Task(regressor, _TAILS),
     "prices": Task(prices, _TAILS),
+    "log link": Task(log_link, ("normal", "gamma", "exponential")),
     "scorecard": Task(classifier),
     "claims": Task(claims),
     "amounts": Task(amounts),
@@ -153,6 +159,7 @@ CASES = {
     "variance": Case("`variance`", "regressor", "variance", lambda y, s, _: s.var()),
     "convex": Case("`mean`, convex in x", "prices", "mean", _mean),
     "growing": Case("`rmse`, errors that grow with x", "prices", "rmse", _rmse),
+    "log-link": Case("`mean`, exponential in x", "log link", "mean", _mean),
     "rarest": Case("`observed`, 0.3% of 1,000", "0.3%", "observed", _observed),
     "rare": Case("`observed`, 2% of 1,000", "2%", "observed", _observed),
     "rare-change": Case("change in that 2%", "2%", "observed", _observed, minus="baseline"),
@@ -226,7 +233,6 @@ def simulate(
     """A row per test set, case and τ. A missing band counts as a miss."""
     random = np.random.default_rng([zlib.crc32(f"{task} {population}".encode()), n])
     cases, taus = (list(dict.fromkeys(part)) for part in zip(*truths, strict=True))
-    new = {tau: draw(task, population, random, 5000, tau)["X"] for tau in taus}
     found = []
     for _ in range(samples):
         rows = draw(task, population, random, n)
@@ -234,8 +240,9 @@ def simulate(
             continue
         audit = ew.Audit(rows.pop("X"), **rows)
         for tau in taus:
+            new = POPULATIONS[population].new_table(random, tau)
             try:
-                scenario = POPULATIONS[population].stress(audit, tau, new[tau])
+                scenario = POPULATIONS[population].stress(audit, tau, new)
             except ew.InfeasibleStress:
                 continue
             for name, band in _bands(scenario, cases):
@@ -267,18 +274,22 @@ def _bands(scenario: ew.Scenario, cases: Sequence[str]) -> Iterator[tuple[str, A
 
 
 def summarise(found: pd.DataFrame) -> pd.DataFrame:
-    """A row per cell. `width` is the median band's, over the central 95% of the values."""
+    """A row per cell.
+
+    `width` is the median band's, over the range of the central 95% of the values and the truth.
+    A gap among equal groups lies outside that 95%: it is 0, and every test set shows some.
+    """
 
     def cell(rows: pd.DataFrame) -> pd.Series:
         ok = rows["status"] == "ok"
-        spread = np.ptp(rows["value"].quantile([0.025, 0.975]).to_numpy())
+        spread = np.ptp([*rows["value"].quantile([0.025, 0.975]), rows["truth"].iloc[0]])
         counts = {"bands": len(rows), "covered": rows["covered"].sum()}
         counts |= {"ok": ok.sum(), "ok covered": rows["covered"][ok].sum()}
         counts |= {flag: (rows["status"] == flag).sum() for flag in FLAGS}
         width = (rows["high"] - rows["low"]).median() / spread if spread > 1e-9 else np.nan
         return pd.Series(counts | {"width": width, "ess": rows["ess"].median()})
 
-    kept = ["status", "value", "low", "high", "covered", "ess"]
+    kept = ["status", "truth", "value", "low", "high", "covered", "ess"]
     cells = found.groupby(CELL, sort=False)[kept].apply(cell).reset_index()
     # Short of a goal by more than simulation error: a one-sided binomial test at 1%.
     short = stats.binom.cdf(cells["covered"], cells["bands"], GOAL) < 0.01
@@ -307,11 +318,26 @@ def _summary(title: str, cells: pd.DataFrame) -> list[str]:
         f"{cells['short'].sum()}",
         _share(mild, "ok", "bands"),
         f"{mild['width'].median():.2f} ({mild['width'].max():.2f})" if len(mild) else "–",
+        " / ".join(f"{(mild['width'] > limit).sum()}" for limit in (0, WIDEST, WIDEST_MEASURED)),
     ]
 
 
-def report(cells: pd.DataFrame) -> None:
+def _print_cells(cells: pd.DataFrame) -> None:
+    _print_table(
+        ["Case", "Feature", "n", "τ", "Covered", "`ok`", "Where `ok`", "Width"],
+        [
+            [CASES[case].title, POPULATIONS[population].title, f"{n:,}", f"{tau:g}"]
+            + [_share(own, *pair) for pair in (("covered", "bands"), ("ok", "bands"))]
+            + [_share(own, "ok covered", "ok"), f"{own['width'].item():.2f}"]
+            for (case, population, n, tau), own in cells.groupby(CELL, sort=False)
+        ],
+    )
+
+
+def report(every: pd.DataFrame) -> None:
+    cells, apart = every[every["case"] != OUT_OF_REACH], every[every["case"] == OUT_OF_REACH]
     columns = ["Cells", "Covered", "Worst cell", "Where `ok`", "Short", "Mild: `ok`", "Mild: width"]
+    columns += [f"Mild: cells / over {WIDEST} / over {WIDEST_MEASURED}"]
     chosen = cells["population"].isin(list(CHOSEN_ON))
     by_population = [
         _summary(POPULATIONS[name].title + " †" * (name in CHOSEN_ON), own)
@@ -323,15 +349,9 @@ def report(cells: pd.DataFrame) -> None:
     by_case = [_summary(CASES[c].title, own) for c, own in cells.groupby("case", sort=False)]
     _print_table(["Case", *columns], by_case)
 
-    _print_table(
-        ["Case", "Feature", "n", "τ", "Covered", "`ok`", "Where `ok`"],
-        [
-            [CASES[case].title, POPULATIONS[population].title, f"{n:,}", f"{tau:g}"]
-            + [_share(own, *pair) for pair in (("covered", "bands"), ("ok", "bands"))]
-            + [_share(own, "ok covered", "ok")]
-            for (case, population, n, tau), own in cells[cells["short"]].groupby(CELL, sort=False)
-        ],
-    )
+    _print_cells(cells[cells["short"]])
+    _print_cells(cells[cells["mild"] & (cells["width"] > WIDEST_MEASURED)])
+    _print_cells(apart)
     sound = cells[cells["covered"] >= GOAL_OK * cells["bands"]]
     _print_table(
         ["Cells", "n", "Bands", *(f"`{flag}`" for flag in FLAGS)],
@@ -348,6 +368,13 @@ def report(cells: pd.DataFrame) -> None:
     )
 
 
+def study(task: str, population: str, cases: Sequence[str], samples: int) -> pd.DataFrame:
+    truths = true_values(task, population, cases, TAUS)
+    return pd.concat(
+        summarise(simulate(task, population, n, samples, truths)) for n in TASKS[task].sizes
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--samples", type=int, default=200, help="test sets per cell")
@@ -355,18 +382,18 @@ def main() -> None:
     parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
     parser.add_argument("--csv", help="where to write every cell")
     options = parser.parse_args()
-    cells = []
-    for name, task in TASKS.items():
-        cases = [case for case in options.cases if CASES[case].task == name]
-        for population in (p for p in task.populations if p in options.populations and cases):
-            truths = true_values(name, population, cases, TAUS)
-            for n in task.sizes:
-                cells.append(summarise(simulate(name, population, n, options.samples, truths)))
-    table = pd.concat(cells, ignore_index=True)
+    with ProcessPoolExecutor() as pool:
+        jobs = [
+            pool.submit(study, name, population, cases, options.samples)
+            for name, task in TASKS.items()
+            if (cases := [case for case in options.cases if CASES[case].task == name])
+            for population in task.populations
+            if population in options.populations
+        ]
+    table = pd.concat([job.result() for job in jobs], ignore_index=True)
     if options.csv:
         table.to_csv(options.csv, index=False)
     report(table)
-    print(f"{time.process_time():.0f} s of CPU")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Populations whose stressed form can be drawn from directly, with no use of the solver."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from scipy.special import expit, softmax
 import ethik_widget as ew
 
 Rows = dict[str, Any]
+_NEW_ROWS = 5000
 _TOWNS = 0.8 ** np.arange(30) / np.sum(0.8 ** np.arange(30))
 
 
@@ -58,6 +59,7 @@ class Population:
         short = 0.8 if end in (values[0], values[-1]) else 1
         return float(mean + abs(tau) * (end - mean) * short)
 
+    @cache  # noqa: B019 (the populations live as long as the process)
     def tilted(self, tau: float) -> Any:
         """The probabilities of the grid's values under the stress."""
         (values, masses), target = self.grid, self.target(tau)
@@ -91,8 +93,16 @@ class Population:
             logit += 0.5 * np.cos(town)
         return {"X": table, "logit": logit, "sample_weight": weights}
 
-    def stress(self, audit: ew.Audit, tau: float, new: pd.DataFrame) -> ew.Scenario:
-        if self.matched:
+    def new_table(self, random: np.random.Generator, tau: float) -> pd.DataFrame | None:
+        """What a match reads its targets from: a random sample, since the band takes it for one."""
+        if not self.matched:
+            return None
+        x = random.choice(self.grid[0], _NEW_ROWS, p=self.tilted(tau))
+        town = random.choice(len(_TOWNS), _NEW_ROWS, p=_TOWNS)
+        return pd.DataFrame({"x": x, "town": pd.Categorical(town)})
+
+    def stress(self, audit: ew.Audit, tau: float, new: pd.DataFrame | None) -> ew.Scenario:
+        if new is not None:
             return audit.match(new, features=["x", "town"])
         also = {"z": ew.Mean(-0.3 * tau)} if self.joint else {}
         return audit.stress({"x": ew.Mean(self.target(tau))} | also)
@@ -114,6 +124,11 @@ def prices(random: np.random.Generator, logit: Any) -> Rows:
     """Predictions convex in x, with errors that grow with it."""
     price, spread = (3 + logit / 2) ** 2, 1 + np.logaddexp(0, logit)
     return {"y_pred": {"a": price}, "y_true": price + spread * random.normal(size=len(logit))}
+
+
+def log_link(random: np.random.Generator, logit: Any) -> Rows:
+    """Predictions that grow by 38% with each standard deviation of x."""
+    return {"y_pred": {"a": np.exp(0.4 * logit)}, "task": "regression"}
 
 
 def claims(random: np.random.Generator, logit: Any) -> Rows:

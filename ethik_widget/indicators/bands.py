@@ -12,6 +12,7 @@ from ethik_widget.indicators.intervals import (
     Margins,
     Noise,
     combined_limits,
+    luck_factor,
     margins,
     rate_margins,
     student_quantile,
@@ -230,13 +231,21 @@ def _margins(measures: Measures, k: int, operand: Operand, noise: Noise, level: 
         reach = Margins(below * (1 - indicator.bounds[0]), 0.0)
     elif is_flat:
         return Margins(*_NO_BAND)
+    elif indicator.counts_rows and operand.rows > 0:
+        further = luck_factor(_events(operand), FEWEST_EVENTS, level)
+        factors = (further, 1.0) if operand.value < 0.5 else (1.0, further)
+        reach = Margins(*map(operator.mul, reach, factors))
     return reach.extended(noise.unseen)
 
 
 def _is_scarce(measures: Measures, k: int, operand: Operand) -> bool:
     """Whether a share of rows has so few of the rarer outcome that Wilson's interval is needed."""
-    events = operand.rows * min(operand.value, 1 - operand.value)
-    return measures.indicators[k].counts_rows and operand.rows > 0 and events < FEWEST_EVENTS
+    is_rate = measures.indicators[k].counts_rows and operand.rows > 0
+    return is_rate and _events(operand) < FEWEST_EVENTS
+
+
+def _events(operand: Operand) -> float:
+    return operand.rows * min(operand.value, 1 - operand.value)
 
 
 def _correlation(effects: Sequence[Effects]) -> float:

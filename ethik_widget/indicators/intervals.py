@@ -12,6 +12,7 @@ from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.lazy.vectors import total
 
 _FEWEST_DEGREES = 1.5
+_LUCK_STEPS = 12
 _ANGLES = np.linspace(0, 2 * np.pi, 1440, endpoint=False)
 
 
@@ -108,6 +109,24 @@ def rate_margins(rate: float, variance: float, trials: float, level: float) -> M
     shift = pull * (0.5 - rate)
     reach = math.sqrt(shift**2 + (1 + pull) * normal_quantile(level) ** 2 * variance)
     return Margins((reach - shift) / (1 + pull), (reach + shift) / (1 + pull))
+
+
+def luck_factor(events: float, fewest: int, level: float) -> float:
+    """How much further a count's interval must reach down, given that it has the `fewest` events.
+
+    A count that just passes such a bar has often been lucky. Poisson's lower limit is therefore
+    taken given that it passed, but no lower than that of a hundredth of the risk: the hybrid of
+    Andrews, Kitagawa and McCloskey.
+    """
+    if events > 4 * fewest:
+        return 1.0
+    from scipy.special import gammainc, gammaincinv
+
+    risk = (1 - level) / 2
+    plain = limit = gammaincinv(events, risk)
+    for _ in range(_LUCK_STEPS):
+        limit = gammaincinv(events, risk * max(float(gammainc(fewest, limit)), 0.01))
+    return float((events - limit) / (events - plain))
 
 
 def combined_limits(

@@ -62,14 +62,31 @@ def test_the_bootstrap_is_seeded_and_agrees_with_the_closed_form():
     assert resampled == pytest.approx(closed, rel=0.2)
 
 
-@pytest.mark.parametrize("events", [0, 1, 3, 9, 10, 1000])
-def test_a_rare_events_band_is_wilsons_and_its_status_counts_the_events(events):
+def rate_of(events):
     truth = 1 * (np.arange(1000) < events)
     audit = ew.Audit(np.arange(1000.0), np.linspace(0.1, 0.2, 1000), y_true=truth, task="binary")
-    row = audit.stress({}).indicators(0.95, names="observed").iloc[0]
+    return audit.stress({}).indicators(0.95, names="observed").iloc[0]
+
+
+@pytest.mark.parametrize("events", [0, 1, 3, 9, 30, 970, 1000])
+def test_a_rare_events_band_is_wilsons_and_its_status_counts_the_events(events):
+    row = rate_of(events)
     wilson = stats.binomtest(events, 1000).proportion_ci(0.95, "wilson")
     assert (row["low"], row["high"]) == pytest.approx(tuple(wilson), abs=0.03 * np.ptp(wilson))
-    assert row["status"] == ("ok" if events == 10 else "few rows")
+    assert row["status"] == ("ok" if 10 <= events <= 990 else "few rows")
+
+
+@pytest.mark.parametrize("rarer_is_one", [True, False])
+def test_a_rate_that_is_ok_by_luck_is_covered_too(rarer_is_one):
+    counts = np.arange(50) if rarer_is_one else 1000 - np.arange(50)
+    bands = pd.DataFrame(map(rate_of, counts))
+    is_ok = (bands["status"] == "ok").to_numpy()
+    assert is_ok.tolist() == [False] * 10 + [True] * 40
+    # Where 4.5 events are due, one test set in 60 draws ten. Wilson's band then misses them all.
+    for due in (4.5, 5, 6, 8, 12, 20):
+        rate = due / 1000 if rarer_is_one else 1 - due / 1000
+        chances = stats.binom.pmf(counts, 1000, rate) * is_ok
+        assert chances @ ((bands["low"] <= rate) & (rate <= bands["high"])) > 0.94 * chances.sum()
 
 
 def test_a_gap_does_not_take_five_out_of_five_as_certain():
