@@ -7,9 +7,10 @@ import numba
 import numpy as np
 
 from ethik_widget.solver.lanes import (
-    FOLDED,
+    LINE,
     WIDTH,
     accumulate,
+    add_pair,
     aligned_zeros,
     exp,
     load,
@@ -64,10 +65,14 @@ def _fill_products(
 
 
 @_kernel(
-    numba.float64[:, ::1](
-        *(_GIVEN_ROWS, _GIVEN, _GIVEN_ROWS, _GIVEN_FLAGS, _GIVEN, _GIVEN, _GIVEN_ROWS, _GIVEN_ROWS),
-        *(numba.float64[:, :, ::1], numba.float64, numba.int64, numba.int64, numba.int64),
-    )
+    [
+        numba.float64[:, ::1](
+            *(_GIVEN_ROWS, _GIVEN, _GIVEN_ROWS, _GIVEN_FLAGS, _GIVEN, _GIVEN),
+            *(real[:, ::1], real[:, ::1], real[:, :, ::1]),
+            *(numba.float64, numba.int64, numba.int64, numba.int64),
+        )
+        for real in (numba.float32, numba.float64)
+    ]
 )
 def sum_piece(
     phi: Any,
@@ -90,9 +95,10 @@ def sum_piece(
     # Each tilt's sums lie in the order of `Totals`.
     rows_at = width + size + marked
     each = rows_at + 4 + 3 * functions if len(distances) else width
-    sums = aligned_zeros(tilts * each * FOLDED)
-    held = aligned_zeros(_GROUPS * width * WIDTH)
-    priors, ceilings = aligned_zeros(_GROUPS * WIDTH), aligned_zeros(_GROUPS * WIDTH)
+    real, folded = rates.dtype, LINE // rates.itemsize
+    sums = aligned_zeros(tilts * each * folded, real)
+    held = aligned_zeros(_GROUPS * width * WIDTH, real)
+    priors, ceilings = aligned_zeros(_GROUPS * WIDTH, real), aligned_zeros(_GROUPS * WIDTH, real)
     for block in range(start, stop, _GROUPS * WIDTH):
         count = min(stop - block, _GROUPS * WIDTH)
         groups = -(-count // WIDTH)
@@ -143,7 +149,7 @@ def sum_piece(
                     accumulate(sums, own + 6 + 3 * f, square, square)
     found = np.zeros((tilts, each))
     for at in range(len(sums)):
-        found[at // FOLDED // each, at // FOLDED % each] += sums[at]
+        found[at // folded // each, at // folded % each] += sums[at]
     return found
 
 
@@ -172,15 +178,14 @@ def find_bins(
 
 @_kernel(numba.float64[:, :, ::1](_CODES, _GIVEN, _GIVEN, _GIVEN, numba.int64, numba.int64))
 def sum_moments(codes: Any, within: Any, first: Any, second: Any, size: int, powers: int) -> Any:
-    flat, stride = np.zeros(size * powers * 2), np.uint64(2 * powers)
+    flat = aligned_zeros(size * powers * 2, np.float64)
     for i in range(len(codes)):
         a, b = first[i] if len(first) else 1.0, second[i] if len(second) else 1.0
-        at, x = np.uint64(codes[i]) * stride, within[i]
+        at, x = codes[i] * 2 * powers, within[i]
         # A loop of a fixed length is unrolled.
         for power in range(_MOST_POWERS):
             if power < powers:
-                flat[at + np.uint64(2 * power)] += a
-                flat[at + np.uint64(2 * power + 1)] += b
+                add_pair(flat, at + 2 * power, a, b)
                 a, b = a * x, b * x
     return flat.reshape(size, powers, 2)
 

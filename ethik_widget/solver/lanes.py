@@ -1,12 +1,13 @@
 """`Lanes`, a value for Numba's kernels: many floats that the processor works on at once.
 
 Numba's own loops use half of the widest registers, and wait on each step of a long formula. Here
-LLVM is handed a long vector, which it cuts to fit any processor. Arithmetic is as for floats.
+LLVM is handed a long vector, which it cuts to fit any processor. Arithmetic is as for floats, in
+the precision of the array that the lanes were loaded from.
 """
 
 import math
 import operator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -20,34 +21,43 @@ intrinsic: Any = numba.extending.intrinsic
 
 # As many as the registers hold with room to spare.
 WIDTH = 64 if "+avx512f" in get_host_cpu_features() else 32
-# Running sums are folded to this many floats, which fill one cache line.
-FOLDED = 8
-_FLOAT, _INDEX = ir.DoubleType(), ir.IntType(32)
-_VECTOR, _BITS = ir.VectorType(_FLOAT, WIDTH), ir.VectorType(ir.IntType(64), WIDTH)
-_LOG2_E, _LN2_HIGH, _LN2_LOW = 1 / math.log(2), 0.693147180369123816490, 1.90821492927058770002e-10
-# Adding this rounds to a whole number, which is then in the float's lowest bits.
-_ROUNDER = 1.5 * 2.0**52
-_TERMS = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
+# Running sums are folded to one cache line, of this many bytes.
+LINE = 64
+_INDEX = ir.IntType(32)
+# ln(2) in two parts. The first is so short that its whole multiples are exact.
+_LN2_HIGH, _LN2_LOW = 355 / 512, -2.121944400546905827679e-4
+
+
+class _Precision(NamedTuple):
+    number: Any
+    mantissa_bits: int
+    exponent_bias: int
+    degree: int  # of the series for exp
+
+
+_PRECISIONS = {
+    types.float32: _Precision(ir.FloatType(), 23, 127, 6),
+    types.float64: _Precision(ir.DoubleType(), 52, 1023, 12),
+}
 
 
 class _Lanes(types.Type):
-    pass
-
-
-_lanes = _Lanes("Lanes")
+    def __init__(self, dtype: Any) -> None:
+        super().__init__(f"Lanes({dtype})")
+        self.dtype = dtype
 
 
 @register_model(_Lanes)
 class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _VECTOR)
+    def __init__(self, manager: Any, kind: _Lanes) -> None:
+        super().__init__(manager, kind, ir.VectorType(_PRECISIONS[kind.dtype].number, WIDTH))
 
 
 def _vector(builder: Any, value: Any) -> Any:
     """A float stands for itself in every lane."""
-    if value.type == _VECTOR:
+    if isinstance(value.type, ir.VectorType):
         return value
-    first = builder.insert_element(_VECTOR(ir.Undefined), value, _INDEX(0))
+    first = builder.insert_element(ir.VectorType(value.type, WIDTH)(None), value, _INDEX(0))
     return _picked(builder, first, [0] * WIDTH)
 
 
@@ -58,12 +68,13 @@ def _picked(builder: Any, vector: Any, lanes: Any) -> Any:
 def _place(context: Any, builder: Any, kind: Any, where: Any, width: int) -> Any:
     """`where` is an array and a position in it."""
     data = context.make_array(kind)(context, builder, where[0]).data
-    return builder.bitcast(builder.gep(data, [where[1]]), ir.VectorType(_FLOAT, width).as_pointer())
+    run = ir.VectorType(_PRECISIONS[kind.dtype].number, width)
+    return builder.bitcast(builder.gep(data, [where[1]]), run.as_pointer())
 
 
 @intrinsic
 def spread(_: Any, value: Any) -> Any:
-    return _lanes(types.float64), lambda _, builder, __, given: _vector(builder, given[0])
+    return _Lanes(value)(value), lambda _, builder, __, given: _vector(builder, given[0])
 
 
 @intrinsic
@@ -71,35 +82,53 @@ def load(_: Any, array: Any, at: Any) -> Any:
     """The floats of a contiguous array from a flat position on. No bound is checked."""
 
     def build(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        return builder.load(_place(context, builder, array, given, WIDTH), align=8)
+        return builder.load(_place(context, builder, array, given, WIDTH), align=4)
 
-    return _lanes(array, types.intp), build
+    return _Lanes(array.dtype)(array, types.intp), build
 
 
 @intrinsic
 def store(_: Any, array: Any, at: Any, value: Any) -> Any:
-    def build(context: Any, builder: Any, _: Any, given: Any) -> None:
-        builder.store(given[2], _place(context, builder, array, given[:2], WIDTH), align=8)
+    """Rounds them if the array's precision is lower."""
 
-    return types.void(array, types.intp, _lanes), build
+    def build(context: Any, builder: Any, _: Any, given: Any) -> None:
+        stored = builder.fptrunc(given[2], context.get_value_type(_Lanes(array.dtype)))
+        builder.store(stored, _place(context, builder, array, given, WIDTH), align=4)
+
+    return types.void(array, types.intp, value), build
 
 
 @intrinsic
 def accumulate(_: Any, sums: Any, at: Any, first: Any, second: Any) -> Any:
-    """Add the lanes' products to the `at`-th run of `FOLDED` floats."""
+    """Add the lanes' products to the `at`-th `LINE` of the sums."""
+    folded = 8 * LINE // sums.dtype.bitwidth
 
     def build(context: Any, builder: Any, _: Any, given: Any) -> None:
-        start = builder.mul(given[1], given[1].type(FOLDED))
-        place = _place(context, builder, sums, (given[0], start), FOLDED)
-        total = builder.load(place, align=8)
-        for lane in range(0, WIDTH, FOLDED):
-            parts = (_picked(builder, one, range(lane, lane + FOLDED)) for one in given[2:])
+        start = builder.mul(given[1], given[1].type(folded))
+        place = _place(context, builder, sums, (given[0], start), folded)
+        total = builder.load(place, align=4)
+        for lane in range(0, WIDTH, folded):
+            parts = (_picked(builder, one, range(lane, lane + folded)) for one in given[2:])
             total = builder.fadd(
                 total, builder.fmul(*parts, flags=["contract"]), flags=["contract"]
             )
-        builder.store(total, place, align=8)
+        builder.store(total, place, align=4)
 
-    return types.void(sums, types.intp, _lanes, _lanes), build
+    return types.void(sums, types.intp, first, second), build
+
+
+@intrinsic
+def add_pair(_: Any, sums: Any, at: Any, first: Any, second: Any) -> Any:
+    """Add two floats to those from a position on, in one step."""
+
+    def build(context: Any, builder: Any, _: Any, given: Any) -> None:
+        place = _place(context, builder, sums, given, 2)
+        pair = ir.VectorType(given[2].type, 2)(None)
+        for lane, value in enumerate(given[2:]):
+            pair = builder.insert_element(pair, value, _INDEX(lane))
+        builder.store(builder.fadd(builder.load(place, align=4), pair), place, align=4)
+
+    return types.void(sums, types.intp, sums.dtype, sums.dtype), build
 
 
 def _define(operation: Any, instruction: str) -> None:
@@ -109,14 +138,15 @@ def _define(operation: Any, instruction: str) -> None:
             vectors = (_vector(builder, one) for one in given)
             return getattr(builder, instruction)(*vectors, flags=["contract"])
 
-        return _lanes(*(one if one == _lanes else types.float64 for one in (first, second))), build
+        lanes = first if isinstance(first, _Lanes) else second
+        return lanes(*(one if one == lanes else lanes.dtype for one in (first, second))), build
 
     def applied(first: Any, second: Any) -> Any:
         return apply(first, second)
 
     @overload(operation)
     def choose(first: Any, second: Any) -> Any:
-        return applied if _lanes in (first, second) else None
+        return applied if isinstance(first, _Lanes) or isinstance(second, _Lanes) else None
 
 
 _define(operator.add, "fadd")
@@ -126,42 +156,42 @@ _define(operator.truediv, "fdiv")
 
 
 @intrinsic
-def _clipped(_: Any, value: Any, low: Any, high: Any) -> Any:
-    def build(_: Any, builder: Any, __: Any, given: Any) -> Any:
-        kept = given[0]
-        for beyond, end in zip("<>", given[1:], strict=True):
-            ends = _vector(builder, end)
-            kept = builder.select(builder.fcmp_ordered(beyond, kept, ends), ends, kept)
-        return kept
-
-    return _lanes(_lanes, types.float64, types.float64), build
-
-
-@intrinsic
-def _power_of_two(_: Any, rounded: Any) -> Any:
-    def build(_: Any, builder: Any, __: Any, given: Any) -> Any:
-        biased = builder.add(builder.bitcast(given[0], _BITS), _BITS([1023] * WIDTH))
-        return builder.bitcast(builder.shl(biased, _BITS([52] * WIDTH)), _VECTOR)
-
-    return _lanes(_lanes), build
-
-
-@numba.njit(inline="always")
-def exp(exponents: Any) -> Any:
+def exp(_: Any, exponents: Any) -> Any:
     """exp(x) = 2ᵏ·exp(r), with |r| ≤ ln(2) / 2 and Taylor's series for it."""
-    x = _clipped(exponents, -708.0, 709.0)
-    rounded = x * _LOG2_E + _ROUNDER
-    k = rounded - _ROUNDER
-    r = x - k * _LN2_HIGH - k * _LN2_LOW
-    series = spread(_TERMS[0])
-    for at in range(1, len(_TERMS)):
-        series = series * r + _TERMS[at]
-    return series * _power_of_two(rounded)
+    _, mantissa_bits, bias, degree = _PRECISIONS[exponents.dtype]
+
+    def build(_: Any, builder: Any, __: Any, given: Any) -> Any:
+        x, floats = given[0], given[0].type
+        bits = ir.VectorType(ir.IntType(exponents.dtype.bitwidth), WIDTH)
+
+        def each(value: float, kind: Any = floats) -> Any:
+            return kind([value] * WIDTH)
+
+        def times_plus(first: Any, second: Any, third: Any) -> Any:
+            product = builder.fmul(first, second, flags=["contract"])
+            return builder.fadd(product, third, flags=["contract"])
+
+        # Well above the least float, since products that fall under that are slow.
+        most = bias * math.log(2)
+        for beyond, end in (("<", each(-0.8 * most)), (">", each(most))):
+            x = builder.select(builder.fcmp_ordered(beyond, x, end), end, x)
+        # Adding this rounds to a whole number. With the bias, it is then the float's lowest bits.
+        rounder = each(1.5 * 2.0**mantissa_bits + bias)
+        rounded = times_plus(x, each(1 / math.log(2)), rounder)
+        k = builder.fsub(rounded, rounder)
+        r = times_plus(k, each(-_LN2_LOW), times_plus(k, each(-_LN2_HIGH), x))
+        series = each(1 / math.factorial(degree))
+        for power in reversed(range(degree)):
+            series = times_plus(series, r, each(1 / math.factorial(power)))
+        power_of_two = builder.shl(builder.bitcast(rounded, bits), each(mantissa_bits, bits))
+        return builder.fmul(series, builder.bitcast(power_of_two, floats))
+
+    return exponents(exponents), build
 
 
 @numba.njit
-def aligned_zeros(count: int) -> Any:
+def aligned_zeros(count: int, dtype: Any) -> Any:
     """They start on a cache line, so that no load straddles two."""
-    spare = np.zeros(count + FOLDED)
-    skipped = -(np.intp(spare.ctypes.data) // 8) % FOLDED
+    spare = np.zeros(count + LINE, dtype)
+    skipped = -np.intp(spare.ctypes.data) % LINE // spare.itemsize
     return spare[skipped : skipped + count]

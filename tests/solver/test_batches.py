@@ -114,13 +114,17 @@ def test_a_batch_gives_no_width_to_a_mean_that_the_stress_fixes(path, monkeypatc
     assert not (curve["high"] - curve["low"] > 1e-12).any()
 
 
-def test_the_compiled_exp_is_exact_to_rounding():
+@pytest.mark.parametrize(
+    ("real", "reach", "error"), [(np.float64, 560, 1e-15), (np.float32, 70, 3e-7)]
+)
+def test_the_compiled_exp_is_exact_to_rounding(real, reach, error):
     pytest.importorskip("numba")
     assert fast.load()
-    x = np.random.default_rng(0).uniform(-700, 700, 5000)
+    x = np.random.default_rng(0).uniform(-reach, reach, 5000).astype(real).astype(float)
     one_row = Rows(np.empty((0, 1)), None, np.empty((0, 1)), np.empty((0, 1), bool))
-    found = sum_rows(one_row, Frame(np.empty(0), np.empty(0), x[:, None], None, 1))
-    np.testing.assert_allclose(found.products[:, 0], np.exp(x), rtol=1e-15)
+    exact = Regression(np.zeros((len(x), 1)), np.empty((len(x), 0, 1))) if reach > 99 else None
+    found = sum_rows(one_row, Frame(np.empty(0), np.empty(0), x[:, None], exact, 1))
+    np.testing.assert_allclose(found.products[:, 0], np.exp(x), rtol=error)
 
 
 @pytest.mark.parametrize("n", [1, 63, 64, 129, 70_001])

@@ -42,7 +42,7 @@ class Frame(NamedTuple):
     """What a pass needs besides the rows. Φ, and then the terms, are centred and scaled.
 
     With no `regression` the pass is rough: it gives the `products` alone, leaves out the supports,
-    and may be in single precision.
+    and is in single precision.
     """
 
     centre: Floats
@@ -70,12 +70,13 @@ def sum_rows(
 ) -> Totals:
     size, is_rough = len(rows.phi) + 1, frame.regression is None
     none = Regression(np.empty((0, 0)), np.empty((0, 0, 0)))
-    distances, residuals = map(np.ascontiguousarray, frame.regression or none)
+    real = np.float32 if is_rough else float
+    by_tilt = [np.array(one, real, order="C") for one in (frame.rates, *(frame.regression or none))]
     prior = np.empty(0) if rows.prior is None else rows.prior
     given: Any = rows.phi, prior, rows.terms, rows.supports[:0] if is_rough else rows.supports
-    widest = max(len(frame.rates) * max(residuals.shape[1], 1), size * len(rows.terms), 16)
+    widest = max(len(frame.rates) * max(by_tilt[2].shape[1], 1), size * len(rows.terms), 16)
     block = max(_BLOCK_VALUES // widest, 256)
-    given += frame.centre, frame.scale, frame.rates, distances, residuals, frame.heaviest
+    given += frame.centre, frame.scale, *by_tilt, frame.heaviest
 
     def piece(own: slice) -> Floats:
         checkpoint()
@@ -109,7 +110,7 @@ def sum_piece(
 ) -> Floats:
     """Some rows' `Totals`, side by side. An empty `prior` is 1; no `distances` means rough."""
     size, is_rough, found = len(phi) + 1, not len(distances), []
-    pairs, rates = size * (size + 1) // 2, rates.astype(np.float32 if is_rough else float)
+    pairs = size * (size + 1) // 2
     for first in range(start, stop, block):
         run = slice(first, min(first + block, stop))
         z = (np.concatenate([phi[:, run], terms[:, run]]) - centre[:, None]) * (1 / scale[:, None])

@@ -105,7 +105,7 @@ class LazyColumn(Column):
         if ends is None:
             return
         # Twice as fine as for a short column, since a second try would cost a pass.
-        usual = first_grid(extent, 0)
+        usual = first_grid(extent)
         grid = None if two_valued else replace(usual, panels=2 * usual.panels, bins=2 * usual.bins)
         count = 1 if stats.weights is None else HEAVIEST
         arguments = values, stats.rows, extent, grid, [end.cut for end in ends], count

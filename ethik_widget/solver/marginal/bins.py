@@ -26,8 +26,6 @@ BLOCK = 1 << 17
 MOST_OCTAVES = 60
 # The steepest tilt, in e-folds across the first octave, that a grid is laid out for.
 STEEPEST = 22.0
-GENTLE = 17.0
-ROWS_PER_BIN = 25
 _MANTISSA_BITS = 52
 _ONES = np.empty(0)
 # Interpolating twice cannot miss by more than this multiple of the function's largest value.
@@ -102,11 +100,11 @@ class Grid:
 
         moments = reduce(map(moments_of, blocks(len(values), size)))
         to_masses = _moments_to_masses(self.bins // self.panels, self.degree)
-        # A product for each panel rather than a large one, which BLAS would spread over threads.
-        masses = np.array([to_masses @ pair.reshape(-1, to_masses.shape[1], 2) for pair in moments])
-        masses = masses.transpose(0, 3, 1, 2).reshape(2 * len(moments), -1)[:channels]
+        by_channel = (np.ascontiguousarray(pair.reshape(-1, 2).T) for pair in moments)
+        masses = np.array([pair.reshape(2, -1, len(to_masses)) @ to_masses for pair in by_channel])
+        masses = masses.reshape(2 * len(moments), -1)[:channels]
         if at_anchor is not None:
-            first_row = to_masses[:, :powers] @ (-0.5) ** np.arange(powers)
+            first_row = (-0.5) ** np.arange(powers) @ to_masses[:powers]
             masses[:, :NODES] += np.outer(at_anchor, first_row)
         return masses
 
@@ -154,17 +152,12 @@ def find_bins(
     within -= bins + 0.5
 
 
-def grid_for(anchor: int, steepness: float, n_rows: int) -> Grid:
+def grid_for(anchor: int, steepness: float) -> Grid:
     """The cheapest grid for tilts of up to `steepness` e-folds across the range."""
     octaves = _octaves(steepness)
     if octaves > 3:
         return _grid(anchor, octaves, 4, 512, 3)
-    anchor = anchor if octaves > 1 else 0
-    # On a long column, many bins of degree 2 are quicker than few of degree 3.
-    bins = 16384 if octaves == 1 and steepness > GENTLE else 8192
-    if n_rows < ROWS_PER_BIN * bins * octaves:
-        return _grid(anchor, octaves, 8, 1024, 3)
-    return _grid(anchor, octaves, 8, bins, 2)
+    return _grid(anchor if octaves > 1 else 0, octaves, 8, 1024, 3)
 
 
 def fine_grid(anchor: int, steepness: float) -> Grid:
@@ -190,10 +183,10 @@ def _power(base: Floats, exponent: int) -> Floats:
 
 @cache
 def _moments_to_masses(bins: int, degree: int) -> Floats:
-    """The linear map from the moments of a panel's bins to its nodes, (NODES, bins × powers)."""
+    """The linear map from the moments of a panel's bins to its nodes, (bins × powers, NODES)."""
     knots = chebyshev.chebpts1(degree + 1) / 2
     to_knots = np.linalg.inv(np.vander(knots, increasing=True))
     places = (np.arange(bins)[:, None] + 0.5 + knots) * (2 / bins) - 1
     to_nodes = np.linalg.inv(chebyshev.chebvander(chebyshev.chebpts1(NODES), NODES - 1))
     lagrange = chebyshev.chebvander(places, NODES - 1) @ to_nodes
-    return np.ascontiguousarray((to_knots @ lagrange).reshape(-1, NODES).T)
+    return np.asarray(to_knots @ lagrange).reshape(-1, NODES)

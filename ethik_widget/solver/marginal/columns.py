@@ -95,7 +95,7 @@ class Column:
     def bin(self, values: Floats, stats: Statistics) -> None:
         """Summarise many-valued rows, and with them the faces that the slider reaches."""
         minimum, lo, _, hi, maximum, _ = self.extent
-        grid, at_anchor = first_grid(self.extent, len(values)), None
+        grid, at_anchor = first_grid(self.extent), None
         others = None
         for end, extreme, target in ((0, minimum, lo), (1, maximum, hi)):
             if target == extreme:
@@ -197,7 +197,7 @@ def summarise(
     return column
 
 
-def first_grid(extent: Extent, n_rows: int) -> Grid:
+def first_grid(extent: Extent) -> Grid:
     """Guess how steep the tilts will be. A wrong guess costs a second pass, never accuracy."""
     width = extent.maximum - extent.minimum
     sd = max(extent.sd / width, 1e-100)
@@ -210,4 +210,4 @@ def first_grid(extent: Extent, n_rows: int) -> Grid:
         # Both fall short on a skewed column, whose mean is close to one end.
         steepness.append(max(as_normal, as_exponential) * (4 if room < 0.35 else 1))
     anchor = int(steepness[1] > steepness[0])
-    return grid_for(anchor, steepness[anchor], n_rows)
+    return grid_for(anchor, steepness[anchor])
