@@ -158,6 +158,23 @@ def test_a_group_of_one_is_not_named_and_is_not_the_total_less_the_others(save):
         save(w)
 
 
+@pytest.mark.parametrize("hold", [False, True])
+def test_the_opening_caption_withholds_what_the_panel_does(save, hold):
+    X, score, _ = table()
+    X["hours"] = X.pop(HOSTILE).fillna(40)
+    groups = np.where(X["age"].rank() <= 12, "young", "rest")
+    w = ew.explore(X, score, group_by=groups, features=["age"], stress={"age": 0.8})
+    # With the others held, three of the young carry their group.
+    w.hold_others = hold
+    page = save(w)
+    caption = " ".join(page.answers["figures"][0]["opening"]["caption"])
+    for at, group in ((1, "rest"), (2, "young")):
+        line = page.value(-1, "mean", line=at)
+        assert (line["status"] == "withheld") == hold
+        assert f"{group}: {line['before']} → {line['after']}" in caption
+    assert ("a change of" in caption) != hold
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_no_two_stored_means_differ_by_a_few_rows_and_no_total_less_its_parts(save, seed):
     rng, n = np.random.default_rng(seed), 150

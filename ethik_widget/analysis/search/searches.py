@@ -1,7 +1,6 @@
 """What breaks the model: the worst shift of means for a cost, and the cheapest one for a value."""
 
 import math
-from collections.abc import Callable
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from ethik_widget.analysis.differences import change_words
 from ethik_widget.analysis.scenario import Scenario, amended, stress
+from ethik_widget.analysis.search import partitions
 from ethik_widget.analysis.search.climbing import Climber, Iterate
 from ethik_widget.analysis.search.cross_fit import held_out
 from ethik_widget.analysis.search.objective import Objective
@@ -17,13 +17,10 @@ from ethik_widget.analysis.study import Study
 from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.stress import formats
-from ethik_widget.stress.specs import Mean
 
 # The scenario is solved anew from its spec, so a search keeps this far inside what was asked.
 _MARGIN = 1e-7
 MAY_BE_CHANCE = "this shift may be chance: rows that the search had not seen do not confirm it"
-# On partitions, the shift is scaled until its cost or its value is this near to what was asked.
-_CONFIRMED, _SECANT_STEPS = 1e-4, 6
 _LEAST_KL = 1e-12  # below this, a KL is mostly rounding
 
 
@@ -70,9 +67,7 @@ def worst_shift(
         found = worst_shift(
             study.sampled, study.indicator(indicator), checkpoint=checkpoint, **options
         )
-        goal = math.sqrt(min(kl * (1 - _CONFIRMED), found.scenario.kl * 1.01))
-        scenario = _confirmed(study, found.scenario, lambda one: math.sqrt(one.kl), goal)
-        return found._replace(scenario=scenario)
+        return found._replace(scenario=partitions.scaled_to_cost(study, found.scenario, kl))
     objective = _objective(study, indicator, checkpoint, **key)
     name, way = objective.indicator.name, direction or objective.indicator.worse
     if direction not in (None, "min", "max"):
@@ -113,11 +108,8 @@ def breaking_point(
     key: Any = {"model": model, "label": label, "group": group}
     if study.sample.is_lazy:
         chosen = study.indicator(indicator)
-        baseline = float(study.single(chosen, **key).baseline[0])
-        # The same change, from where the sample's own value happens to be.
-        own = float(study.sampled.single(chosen, **key).baseline[0])
-        aim = min(max(own + value - baseline, chosen.bounds[0]), chosen.bounds[1])
-        aim = aim if chosen.bounds[0] <= value <= chosen.bounds[1] and aim == aim else value
+        baseline = partitions.baseline(study, chosen, **key)
+        aim = partitions.aim_on_sample(study, chosen, value, **key)
         options: Any = {"features": features, "largest_kl": largest_kl, "checkpoint": checkpoint}
         try:
             found = breaking_point(study.sampled, chosen, aim, **options, **key)
@@ -129,14 +121,9 @@ def breaking_point(
                 f"brings {chosen.name} from {formats.number(baseline)} to {value:g}. Choose a "
                 "nearer value, or more features."
             ) from None
-        scenario = _confirmed(
-            study, found.scenario, lambda one: one.value(chosen, **key) - baseline, value - baseline
-        )
-        return found._replace(
-            scenario=_with_miss(
-                scenario, chosen.name, scenario.value(chosen, **key), value, abs(value - baseline)
-            )
-        )
+        scenario = partitions.scaled_to_value(study, found.scenario, chosen, value, **key)
+        reached, gap = scenario.value(chosen, **key), abs(value - baseline)
+        return found._replace(scenario=_with_miss(scenario, chosen.name, reached, value, gap))
     objective = _objective(study, indicator, checkpoint, **key)
     name, family = objective.indicator.name, _family(study, features)
     lowest, highest = objective.indicator.bounds
@@ -171,44 +158,6 @@ def _with_miss(scenario: Scenario, name: str, reached: float, value: float, gap:
         return scenario
     note = f"{name} does not pass through {value:g} exactly; here it is {reached:g}"
     return amended(scenario, notes=[*scenario.notes, note])
-
-
-def _confirmed(
-    study: Study, found: Scenario, size: Callable[[Scenario], float], goal: float
-) -> Scenario:
-    """The shift `found` on a sample, scaled on all the rows until its `size` is the goal."""
-    rows = found._study.table.n_rows
-    notes = [
-        *found.notes,
-        f"the search was made on a sample of {rows:,} rows, and its result solved on all",
-    ]
-    table, before = study.table, found._study.sliders
-    moves = {
-        name: table.to_number(name, ask.value) - before[name].mean
-        for name, ask in found.spec.items()
-    }
-
-    def scaled(factor: float) -> Scenario:
-        means = {name: study.sliders[name].mean + factor * move for name, move in moves.items()}
-        return stress(
-            study, {name: Mean(table.to_user(name, mean)) for name, mean in means.items()}
-        )
-
-    best, tried, factor = None, [(0.0, 0.0)], 1.0
-    for _ in range(_SECANT_STEPS if moves else 0):
-        try:
-            best = scaled(factor)
-        except InfeasibleStress:
-            factor = 0.8 * factor + 0.2 * tried[-1][0]
-            continue
-        tried.append((factor, size(best)))
-        (earlier, was), (_, now) = tried[-2:]
-        if abs(now - goal) <= _CONFIRMED / 2 * abs(goal) or not abs(now - was) > 0:
-            break
-        factor = min(
-            max(factor + (goal - now) * (factor - earlier) / (now - was), factor / 2), 2 * factor
-        )
-    return amended(best or stress(study, found.spec), notes=notes)
 
 
 def _any_as_high(climber: Climber, height: float, greatest_kl: float) -> Iterate:

@@ -1,0 +1,76 @@
+"""On partitions, a search runs on a sample, and the shift it finds is scaled on all the rows."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from ethik_widget.analysis.scenario import Scenario, amended, stress
+from ethik_widget.analysis.study import Study
+from ethik_widget.solver.errors import InfeasibleStress
+from ethik_widget.stress.specs import Mean
+
+# The shift is scaled until its cost or its value is this near to what was asked.
+_NEAR, _SECANT_STEPS = 1e-4, 6
+
+
+def scaled_to_cost(study: Study, found: Scenario, kl: float) -> Scenario:
+    """Just within `kl`, or at the cost that it had on the sample if that was less."""
+    goal = math.sqrt(min(kl * (1 - _NEAR), found.kl * 1.01))
+    return _scaled(study, found, lambda one: math.sqrt(one.kl), goal)
+
+
+def scaled_to_value(
+    study: Study, found: Scenario, indicator: Any, value: float, **key: Any
+) -> Scenario:
+    start = baseline(study, indicator, **key)
+    return _scaled(study, found, lambda one: one.value(indicator, **key) - start, value - start)
+
+
+def aim_on_sample(study: Study, indicator: Any, value: float, **key: Any) -> float:
+    """The same change as to `value`, from where the sample's own value happens to be."""
+    whole, own = (baseline(one, indicator, **key) for one in (study, study.sampled))
+    low, high = indicator.bounds
+    aim = min(max(own + value - whole, low), high)
+    return aim if low <= value <= high and not math.isnan(aim) else value
+
+
+def baseline(study: Study, indicator: Any, **key: Any) -> float:
+    return float(study.single(indicator, **key).baseline[0])
+
+
+def _scaled(
+    study: Study, found: Scenario, size: Callable[[Scenario], float], goal: float
+) -> Scenario:
+    """The shift `found` on a sample, scaled on all the rows until its `size` is the goal."""
+    rows = found._study.table.n_rows
+    notes = [
+        *found.notes,
+        f"the search was made on a sample of {rows:,} rows, and its result solved on all",
+    ]
+    table, before = study.table, found._study.sliders
+    moves = {
+        name: table.to_number(name, ask.value) - before[name].mean
+        for name, ask in found.spec.items()
+    }
+
+    def scaled(factor: float) -> Scenario:
+        means = {name: study.sliders[name].mean + factor * move for name, move in moves.items()}
+        return stress(
+            study, {name: Mean(table.to_user(name, mean)) for name, mean in means.items()}
+        )
+
+    best, tried, factor = None, [(0.0, 0.0)], 1.0
+    for _ in range(_SECANT_STEPS if moves else 0):
+        try:
+            best = scaled(factor)
+        except InfeasibleStress:
+            factor = 0.8 * factor + 0.2 * tried[-1][0]
+            continue
+        tried.append((factor, size(best)))
+        (earlier, was), (_, now) = tried[-2:]
+        if abs(now - goal) <= _NEAR / 2 * abs(goal) or not abs(now - was) > 0:
+            break
+        factor = min(
+            max(factor + (goal - now) * (factor - earlier) / (now - was), factor / 2), 2 * factor
+        )
+    return amended(best or stress(study, found.spec), notes=notes)
