@@ -181,7 +181,7 @@ def sum_moments(codes: Any, within: Any, first: Any, second: Any, size: int, pow
     flat = aligned_zeros(size * powers * 2, np.float64)
     for i in range(len(codes)):
         a, b = first[i] if len(first) else 1.0, second[i] if len(second) else 1.0
-        at, x = codes[i] * 2 * powers, within[i]
+        at, x = codes[i] * 2 * powers, within[i] if powers > 1 else 0.0
         # A loop of a fixed length is unrolled.
         for power in range(_MOST_POWERS):
             if power < powers:

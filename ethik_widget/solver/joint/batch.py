@@ -120,7 +120,8 @@ class _Solver:
         self._n_rare_levels = np.sum(~self._is_numeric & ~(is_common & (probes.prior is None)))
         few = probes.take(spread_out(phi.shape[1], min(phi.shape[1], _SAMPLES[0])))
         z = (few.phi - self._centre) / self._scale
-        self._probes = np.r_[np.ones_like(z[:1]), z, few.terms]
+        # Times this triangle, a residual has the length that it has over those rows.
+        self._probes = np.linalg.qr(np.r_[np.ones_like(z[:1]), z, few.terms].T, "r").T
         self._n_jobs, self._checkpoint = n_jobs, checkpoint
         self._xi, self._offsets = np.zeros(targets.shape), np.zeros(len(targets))
         self._live = np.ones(len(targets), bool)

@@ -18,7 +18,7 @@ from numpy.polynomial import chebyshev
 from ethik_widget.solver import fast
 from ethik_widget.solver.arrays import Floats, Ints
 from ethik_widget.solver.marginal.statistics import Statistics
-from ethik_widget.solver.sums import blocks, reduce, sum_moments
+from ethik_widget.solver.sums import blocks, reduce
 
 NODES = 14
 # Long enough that two threads seldom wait for each other at the interpreter's lock.
@@ -27,7 +27,6 @@ MOST_OCTAVES = 60
 # The steepest tilt, in e-folds across the first octave, that a grid is laid out for.
 STEEPEST = 22.0
 _MANTISSA_BITS = 52
-_ONES = np.empty(0)
 # Interpolating twice cannot miss by more than this multiple of the function's largest value.
 _WORST_ERROR = 8.0
 _EPSILON = float(np.finfo(float).eps)
@@ -89,20 +88,15 @@ class Grid:
         # The same buffers for all the blocks: fresh memory costs more than the arithmetic in it.
         all_codes, all_within = np.empty(size, np.int64), np.empty(size)
 
-        def moments_of(run: slice) -> list[Floats]:
-            """The channels go in pairs, whose moments lie together by bin."""
+        def moments_of(run: slice) -> Floats:
             block = np.ascontiguousarray(values[run])
             codes, within = all_codes[: len(block)], all_within[: len(block)]
             find_bins(block, origin, factor, self.bins, codes, within)
-            own = [_ONES if c is None else np.ascontiguousarray(c[run]) for c in stats.channels]
-            pairs = zip(own[::2], [*own, own[-1]][1::2], strict=True)
-            return [sum_moments(codes, within, *pair, bins, powers) for pair in pairs]
+            return stats.moments(codes, within, bins, powers, run.start)
 
         moments = reduce(map(moments_of, blocks(len(values), size)))
         to_masses = _moments_to_masses(self.bins // self.panels, self.degree)
-        by_channel = (np.ascontiguousarray(pair.reshape(-1, 2).T) for pair in moments)
-        masses = np.array([pair.reshape(2, -1, len(to_masses)) @ to_masses for pair in by_channel])
-        masses = masses.reshape(2 * len(moments), -1)[:channels]
+        masses = (moments.reshape(channels, -1, len(to_masses)) @ to_masses).reshape(channels, -1)
         if at_anchor is not None:
             first_row = (-0.5) ** np.arange(powers) @ to_masses[:powers]
             masses[:, :NODES] += np.outer(at_anchor, first_row)

@@ -8,9 +8,10 @@ import numpy as np
 
 from ethik_widget.memo import cached_property
 from ethik_widget.solver.arrays import Floats, Ints, Mask
-from ethik_widget.solver.sums import blocks, reduce
+from ethik_widget.solver.sums import blocks, reduce, sum_moments
 
 BLOCK = 1 << 16
+_NONE = np.empty(0)
 
 
 class Statistics:
@@ -90,11 +91,18 @@ class Statistics:
 
     def by_code(self, codes: Ints, size: int, start: int = 0) -> Floats:
         """Each channel's sum per code, shape (channels, size), for the rows from `start` on."""
+        return self.moments(np.asarray(codes, np.int64), _NONE, size, 1, start)[..., 0]
+
+    def moments(self, codes: Ints, within: Floats, size: int, powers: int, start: int) -> Floats:
+        """Each channel's sums of withinᵖ per code, shape (channels, size, powers p)."""
         rows = slice(start, start + len(codes))
-        sums = np.empty((len(self.channels), size))
-        for position, channel in enumerate(self.channels):
-            sums[position] = np.bincount(codes, None if channel is None else channel[rows], size)
-        return sums
+        own = [_NONE if c is None else np.ascontiguousarray(c[rows]) for c in self.channels]
+        sums = np.empty((len(own) + 1, size, powers))
+        # The channels go in pairs, whose moments lie together by code.
+        for at in range(0, len(own), 2):
+            pair = own[at], own[min(at + 1, len(own) - 1)]
+            sums[at : at + 2] = sum_moments(codes, within, *pair, size, powers).transpose(2, 0, 1)
+        return sums[:-1]
 
     def by_level(self, codes: Ints, levels: int) -> Floats:
         """`by_code` for all the rows, where −1 is missing and comes first."""
