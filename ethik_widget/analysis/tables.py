@@ -15,6 +15,7 @@ from ethik_widget.solver.arrays import Floats, Ints
 
 # Objects before pandas 3.
 _TEXT: Any = pd.Series([""]).dtype
+_STATUSES = pd.array(list(STATUSES), dtype=_TEXT)
 
 
 def pick(choices: Sequence[Any], positions: Any) -> Any:
@@ -31,7 +32,7 @@ def key_columns(keys: Sequence[Key], positions: Ints) -> dict[str, Any]:
 
 
 def status_column(codes: Any) -> Any:
-    return pick(list(STATUSES), codes)
+    return _STATUSES.take(np.ravel(codes))
 
 
 def stress_columns(
