@@ -21,7 +21,7 @@ from ethik_widget.stress.specs import Spec
 
 # On fewer rows, most tilts lean on their last rows, which takes the single solver anyway.
 BATCH_ABOVE = 20_000
-_MOST_COLUMNS = 48
+_MOST_COLUMNS, _FEW_ROWS = 48, 10_000
 # A face of fewer rows, in effect, may be a thin level, which only the single solver judges.
 _LEAST_FACE = 1000
 # The constraints whose targets lie at an end of their column, with those targets.
@@ -43,7 +43,7 @@ class Batches:
             return
         self._columns = [one.column() for one in first]
         self._targets = np.array([[one.target for one in plan] for plan in plans])
-        low, high = np.transpose([(one.min(), one.max()) for one in on_excerpt(self._columns)])
+        low, high = np.transpose(list(map(_ends, on_excerpt(self._columns), self._targets.T)))
         for at, (plan, target) in enumerate(zip(plans, self._targets, strict=True)):
             is_inside = (low < target) & (target < high)
             is_at_end = ((target == low) | (target == high)) & (not study.sample.is_lazy)
@@ -75,6 +75,13 @@ class Batches:
                     places[at]: Readings(*(part[i] for part in read)) for i, at in enumerate(plain)
                 }
         return found
+
+
+def _ends(column: Floats, targets: Floats) -> tuple[float, float]:
+    """The column's range, or any part of it that has the targets inside."""
+    few = column[:_FEW_ROWS]
+    rows = few if few.min() < targets.min() and targets.max() < few.max() else column
+    return rows.min(), rows.max()
 
 
 def _on_face(rows: Any, targets: Floats, face: _Face) -> tuple[Any, Floats]:

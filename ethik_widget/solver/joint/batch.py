@@ -213,7 +213,9 @@ class _Solver:
 
         def along(direction: Floats) -> Floats:
             slopes = direction / self._scale[:, 0]
-            return np.asarray(slopes @ rows.phi - slopes @ origin)
+            values: Floats = slopes @ rows.phi
+            values -= slopes @ origin
+            return values
 
         def weighed(values: Floats) -> Floats:
             return values if rows.prior is None else np.where(rows.prior > 0, values, -np.inf)
@@ -233,29 +235,32 @@ class _Solver:
             return None
         if (tail := strain.upper_tail(kept[outer], n)) is None:
             return none
-        first, second = (np.average(one, weights=self._weights) for one in (scores, squares))
-        sd = math.sqrt(second - first**2)
+        first, second = (
+            one.sum() if self._weights is None else one @ self._weights for one in (scores, squares)
+        )
+        sd = math.sqrt(second / n - (first / n) ** 2)
         is_long = strain.is_long(1.001 * tail.excess, 1.001 * tail.excess / sd)
         if is_long and 1.001 * leverage > strain.SEEN_LEVERAGE:
             return None
         chosen = outer[tail.rows]
         z = (rows.phi[:, chosen] - origin[:, None]) / self._scale
-        # Single precision is five times as fast, and this is a small part of a band.
-        weighted = np.exp(weighed(exponents), dtype=np.float32) * np.exp(-self._offsets[[t]])
         priors = np.ones(len(chosen)) if rows.prior is None else rows.prior[chosen]
-        outwards, shares = covariance @ xi * (xi != 0), weighted[chosen] * priors
+        shares = np.exp(exponents[chosen] - self._offsets[t]) * priors
+        outwards = covariance @ xi * (xi != 0)
         beyond = strain.beyond(z, xi, tail, shares, priors, outwards, basis, kl, sd)
-        weighted *= squares if rows.prior is None else squares * rows.prior
-        mean = weighted.sum()
-        with_x = np.r_[mean, (rows.phi @ weighted - self._centre[:, 0] * mean) / self._scale[:, 0]]
+        # With the squared score for a weight, a rough pass gives its sums with x and the terms.
+        prior = squares if rows.prior is None else squares * rows.prior
+        sums, _ = self._pass(rows._replace(prior=prior), np.array([t]))
+        with_xx, with_terms = sums.total * sums.moments[0], sums.total * sums.with_terms[0, 0]
+        with_x, score = with_xx[0], np.r_[-xi @ target, xi]
         line = np.linalg.solve(moments, with_x)
         x = np.r_[np.ones((1, len(chosen))), z + target[:, None]]
         return beyond.effects(
             residuals @ np.r_[x, rows.terms[:, chosen]],
             squares[chosen] - line @ x,
             # The residuals are free of x, so the squared score does for its bend.
-            (residuals @ np.r_[with_x, rows.terms @ weighted])[:, None],
-            weighted @ squares - line @ with_x,
+            (residuals @ np.r_[with_x, with_terms])[:, None],
+            score @ with_xx @ score - line @ with_x,
             line @ np.r_[1, beyond.mean_place + target],
         )
 
