@@ -69,8 +69,9 @@ METHOD = (
     "A band shows how far a value could move on another test set of the same size. A limit passes "
     "if the whole band lies within it, and fails if the whole band lies outside. Otherwise it is "
     "unclear, as it is when a value rests on too few rows, on one row, or on a long tail. Each "
-    "band holds on its own, so among many a few will miss. Limits apply to all the rows, and not "
-    "to each group.",
+    "band holds on its own, so among many a few will miss. More miss, on the low side, where a "
+    "scenario pushes up a long-tailed column and the prediction grows exponentially with it. "
+    "Limits apply to all the rows, and not to each group.",
     "The results are associations, and not causes. They assume that rows which look alike will "
     "behave alike under the stress, and they say nothing of cases that the test set lacks.",
     f"This report holds averages only. It withholds a number that would single out fewer than "

@@ -121,7 +121,8 @@ class _Solver:
         few = probes.take(spread_out(phi.shape[1], min(phi.shape[1], _SAMPLES[0])))
         z = (few.phi - self._centre) / self._scale
         # Times this triangle, a residual has the length that it has over those rows.
-        self._probes = np.linalg.qr(np.r_[np.ones_like(z[:1]), z, few.terms].T, "r").T
+        probed = np.r_[np.ones_like(z[:1]), z, few.terms]
+        self._probes = np.transpose(np.linalg.qr(probed.T, "r"))
         self._n_jobs, self._checkpoint = n_jobs, checkpoint
         self._xi, self._offsets = np.zeros(targets.shape), np.zeros(len(targets))
         self._live = np.ones(len(targets), bool)
