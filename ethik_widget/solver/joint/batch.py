@@ -249,11 +249,18 @@ class _Solver:
         shares = np.exp(exponents[chosen] - self._offsets[t]) * priors
         outwards = covariance @ xi * (xi != 0)
         beyond = strain.beyond(z, xi, tail, shares, priors, outwards, basis, kl, sd)
-        # With the squared score for a weight, a rough pass gives its sums with x and the terms.
-        prior = squares if rows.prior is None else squares * rows.prior
-        sums, _ = self._pass(rows._replace(prior=prior), np.array([t]))
-        with_xx, with_terms = sums.total * sums.moments[0], sums.total * sums.with_terms[0, 0]
-        with_x, score = with_xx[0], np.r_[-xi @ target, xi]
+        # Single precision is five times as fast, and this is a small part of a band.
+        weighted = squares * np.exp(weighed(exponents), dtype=np.float32)
+        if rows.prior is not None:
+            weighted *= rows.prior
+        mean, with_phi, with_terms, own = (
+            part * np.exp(-self._offsets[t])
+            for part in (
+                weighted.sum(),
+                *(one @ weighted for one in (rows.phi, rows.terms, squares)),
+            )
+        )
+        with_x = np.r_[mean, (with_phi - self._centre[:, 0] * mean) / self._scale[:, 0]]
         line = np.linalg.solve(moments, with_x)
         x = np.r_[np.ones((1, len(chosen))), z + target[:, None]]
         return beyond.effects(
@@ -261,7 +268,7 @@ class _Solver:
             squares[chosen] - line @ x,
             # The residuals are free of x, so the squared score does for its bend.
             (residuals @ np.r_[with_x, with_terms])[:, None],
-            score @ with_xx @ score - line @ with_x,
+            own - line @ with_x,
             line @ np.r_[1, beyond.mean_place + target],
         )
 
