@@ -47,8 +47,9 @@ def change_words(change: Difference, unit: str) -> str:
 
 
 def band_words(change: Difference, unit: str) -> str:
-    ends = [formats.difference(end, unit).removesuffix(" pts") for end in change[1:3]]
-    return "" if np.isnan(change[1:3]).any() else " to ".join(ends)
+    if np.isnan(change[1:3]).any():
+        return ""
+    return formats.band(change[1], change[2], formats.difference, unit).replace(" pts", "")
 
 
 def changes(

@@ -51,13 +51,11 @@ def cell(row: Any, unit: str) -> dict[str, str]:
         abs(end - limit) for end in (row.low, row.high) for limit in (row.limit_low, row.limit_high)
     ]
     span = min([span, *(100 * gap for gap in gaps if gap > 0)]) if span > 0 else math.inf
-    value, low, high = (
-        formats.quantity(x, unit, 10 * span) for x in (row.value, row.low, row.high)
-    )
+    band = formats.band(row.low, row.high, formats.quantity, unit, 10 * span)
     change = Difference(row.change, row.change_low, row.change_high, row.status)
     return {
-        "value": value,
-        "band": "" if math.isnan(row.low) else f"{low} to {high}",
+        "value": formats.quantity(row.value, unit, 10 * span),
+        "band": "" if math.isnan(row.low) else band,
         "change": "" if math.isnan(row.change) else change_words(change, unit),
         "verdict": row.verdict or "",
         "status": row.status,

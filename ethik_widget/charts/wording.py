@@ -62,7 +62,7 @@ def line_writer(measures: Measures, at: int) -> Callable[..., dict[str, str]]:
             "status": status,
         }
         if band and math.isfinite(band[0]) and math.isfinite(band[1]):
-            shown["band"] = " to ".join(formats.quantity(end, unit) for end in band)
+            shown["band"] = formats.band(band[0], band[1], formats.quantity, unit)
             half = (band[1] - band[0]) / 2
             shown["margin"] = f"±{formats.number(100 * half if unit == 'share' else half, 2)}"
         return shown | show_change(change, unit) if change else shown

@@ -69,7 +69,7 @@ METHOD = (
     "A band shows how far a value could move on another test set of the same size. A limit passes "
     "if the whole band lies within it, and fails if the whole band lies outside. Otherwise it is "
     "unclear, as it is when a value rests on too few rows, on one row, or on a long tail. Each "
-    "band holds on its own, so among many a few will miss. More miss, on the low side, where a "
+    "band holds on its own, so among many a few will miss. Bands lie too low more often where a "
     "scenario pushes up a long-tailed column and the prediction grows exponentially with it. "
     "Limits apply to all the rows, and not to each group.",
     "The results are associations, and not causes. They assume that rows which look alike will "

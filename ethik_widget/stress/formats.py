@@ -7,6 +7,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import lru_cache
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -100,7 +101,7 @@ def may_be_years(low: float, high: float) -> bool:
     return 1800 <= low <= high <= 2200
 
 
-def quantity(value: float, unit: str = "number", span: float = math.inf) -> str:
+def quantity(value: float, unit: str = "number", span: float = math.inf, more: int = 0) -> str:
     """A value in its unit, with more digits if its neighbours are spread over only `span`."""
     if unit == "date":
         return date(value, span)
@@ -108,14 +109,14 @@ def quantity(value: float, unit: str = "number", span: float = math.inf) -> str:
     if math.isfinite(value) and 0 < span < abs(value):
         digits = min(max(3, math.floor(math.log10(abs(value) / span)) + 3), 14)
     if unit == "share":
-        return percent(value, min(digits, 4))
+        return percent(value, min(digits, 4) + more)
     if unit == "duration":
-        return duration(value, digits)
-    text = number(value, digits)
+        return duration(value, digits + more)
+    text = number(value, digits + more)
     return text.replace(",", "") if span <= 300 and may_be_years(value, value) else text
 
 
-def difference(value: float, unit: str = "number") -> str:
+def difference(value: float, unit: str = "number", more: int = 0) -> str:
     """A signed change; that of a share is in percentage points.
 
     >>> difference(0.0473, "share"), difference(-2.5)
@@ -125,10 +126,24 @@ def difference(value: float, unit: str = "number") -> str:
         return UNDEFINED
     if unit == "share":
         value = _in_percent(value)
-        text = f"{number(value)} pts"
+        text = f"{number(value, 3 + more)} pts"
     else:
-        text = number(value) if unit == "number" else duration(value)
+        text = (number if unit == "number" else duration)(value, 3 + more)
     return f"+{text}" if value > 0 else text
+
+
+def band(low: float, high: float, word: Callable[..., str], *arguments: Any) -> str:
+    """Two ends, by `quantity` or `difference`, with as many `more` digits as tell them apart.
+
+    >>> band(0.1412, 0.1467, quantity, "share"), band(0.14351, 0.14438, quantity, "share")
+    ('14.1% to 14.7%', '14.35% to 14.44%')
+    """
+    # Ends that no digit tells apart are left short.
+    for more in (0, 1, 2, 3, 0):
+        first, last = word(low, *arguments, more=more), word(high, *arguments, more=more)
+        if first != last:
+            break
+    return f"{first} to {last}"
 
 
 def change(before: float, after: float, unit: str = "number", span: float = math.inf) -> str:

@@ -19,3 +19,16 @@ def test_many_values_read_as_each_does_alone(unit, span):
     worded = formats.each(word, values.reshape(4, -1))
     assert worded.shape == (4, 2000)
     assert worded.ravel().tolist() == list(map(word, values.tolist()))
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "word", "unit", "words"),
+    [
+        (0.143951, 0.144038, formats.quantity, "share", "14.395% to 14.404%"),
+        (38.58, 38.61, formats.quantity, "number", "38.58 to 38.61"),
+        (0.12001, 0.12004, formats.difference, "share", "+12.001 pts to +12.004 pts"),
+        (0.25, 0.25 + 1e-15, formats.quantity, "share", "25.0% to 25.0%"),
+    ],
+)
+def test_a_narrow_bands_ends_read_apart(low, high, word, unit, words):
+    assert formats.band(low, high, word, unit) == words

@@ -71,8 +71,7 @@ class Curve:
             if math.isfinite(value):
                 text += f"\n{name}: {formats.quantity(value, value_unit, down)}"
             if math.isfinite(low):
-                ends = (formats.quantity(end, value_unit, down) for end in (low, high))
-                text += f" ({' to '.join(ends)})"
+                text += f" ({formats.band(low, high, formats.quantity, value_unit, down)})"
             texts.append(text + rows + trouble(status, value))
         return texts
 
