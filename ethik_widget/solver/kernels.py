@@ -1,4 +1,7 @@
-"""Compiled twins of the functions marked `@compiled`. Each releases the interpreter's lock."""
+"""Compiled twins of the functions marked `@compiled`. Each releases the interpreter's lock.
+
+They are cached on disk until this file changes, with what they use of `lanes.py` built in.
+"""
 
 import math
 from typing import Any

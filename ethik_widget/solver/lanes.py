@@ -3,6 +3,9 @@
 Numba's own loops use half of the widest registers, and wait on each step of a long formula. Here
 LLVM is handed a long vector, which it cuts to fit any processor. Arithmetic is as for floats, in
 the precision of the array that the lanes were loaded from.
+
+Numba's cache watches only the text of `kernels.py`. A change here must come with one there, or the
+old machine code stays in use, also after an upgrade.
 """
 
 import math
@@ -33,11 +36,13 @@ class _Precision(NamedTuple):
     mantissa_bits: int
     exponent_bias: int
     degree: int  # of the series for exp
+    least_exponent: float
 
 
 _PRECISIONS = {
-    types.float32: _Precision(ir.FloatType(), 23, 127, 6),
-    types.float64: _Precision(ir.DoubleType(), 52, 1023, 12),
+    # It stops well above its least float, since products that fall under that are slow.
+    types.float32: _Precision(ir.FloatType(), 23, 127, 6, -70.0),
+    types.float64: _Precision(ir.DoubleType(), 52, 1023, 12, -708.0),
 }
 
 
@@ -158,7 +163,7 @@ _define(operator.truediv, "fdiv")
 @intrinsic
 def exp(_: Any, exponents: Any) -> Any:
     """exp(x) = 2ᵏ·exp(r), with |r| ≤ ln(2) / 2 and Taylor's series for it."""
-    _, mantissa_bits, bias, degree = _PRECISIONS[exponents.dtype]
+    _, mantissa_bits, bias, degree, least = _PRECISIONS[exponents.dtype]
 
     def build(_: Any, builder: Any, __: Any, given: Any) -> Any:
         x, floats = given[0], given[0].type
@@ -171,9 +176,7 @@ def exp(_: Any, exponents: Any) -> Any:
             product = builder.fmul(first, second, flags=["contract"])
             return builder.fadd(product, third, flags=["contract"])
 
-        # Well above the least float, since products that fall under that are slow.
-        most = bias * math.log(2)
-        for beyond, end in (("<", each(-0.8 * most)), (">", each(most))):
+        for beyond, end in (("<", each(least)), (">", each(bias * math.log(2)))):
             x = builder.select(builder.fcmp_ordered(beyond, x, end), end, x)
         # Adding this rounds to a whole number. With the bias, it is then the float's lowest bits.
         rounder = each(1.5 * 2.0**mantissa_bits + bias)

@@ -76,6 +76,12 @@ def test_a_rare_events_band_is_wilsons_and_its_status_counts_the_events(events):
     assert row["status"] == ("ok" if 10 <= events <= 990 else "few rows")
 
 
+def test_at_ten_events_only_the_lower_end_leaves_wilsons():
+    row, wilson = rate_of(10), stats.binomtest(10, 1000).proportion_ci(0.95, "wilson")
+    assert row["high"] == pytest.approx(wilson.high, abs=0.03 * np.ptp(wilson))
+    assert 0 < row["low"] < wilson.low
+
+
 @pytest.mark.parametrize("rarer_is_one", [True, False])
 def test_a_rate_that_is_ok_by_luck_is_covered_too(rarer_is_one):
     counts = np.arange(50) if rarer_is_one else 1000 - np.arange(50)

@@ -52,9 +52,23 @@ def test_a_batch_gives_what_single_solves_do_on_any_number_of_threads(path, weig
     pd.testing.assert_frame_equal(together[["status", "between"]], alone[["status", "between"]])
 
 
+def test_a_batch_finds_the_unseen_row_that_a_single_solve_does(monkeypatch):
+    table = np.random.default_rng(0).normal(size=(100_000, 2))
+    audit, found = ew.Audit(table, table[:, 0] ** 2), []
+    beyond = batch.strain.beyond
+    monkeypatch.setattr(batch.strain, "beyond", lambda *a: found.append(1) or beyond(*a))
+    monkeypatch.setattr("ethik_widget.analysis.paths.Path.solve", None)
+    together = audit.curves(0, taus=[-1, 0.9, 1], given={1: 0.2}, band=0.95)
+    assert len(found) == 3
+    monkeypatch.undo()
+    for row in together.itertuples():
+        alone = audit.stress({0: row.tau, 1: 0.2}).indicators(0.95, names="mean").iloc[0]
+        assert (row.low, row.high) == pytest.approx((alone["low"], alone["high"]), rel=2e-4)
+
+
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("level", [0.4, 1.0])
-def test_a_batch_finds_the_unseen_row_that_a_single_solve_does(path, weighted, level, monkeypatch):
+def test_a_batch_finds_it_with_weights_and_on_a_face_too(path, weighted, level, monkeypatch):
     rng = np.random.default_rng(0)
     table = np.c_[rng.normal(size=(100_000, 2)), rng.random(100_000) < 0.6]
     weights = rng.gamma(2, size=len(table)) * (rng.random(len(table)) < 0.9) if weighted else None
@@ -115,14 +129,16 @@ def test_a_batch_gives_no_width_to_a_mean_that_the_stress_fixes(path, monkeypatc
 
 
 @pytest.mark.parametrize(
-    ("real", "reach", "error"), [(np.float64, 560, 1e-15), (np.float32, 70, 3e-7)]
+    ("real", "reach", "error"), [(np.float64, 700, 1e-15), (np.float32, 70, 3e-7)]
 )
 def test_the_compiled_exp_is_exact_to_rounding(real, reach, error):
     pytest.importorskip("numba")
     assert fast.load()
     x = np.random.default_rng(0).uniform(-reach, reach, 5000).astype(real).astype(float)
     one_row = Rows(np.empty((0, 1)), None, np.empty((0, 1)), np.empty((0, 1), bool))
-    exact = Regression(np.zeros((len(x), 1)), np.empty((len(x), 0, 1))) if reach > 99 else None
+    exact = (
+        Regression(np.zeros((len(x), 1)), np.empty((len(x), 0, 1))) if real is np.float64 else None
+    )
     found = sum_rows(one_row, Frame(np.empty(0), np.empty(0), x[:, None], exact, 1))
     np.testing.assert_allclose(found.products[:, 0], np.exp(x), rtol=error)
 
