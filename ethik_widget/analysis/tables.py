@@ -15,7 +15,6 @@ from ethik_widget.solver.arrays import Floats, Ints
 
 # Objects before pandas 3.
 _TEXT: Any = pd.Series([""]).dtype
-_STATUSES = pd.array(list(STATUSES), dtype=_TEXT)
 
 
 def pick(choices: Sequence[Any], positions: Any) -> Any:
@@ -32,7 +31,7 @@ def key_columns(keys: Sequence[Key], positions: Ints) -> dict[str, Any]:
 
 
 def status_column(codes: Any) -> Any:
-    return _STATUSES.take(np.ravel(codes))
+    return pick(list(STATUSES), codes)
 
 
 def stress_columns(

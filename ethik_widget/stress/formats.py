@@ -28,7 +28,7 @@ def number(value: float, digits: int = 3) -> str:
     """
     # A saved page words some hundred thousand numbers, nearly all of them in this range.
     if digits >= 2 and 1e-4 <= abs(value) < (99.9 if digits > 2 else 9.9):
-        return (f"{value:#.3g}" if digits == 3 else f"{value:#.{digits}g}").replace("-", "−")
+        return f"{value:#.{digits}g}".replace("-", "−")
     if math.isnan(value):
         return UNDEFINED
     if math.isinf(value):

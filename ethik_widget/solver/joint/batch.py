@@ -222,7 +222,8 @@ class _Solver:
             return values if rows.prior is None else np.where(rows.prior > 0, values, -np.inf)
 
         exponents = along(self._xi[t])
-        last = weighed(exponents).argmax()
+        kept_exponents = weighed(exponents)
+        last = kept_exponents.argmax()
         whitened = (rows.phi[:, last] - origin) / self._scale[:, 0] @ basis
         leverage = self._heaviest * np.exp(exponents[last] - self._offsets[t])
         if (leverage := leverage * (1 + whitened @ whitened)) <= strain.FAINT_LEVERAGE:
@@ -250,25 +251,18 @@ class _Solver:
         outwards = covariance @ xi * (xi != 0)
         beyond = strain.beyond(z, xi, tail, shares, priors, outwards, basis, kl, sd)
         # Single precision is five times as fast, and this is a small part of a band.
-        weighted = squares * np.exp(weighed(exponents), dtype=np.float32)
-        if rows.prior is not None:
-            weighted *= rows.prior
-        mean, with_phi, with_terms, own = (
-            part * np.exp(-self._offsets[t])
-            for part in (
-                weighted.sum(),
-                *(one @ weighted for one in (rows.phi, rows.terms, squares)),
-            )
-        )
-        with_x = np.r_[mean, (with_phi - self._centre[:, 0] * mean) / self._scale[:, 0]]
+        weighted = squares * np.exp(kept_exponents, dtype=np.float32)
+        weighted *= np.exp(-self._offsets[t]) * (1.0 if rows.prior is None else rows.prior)
+        mean = weighted.sum()
+        with_x = np.r_[mean, (rows.phi @ weighted - self._centre[:, 0] * mean) / self._scale[:, 0]]
         line = np.linalg.solve(moments, with_x)
         x = np.r_[np.ones((1, len(chosen))), z + target[:, None]]
         return beyond.effects(
             residuals @ np.r_[x, rows.terms[:, chosen]],
             squares[chosen] - line @ x,
             # The residuals are free of x, so the squared score does for its bend.
-            (residuals @ np.r_[with_x, with_terms])[:, None],
-            own - line @ with_x,
+            (residuals @ np.r_[with_x, rows.terms @ weighted])[:, None],
+            weighted @ squares - line @ with_x,
             line @ np.r_[1, beyond.mean_place + target],
         )
 

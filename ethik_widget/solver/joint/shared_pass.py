@@ -4,12 +4,11 @@ With x = (1, z), a row's *products* are xᵢxⱼ for i ≤ j, and then each term
 A block's weights under all the tilts are W = exp(rates·x), and W times the products is their sums.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ethik_widget.progress import no_op
+from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.solver.fast import compiled
 from ethik_widget.solver.sums import blocks, reduce, tilt
@@ -65,9 +64,7 @@ class Totals(NamedTuple):
     of_effects: Floats  # for each residual r: Σu², Σu³ and Σu⁴, where u = q·r
 
 
-def sum_rows(
-    rows: Rows, frame: Frame, n_jobs: int = 1, checkpoint: Callable[[], None] = no_op
-) -> Totals:
+def sum_rows(rows: Rows, frame: Frame, n_jobs: int = 1, checkpoint: Checkpoint = no_op) -> Totals:
     size, is_rough = len(rows.phi) + 1, frame.regression is None
     none = Regression(np.empty((0, 0)), np.empty((0, 0, 0)))
     real = np.float32 if is_rough else float

@@ -104,7 +104,7 @@ class LazyColumn(Column):
         self._values, self._stats = values, stats
         if ends is None:
             return
-        # Twice as fine as for a short column, since a second try would cost a pass.
+        # Twice as fine as in memory, since a second try would cost a pass.
         usual = first_grid(extent)
         grid = None if two_valued else replace(usual, panels=2 * usual.panels, bins=2 * usual.bins)
         count = 1 if stats.weights is None else HEAVIEST
