@@ -1,6 +1,7 @@
 """Compiled twins of the functions marked `@compiled`. Each releases the interpreter's lock.
 
-They are cached on disk until this file changes, with what they use of `lanes.py` built in.
+They are cached on disk until this file changes, with what they use of `lanes.py` built in. So that
+a change there renews them too, a test holds this to its CRC-32: 00000000.
 """
 
 import math
@@ -10,13 +11,15 @@ import numba
 import numpy as np
 
 from ethik_widget.solver.lanes import (
-    LINE,
+    REGISTER,
     WIDTH,
     accumulate,
     add_pair,
     aligned_zeros,
     exp,
+    keep_largest,
     load,
+    prefetch,
     spread,
     store,
 )
@@ -34,6 +37,20 @@ def _kernel(signature: Any) -> Any:
     return numba.njit(signature, cache=True, nogil=True, error_model="numpy")
 
 
+@numba.njit(error_model="numpy", inline="always")
+def _fill(
+    source: Any, row: int, first: int, count: int, centre: float, scale: float, out: Any, at: int
+) -> None:
+    """Put `count` values of a row, standardised, in the `at`-th `Lanes`. Any others stay."""
+    if count == WIDTH:
+        start = row * source.shape[1] + first
+        prefetch(source, start + _GROUPS * WIDTH)
+        store(out, at * WIDTH, (load(source, start) - centre) * (1 / scale))
+    else:
+        for i in range(count):
+            out[at * WIDTH + i] = (source[row, first + i] - centre) * (1 / scale)
+
+
 @numba.njit(error_model="numpy")
 def _fill_products(
     phi: Any, terms: Any, supports: Any, centre: Any, scale: Any, first: int, count: int, out: Any
@@ -42,16 +59,11 @@ def _fill_products(
     size = len(phi) + 1
     place = size * (size + 1) // 2
     store(out, 0, spread(1.0))
-    for j in range(len(centre)):
-        source, row = (phi, j) if j < len(phi) else (terms, j - len(phi))
-        at = (j + 1 if j < len(phi) else place + row * size) * WIDTH
-        if count == WIDTH:
-            store(
-                out, at, (load(source, row * source.shape[1] + first) - centre[j]) * (1 / scale[j])
-            )
-        else:
-            for i in range(count):
-                out[at + i] = (source[row, first + i] - centre[j]) * (1 / scale[j])
+    for j in range(len(phi)):
+        _fill(phi, j, first, count, centre[j], scale[j], out, j + 1)
+    for j in range(len(terms)):
+        at = len(phi) + j
+        _fill(terms, j, first, count, centre[at], scale[at], out, place + j * size)
     for j in range(len(supports)):
         at = (place + (len(terms) + j) * size) * WIDTH
         for i in range(count):
@@ -98,14 +110,15 @@ def sum_piece(
     # Each tilt's sums lie in the order of `Totals`.
     rows_at = width + size + marked
     each = rows_at + 4 + 3 * functions if len(distances) else width
-    real, folded = rates.dtype, LINE // rates.itemsize
+    real, folded = rates.dtype, REGISTER // rates.itemsize
     sums = aligned_zeros(tilts * each * folded, real)
     held = aligned_zeros(_GROUPS * width * WIDTH, real)
     priors, ceilings = aligned_zeros(_GROUPS * WIDTH, real), aligned_zeros(_GROUPS * WIDTH, real)
     for block in range(start, stop, _GROUPS * WIDTH):
         count = min(stop - block, _GROUPS * WIDTH)
         groups = -(-count // WIDTH)
-        for i in range(groups * WIDTH):
+        is_even = not len(prior) and heaviest == 1 and count == groups * WIDTH
+        for i in range(0 if is_even else groups * WIDTH):
             priors[i] = 0.0 if i >= count else prior[block + i] if len(prior) else 1.0
             ceilings[i] = heaviest if priors[i] else 0.0
         for group in range(groups):
@@ -120,7 +133,7 @@ def sum_piece(
                 for j in range(1, size):
                     exponents = exponents + rates[t, j] * load(held, base + j * WIDTH)
                 factor = exp(exponents)
-                p = factor * load(priors, group * WIDTH)
+                p = factor if is_even else factor * load(priors, group * WIDTH)
                 for j in range(width):
                     accumulate(sums, own + j, p, load(held, base + j * WIDTH))
                 if not len(distances):
@@ -128,15 +141,15 @@ def sum_piece(
                 distance = spread(distances[t, 0])
                 for j in range(1, pairs):
                     distance = distance + distances[t, j] * load(held, base + j * WIDTH)
-                h, square = factor * load(ceilings, group * WIDTH) * distance, p * p
-                q = p / (1.0 - p * distance)
+                h, square = p * distance, p * p
+                highest = h if is_even else factor * load(ceilings, group * WIDTH) * distance
+                keep_largest(sums, own + each - 2, p)
+                keep_largest(sums, own + each - 1, highest)
+                q = p / (1.0 - h)
                 for j in range(size + marked):
                     at = j if j < size else width - marked + j - size
                     accumulate(sums, own + width + j, square, load(held, base + at * WIDTH))
                 own += rows_at
-                square, h = square * square, (h * h) * (h * h)
-                accumulate(sums, own + 2, square, square)
-                accumulate(sums, own + 3, h, h)
                 accumulate(sums, own, q, q)
                 accumulate(sums, own + 1, q * q, q * q)
                 for f in range(functions):
@@ -147,13 +160,57 @@ def sum_piece(
                             r = r + residuals[t, f, j] * load(held, base + at * WIDTH)
                     u = q * r
                     square = u * u
-                    accumulate(sums, own + 4 + 3 * f, u, u)
-                    accumulate(sums, own + 5 + 3 * f, square, u)
-                    accumulate(sums, own + 6 + 3 * f, square, square)
-    found = np.zeros((tilts, each))
-    for at in range(len(sums)):
-        found[at // folded // each, at // folded % each] += sums[at]
+                    accumulate(sums, own + 2 + 3 * f, u, u)
+                    accumulate(sums, own + 3 + 3 * f, square, u)
+                    accumulate(sums, own + 4 + 3 * f, square, square)
+    registers = sums.reshape(tilts, each, folded)
+    found = registers.astype(np.float64).sum(axis=2)
+    for t in range(len(distances)):
+        for at in (each - 2, each - 1):
+            found[t, at] = registers[t, at].max()
     return found
+
+
+@_kernel(
+    numba.float64[::1](
+        *(_GIVEN_ROWS, _GIVEN, _GIVEN_ROWS, _GIVEN, _GIVEN, _GIVEN_ROWS),
+        *(numba.int64, numba.int64, numba.float64[:, ::1]),
+    )
+)
+def sum_scored(
+    phi: Any,
+    prior: Any,
+    terms: Any,
+    centre: Any,
+    scale: Any,
+    lines: Any,
+    start: int,
+    stop: int,
+    out: Any,
+) -> Any:
+    size, width = len(phi) + 1, len(phi) + 1 + len(terms)
+    held, priors = aligned_zeros(width * WIDTH, np.float64), aligned_zeros(WIDTH, np.float64)
+    held[:WIDTH], priors[:] = 1.0, 1.0
+    sums = aligned_zeros((width + 1) * REGISTER // 8, np.float64)
+    for first in range(start, stop, WIDTH):
+        count = min(stop - first, WIDTH)
+        for j in range(len(phi)):
+            _fill(phi, j, first, count, centre[j], scale[j], held, j + 1)
+        for j in range(len(terms)):
+            _fill(terms, j, first, count, 0.0, 1.0, held, size + j)
+        for i in range(0 if len(prior) else count, WIDTH):
+            priors[i] = prior[first + i] if i < count else 0.0
+        for row in range(2):
+            line = spread(lines[row, 0])
+            for j in range(1, size):
+                line = line + lines[row, j] * load(held, j * WIDTH)
+            store(out, row * out.shape[1] + first - start, line)
+        factor, score = exp(load(out, first - start)), load(out, out.shape[1] + first - start)
+        weighted = factor * load(priors, 0) * (score * score)
+        accumulate(sums, width, weighted, score * score)
+        for j in range(width):
+            accumulate(sums, j, weighted, load(held, j * WIDTH))
+    return sums.reshape(width + 1, -1).sum(axis=1)
 
 
 @_kernel(numba.float64[::1](_GIVEN, numba.float64, numba.float64))

@@ -4,28 +4,30 @@ Numba's own loops use half of the widest registers, and wait on each step of a l
 LLVM is handed a long vector, which it cuts to fit any processor. Arithmetic is as for floats, in
 the precision of the array that the lanes were loaded from.
 
-Numba's cache watches only the text of `kernels.py`. A change here must come with one there, or the
-old machine code stays in use, also after an upgrade.
+Numba's cache watches only the text of `kernels.py`, which therefore holds this file's checksum.
 """
 
 import math
 import operator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import types
+from numba.core import cgutils, types
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import models, overload, register_model
+from numpy.polynomial import Chebyshev, Polynomial
 
 # Numba passes an intrinsic its first argument, which type checkers would ask of the caller.
 intrinsic: Any = numba.extending.intrinsic
 
-# As many as the registers hold with room to spare.
-WIDTH = 64 if "+avx512f" in get_host_cpu_features() else 32
-# Running sums are folded to one cache line, of this many bytes.
-LINE = 64
+# In bytes. Running sums are folded to one register.
+REGISTER = 64 if "+avx512f" in get_host_cpu_features() else 32
+# As many doubles as eight registers hold, which leaves room to spare.
+WIDTH = REGISTER
+_CACHE_LINE = 64
 _INDEX = ir.IntType(32)
 # ln(2) in two parts. The first is so short that its whole multiples are exact.
 _LN2_HIGH, _LN2_LOW = 355 / 512, -2.121944400546905827679e-4
@@ -35,14 +37,14 @@ class _Precision(NamedTuple):
     number: Any
     mantissa_bits: int
     exponent_bias: int
-    degree: int  # of the series for exp
+    degree: int  # of the polynomial for exp
     least_exponent: float
 
 
 _PRECISIONS = {
     # It stops well above its least float, since products that fall under that are slow.
-    types.float32: _Precision(ir.FloatType(), 23, 127, 6, -70.0),
-    types.float64: _Precision(ir.DoubleType(), 52, 1023, 12, -708.0),
+    types.float32: _Precision(ir.FloatType(), 23, 127, 5, -70.0),
+    types.float64: _Precision(ir.DoubleType(), 52, 1023, 10, -708.0),
 }
 
 
@@ -104,9 +106,23 @@ def store(_: Any, array: Any, at: Any, value: Any) -> Any:
 
 
 @intrinsic
-def accumulate(_: Any, sums: Any, at: Any, first: Any, second: Any) -> Any:
-    """Add the lanes' products to the `at`-th `LINE` of the sums."""
-    folded = 8 * LINE // sums.dtype.bitwidth
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Ask for what a later `load` will read. It may lie past the array's end."""
+
+    def build(context: Any, builder: Any, _: Any, given: Any) -> None:
+        start = builder.bitcast(_place(context, builder, array, given, 1), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [start.type, _INDEX, _INDEX, _INDEX])
+        call = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for ahead in range(0, WIDTH * array.dtype.bitwidth // 8, _CACHE_LINE):
+            # For reading, into the second cache, as data.
+            builder.call(call, [builder.gep(start, [_INDEX(ahead)]), *map(_INDEX, (0, 2, 1))])
+
+    return types.void(array, types.intp), build
+
+
+def _fold(sums: Any, join: Any) -> Any:
+    """Joins lanes, a register of them at a time, to one of the `sums`' registers."""
+    folded = 8 * REGISTER // sums.dtype.bitwidth
 
     def build(context: Any, builder: Any, _: Any, given: Any) -> None:
         start = builder.mul(given[1], given[1].type(folded))
@@ -114,12 +130,30 @@ def accumulate(_: Any, sums: Any, at: Any, first: Any, second: Any) -> Any:
         total = builder.load(place, align=4)
         for lane in range(0, WIDTH, folded):
             parts = (_picked(builder, one, range(lane, lane + folded)) for one in given[2:])
-            total = builder.fadd(
-                total, builder.fmul(*parts, flags=["contract"]), flags=["contract"]
-            )
+            total = join(builder, *parts, total)
         builder.store(total, place, align=4)
 
-    return types.void(sums, types.intp, first, second), build
+    return build
+
+
+def _times_plus(builder: Any, first: Any, second: Any, third: Any) -> Any:
+    return builder.fadd(builder.fmul(first, second, flags=["contract"]), third, flags=["contract"])
+
+
+def _larger(builder: Any, first: Any, second: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", first, second), first, second)
+
+
+@intrinsic
+def accumulate(_: Any, sums: Any, at: Any, first: Any, second: Any) -> Any:
+    """Add the lanes' products to the `at`-th `REGISTER` of the sums."""
+    return types.void(sums, types.intp, first, second), _fold(sums, _times_plus)
+
+
+@intrinsic
+def keep_largest(_: Any, sums: Any, at: Any, values: Any) -> Any:
+    """Raise the `at`-th `REGISTER` of the sums to the lanes that exceed it."""
+    return types.void(sums, types.intp, values), _fold(sums, _larger)
 
 
 @intrinsic
@@ -160,9 +194,16 @@ _define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
 
 
+def _exp_coefficients(degree: int) -> list[float]:
+    """Taylor's series cut short in Chebyshev's basis, which spreads its error over the range."""
+    taylor = Polynomial([1 / math.factorial(power) for power in range(degree + 4)])
+    even = taylor.convert([-math.log(2) / 2, math.log(2) / 2], Chebyshev)
+    return list(even.cutdeg(degree).convert(kind=Polynomial).coef)
+
+
 @intrinsic
 def exp(_: Any, exponents: Any) -> Any:
-    """exp(x) = 2ᵏ·exp(r), with |r| ≤ ln(2) / 2 and Taylor's series for it."""
+    """exp(x) = 2ᵏ·exp(r), with |r| ≤ ln(2) / 2 and a polynomial for it."""
     _, mantissa_bits, bias, degree, least = _PRECISIONS[exponents.dtype]
 
     def build(_: Any, builder: Any, __: Any, given: Any) -> Any:
@@ -172,10 +213,7 @@ def exp(_: Any, exponents: Any) -> Any:
         def each(value: float, kind: Any = floats) -> Any:
             return kind([value] * WIDTH)
 
-        def times_plus(first: Any, second: Any, third: Any) -> Any:
-            product = builder.fmul(first, second, flags=["contract"])
-            return builder.fadd(product, third, flags=["contract"])
-
+        times_plus = partial(_times_plus, builder)
         for beyond, end in (("<", each(least)), (">", each(bias * math.log(2)))):
             x = builder.select(builder.fcmp_ordered(beyond, x, end), end, x)
         # Adding this rounds to a whole number. With the bias, it is then the float's lowest bits.
@@ -183,9 +221,9 @@ def exp(_: Any, exponents: Any) -> Any:
         rounded = times_plus(x, each(1 / math.log(2)), rounder)
         k = builder.fsub(rounded, rounder)
         r = times_plus(k, each(-_LN2_LOW), times_plus(k, each(-_LN2_HIGH), x))
-        series = each(1 / math.factorial(degree))
-        for power in reversed(range(degree)):
-            series = times_plus(series, r, each(1 / math.factorial(power)))
+        series, *lower = map(each, reversed(_exp_coefficients(degree)))
+        for coefficient in lower:
+            series = times_plus(series, r, coefficient)
         power_of_two = builder.shl(builder.bitcast(rounded, bits), each(mantissa_bits, bits))
         return builder.fmul(series, builder.bitcast(power_of_two, floats))
 
@@ -195,6 +233,6 @@ def exp(_: Any, exponents: Any) -> Any:
 @numba.njit
 def aligned_zeros(count: int, dtype: Any) -> Any:
     """They start on a cache line, so that no load straddles two."""
-    spare = np.zeros(count + LINE, dtype)
-    skipped = -np.intp(spare.ctypes.data) % LINE // spare.itemsize
+    spare = np.zeros(count + _CACHE_LINE, dtype)
+    skipped = -np.intp(spare.ctypes.data) % _CACHE_LINE // spare.itemsize
     return spare[skipped : skipped + count]

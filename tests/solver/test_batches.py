@@ -163,8 +163,9 @@ def test_a_shared_pass_gives_each_sum_by_its_formula_for_any_count_of_rows(path,
     expected = (
         p @ np.r_[pairs, z[2] * x, z[3] * x, marked].T,
         p**2 @ np.r_[x, marked].T,
-        np.stack([q**2, q**4, p**8, (1.5 * h / rows.prior) ** 8], axis=1).sum(axis=-1),
+        np.stack([q**2, q**4], axis=1).sum(axis=-1),
         np.stack([u**2, u**3, u**4], axis=2).sum(axis=-1),
+        np.stack([p, 1.5 * h / rows.prior], axis=1).max(axis=-1),
     )
     for own, by_formula in zip(found, expected, strict=True):
         np.testing.assert_allclose(own, by_formula, rtol=1e-10)

@@ -6,7 +6,7 @@ is left to the single solver.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,8 @@ import numpy as np
 from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.solver import fast, strain
 from ethik_widget.solver.arrays import Floats, Mask
-from ethik_widget.solver.joint.shared_pass import Frame, Regression, Rows, Totals, sum_rows
+from ethik_widget.solver.joint.shared_pass import Frame, Regression, Rows, Totals, joined, sum_rows
+from ethik_widget.solver.joint.tail_pass import Scan, scan_tails
 from ethik_widget.solver.lazy.vectors import is_lazy, on_excerpt, rowwise, total
 from ethik_widget.solver.sums import spread_out
 
@@ -152,7 +153,7 @@ class _Solver:
         for earlier in range(_PASSES):
             if not len(at):
                 break
-            sums, (_, _, of_rows, of_effects) = self._pass(rows, at, used)
+            sums, (_, _, of_rows, of_effects, largest) = self._pass(rows, at, used)
             step, miss = self._step(sums, at)
             # To first order, the step multiplies each weight by ⟨change, x⟩.
             change = np.c_[1 - np.sum(step * sums.moments[:, 0, 1:], axis=1), step]
@@ -170,8 +171,8 @@ class _Solver:
                 support_ess[at] = np.where(squares[:, 1:] > 0, sizes**2 / squares[:, 1:], 0)
                 effects[at] = of_effects
                 degrees[at] = of_rows[:, 0] ** 2 / of_rows[:, 1]
-                # The eighth powers' sums bound the largest share and the largest leverage.
-                heaviest, leverage = (of_rows[:, 2:] ** 0.125).T
+                # The last step and a fresher regression may raise them a little.
+                heaviest, leverage = (1 + _STALE) * largest.T
                 leans, stale = leverage > strain.FAINT_LEVERAGE, self._staleness(used, fresh)
                 if earlier > 1:
                     # Residuals that are all rounding error never settle, but the tilt does.
@@ -181,9 +182,10 @@ class _Solver:
                 done &= ~leans | (stale <= _STALE)
                 is_even = heaviest**2 * strain.THIN_LEVEL * self._n_rare_levels * ess[at] <= 0.5
                 is_plain[at] = done & is_even & (leverage <= strain.DOMINANT_LEVERAGE)
-                for i in np.flatnonzero(is_plain[at] & leans).tolist():
-                    t = at[i]
-                    found = self._unseen(rows, t, sums.moments[i], fresh.residuals[i], kl[t])
+                leans &= is_plain[at] & (self._xi[at] * self._is_numeric).any(axis=1)
+                for i, scan in zip(np.flatnonzero(leans), self._scans(rows, at[leans]), strict=True):
+                    t, known = at[i], (sums.moments[i], fresh.residuals[i], kl[at[i]])
+                    found = scan and self._unseen(rows, t, scan, *known)
                     is_plain[t], unseen[t] = (False, unseen[t]) if found is None else (True, found)
                 going &= ~done
             last_miss[at] = miss
@@ -198,73 +200,61 @@ class _Solver:
         )
         return np.asarray(np.where(moved > 0, moved / size, 0.0).max(axis=1, initial=0.0))
 
+    def _scans(self, rows: Rows, at: np.ndarray) -> Sequence[Scan | None]:
+        """None on partitions, whose tails are left to the single solver."""
+        if is_lazy(rows) or not len(at):
+            return [None] * len(at)
+        scores = self._lines(self._xi[at] * self._is_numeric, at)
+        lines = np.stack([self._rates(at), scores], axis=1)
+        standard = self._centre[:, 0], self._scale[:, 0]
+        return scan_tails(rows, self._weights, *standard, lines, self._n_jobs)
+
     def _unseen(
-        self, rows: Rows, t: int, moments: Floats, residuals: Floats, kl: float
+        self, rows: Rows, t: int, scan: Scan, moments: Floats, residuals: Floats, kl: float
     ) -> Floats | None:
         """`Fit.unseen_effects` for each function; None if the tilt may lean on a long tail."""
         n, target, none = _count(rows), self._targets[t], np.zeros((len(residuals), 1))
-        xi = np.where(self._is_numeric, self._xi[t], 0.0)
-        if not xi.any():
-            return none
-        if is_lazy(rows):
-            return None
-        origin = self._centre[:, 0] + self._scale[:, 0] * target
+        xi = self._xi[t] * self._is_numeric
         covariance = moments[1:, 1:] - np.outer(moments[0, 1:], moments[0, 1:])
         basis = np.linalg.inv(np.linalg.cholesky(covariance)).T
 
-        def along(direction: Floats) -> Floats:
-            slopes = direction / self._scale[:, 0]
-            values: Floats = slopes @ rows.phi
-            values -= slopes @ origin
-            return values
+        def places_and_factors(index: Any) -> tuple[Floats, Floats]:
+            z = (rows.phi[:, index] - self._centre) / self._scale - target[:, None]
+            return z, np.exp(self._xi[t] @ z - self._offsets[t])
 
-        def weighed(values: Floats) -> Floats:
-            return values if rows.prior is None else np.where(rows.prior > 0, values, -np.inf)
-
-        exponents = along(self._xi[t])
-        kept_exponents = weighed(exponents)
-        last = kept_exponents.argmax()
-        whitened = (rows.phi[:, last] - origin) / self._scale[:, 0] @ basis
-        leverage = self._heaviest * np.exp(exponents[last] - self._offsets[t])
-        if (leverage := leverage * (1 + whitened @ whitened)) <= strain.FAINT_LEVERAGE:
+        z, (factor,) = places_and_factors([scan.last])
+        leverage = self._heaviest * factor * (1 + np.sum((z.T @ basis) ** 2))
+        if leverage <= strain.FAINT_LEVERAGE:
             return none
-        scores = exponents if np.array_equal(xi, self._xi[t]) else along(xi)
-        kept, squares = weighed(scores), scores * scores
-        probes = np.sort(kept[spread_out(n, _SAMPLES[1])])
-        # Three times the tail's rows, so that it is almost surely among them.
-        outer = np.flatnonzero(kept >= probes[-3 * len(probes) // math.isqrt(n) - 10])
-        if len(outer) <= math.isqrt(n):
+        if len(scan.outer) <= math.isqrt(n):
             return None
-        if (tail := strain.upper_tail(kept[outer], n)) is None:
+        if (tail := strain.upper_tail(scan.scores, n)) is None:
             return none
-        first, second = (
-            one.sum() if self._weights is None else one @ self._weights for one in (scores, squares)
-        )
-        sd = math.sqrt(second / n - (first / n) ** 2)
-        is_long = strain.is_long(1.001 * tail.excess, 1.001 * tail.excess / sd)
+        is_long = strain.is_long(1.001 * tail.excess, 1.001 * tail.excess / scan.sd)
         if is_long and 1.001 * leverage > strain.SEEN_LEVERAGE:
             return None
-        chosen = outer[tail.rows]
-        z = (rows.phi[:, chosen] - origin[:, None]) / self._scale
+        z, factors = places_and_factors(chosen := scan.outer[tail.rows])
         priors = np.ones(len(chosen)) if rows.prior is None else rows.prior[chosen]
-        shares = np.exp(exponents[chosen] - self._offsets[t]) * priors
         outwards = covariance @ xi * (xi != 0)
-        beyond = strain.beyond(z, xi, tail, shares, priors, outwards, basis, kl, sd)
-        # Single precision is five times as fast, and this is a small part of a band.
-        weighted = squares * np.exp(kept_exponents, dtype=np.float32)
-        weighted *= np.exp(-self._offsets[t]) * (1.0 if rows.prior is None else rows.prior)
-        mean = weighted.sum()
-        with_x = np.r_[mean, (rows.phi @ weighted - self._centre[:, 0] * mean) / self._scale[:, 0]]
+        beyond = strain.beyond(z, xi, tail, factors * priors, priors, outwards, basis, kl, scan.sd)
+        with_x = scan.sums[: len(moments)]
         line = np.linalg.solve(moments, with_x)
         x = np.r_[np.ones((1, len(chosen))), z + target[:, None]]
         return beyond.effects(
             residuals @ np.r_[x, rows.terms[:, chosen]],
-            squares[chosen] - line @ x,
+            scan.scores[tail.rows] ** 2 - line @ x,
             # The residuals are free of x, so the squared score does for its bend.
-            (residuals @ np.r_[with_x, rows.terms @ weighted])[:, None],
-            weighted @ squares - line @ with_x,
+            (residuals @ scan.sums[:-1])[:, None],
+            scan.sums[-1] - line @ with_x,
             line @ np.r_[1, beyond.mean_place + target],
         )
+
+    def _lines(self, xi: Floats, at: np.ndarray, offsets: Any = 0.0) -> Floats:
+        """Times x, each gives ⟨ξ, z − target⟩ − offset."""
+        return np.column_stack([-np.sum(xi * self._targets[at], axis=1) - offsets, xi])
+
+    def _rates(self, at: np.ndarray) -> Floats:
+        return self._lines(self._xi[at], at, self._offsets[at])
 
     def _step(self, sums: _Sums, at: np.ndarray) -> tuple[Floats, Floats]:
         """Newton's step, and the miss in standard deviations; NaN where Φ has too little spread."""
@@ -291,16 +281,15 @@ class _Solver:
     def _pass(
         self, rows: Rows, at: np.ndarray, regression: Regression | None = None, stride: int = 1
     ) -> tuple[_Sums, Totals]:
-        xi, size, n_terms = self._xi[at], len(self._centre) + 1, len(on_excerpt(rows).terms)
-        rates = np.c_[-np.sum(xi * self._targets[at], axis=1) - self._offsets[at], xi]
+        size, n_terms = len(self._centre) + 1, len(on_excerpt(rows).terms)
         centre, scale = np.zeros(n_terms), np.ones(n_terms)
         if regression is None:
             # Standardised, so that single precision does for them.
             centre, scale = self._term_centre[:n_terms, 0], self._term_scale[:n_terms, 0]
         standard = np.append(self._centre, centre), np.append(self._scale, scale)
         threads = () if is_lazy(rows) else (self._n_jobs, self._checkpoint)
-        frame = Frame(*standard, rates, regression, stride, self._heaviest)
-        totals = total(sum_rows, rows, frame, *threads, keep=False)
+        frame = Frame(*standard, self._rates(at), regression, stride, self._heaviest)
+        totals = total(sum_rows, rows, frame, *threads, merge=joined, keep=False)
         whole, count = totals.products[:, 0], len(self._pairs[0])
         products = totals.products / whole[:, None]
         moments = np.empty((len(at), size, size))

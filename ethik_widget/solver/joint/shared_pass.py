@@ -4,6 +4,8 @@ With x = (1, z), a row's *products* are xᵢxⱼ for i ≤ j, and then each term
 A block's weights under all the tilts are W = exp(rates·x), and W times the products is their sums.
 """
 
+from functools import reduce
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ import numpy as np
 from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.solver.fast import compiled
-from ethik_widget.solver.sums import blocks, reduce, tilt
+from ethik_widget.solver.sums import add, blocks, tilt
 from ethik_widget.solver.threads import in_threads
 
 # A block's widest array stays in the processor's cache. A piece is one thread's turn.
@@ -60,8 +62,14 @@ class Totals(NamedTuple):
 
     products: Floats  # weighted
     squares: Floats  # Σp²·x, and then for each support
-    of_rows: Floats  # Σq², Σq⁴, Σp⁸ and ΣH⁸
+    of_rows: Floats  # Σq² and Σq⁴
     of_effects: Floats  # for each residual r: Σu², Σu³ and Σu⁴, where u = q·r
+    largest: Floats  # p and H
+
+
+def joined(first: Totals, second: Totals) -> Totals:
+    """Those of two sets of rows together."""
+    return Totals(*add(first[:-1], second[:-1]), np.maximum(first.largest, second.largest))
 
 
 def sum_rows(rows: Rows, frame: Frame, n_jobs: int = 1, checkpoint: Checkpoint = no_op) -> Totals:
@@ -75,18 +83,20 @@ def sum_rows(rows: Rows, frame: Frame, n_jobs: int = 1, checkpoint: Checkpoint =
     block = max(_BLOCK_VALUES // widest, 256)
     given += frame.centre, frame.scale, *by_tilt, frame.heaviest
 
-    def piece(own: slice) -> Floats:
+    marked = len(rows.supports) * size
+    products = size * (size + 1) // 2 + len(rows.terms) * size + marked
+    ends = np.cumsum([0, products, size + marked, 2, 3 * by_tilt[2].shape[1], 2]).tolist()
+
+    def piece(own: slice) -> Totals:
         checkpoint()
         arguments: Any = *given, own.start, own.stop, block
         with np.errstate(all="ignore"):
-            return sum_piece(*arguments)
+            sums = sum_piece(*arguments)
+        return Totals(*(sums[:, start:stop] for start, stop in pairwise(ends)))
 
     pieces = blocks(rows.phi.shape[1], block * _BLOCKS_A_PIECE)
-    sums = reduce(in_threads(piece, pieces[:: frame.stride], n_jobs))
-    marked = len(rows.supports) * size
-    widths = size * (size + 1) // 2 + len(rows.terms) * size + marked, size + marked, 4
-    products, squares, of_rows, of_effects = np.split(sums, np.cumsum(widths), axis=1)
-    return Totals(products, squares, of_rows, of_effects.reshape(len(sums), -1, 3))
+    totals = reduce(joined, in_threads(piece, pieces[:: frame.stride], n_jobs))
+    return totals._replace(of_effects=totals.of_effects.reshape(len(frame.rates), -1, 3))
 
 
 @compiled
@@ -125,7 +135,10 @@ def sum_piece(
                 x = np.concatenate([x, products[-len(supports) * size :]])
             sums += [np.dot(np.square(weights, out=weights), x.T), *effects]
         found.append(np.hstack(sums))
-    return np.asarray(np.sum(found, axis=0, dtype=float))
+    totals = np.sum(found, axis=0, dtype=float)
+    if not is_rough:
+        totals[:, -2:] = np.max(found, axis=0)[:, -2:]
+    return np.asarray(totals)
 
 
 def _products(z: Floats, size: int, supports: Mask) -> Floats:
@@ -143,21 +156,19 @@ def _products(z: Floats, size: int, supports: Mask) -> Floats:
 
 def _effects(
     shares: Floats, distances: Floats, residuals: Floats, gains: Floats | None
-) -> tuple[Floats, Floats]:
-    """A block's `of_rows` and `of_effects`; `gains` are H / h. It overwrites the middle two."""
+) -> tuple[Floats, Floats, Floats]:
+    """A block's last three `Totals`; `gains` are H / h. It overwrites the middle two arguments."""
 
     def sum_of(first: Floats, second: Floats) -> Floats:
         return np.asarray(np.einsum("...n,...n->...", first, second))
 
     distances *= shares
-    of_rows, scratch = np.empty((len(shares), 4)), np.empty_like(shares)
-    for place, base in ((2, shares), (3, distances if gains is None else distances * gains)):
-        np.square(np.square(base, out=scratch), out=scratch)
-        of_rows[:, place] = sum_of(scratch, scratch)
+    highest = distances if gains is None else distances * gains
+    largest = np.stack([shares.max(axis=1), highest.max(axis=1)], axis=1)
     inflated = np.divide(shares, np.subtract(1, distances, out=distances), out=distances)
-    np.square(inflated, out=scratch)
-    of_rows[:, 0], of_rows[:, 1] = scratch.sum(axis=1), sum_of(scratch, scratch)
     residuals *= inflated[:, None]
+    np.square(inflated, out=inflated)
+    of_rows = np.stack([inflated.sum(axis=1), sum_of(inflated, inflated)], axis=1)
     squares = residuals * residuals
     powers = squares.sum(axis=-1), sum_of(squares, residuals), sum_of(squares, squares)
-    return of_rows, np.stack(powers, axis=-1).reshape(len(shares), -1)
+    return of_rows, np.stack(powers, axis=-1).reshape(len(shares), -1), largest
