@@ -90,7 +90,9 @@ def _on_face(rows: Any, targets: Floats, face: _Face) -> tuple[Any, Floats]:
         return rows, targets
     is_on = np.all([rows.phi[j] == end for j, end in face], axis=0)
     prior, met = is_on * (1.0 if rows.prior is None else rows.prior), [j for j, _ in face]
-    return rows._replace(phi=np.delete(rows.phi, met, 0), prior=prior), np.delete(targets, met, 1)
+    # The feature that moves is the last, and dropping only that takes no copy.
+    phi = rows.phi[:-1] if met == [len(rows.phi) - 1] else np.delete(rows.phi, met, 0)
+    return rows._replace(phi=phi, prior=prior), np.delete(targets, met, 1)
 
 
 def _functions(measures: Measures, keys: range, means: Floats) -> Floats:

@@ -15,15 +15,19 @@ from ethik_widget.solver.arrays import Floats, Ints
 
 # Objects before pandas 3.
 _TEXT: Any = pd.Series([""]).dtype
+# Past this many rows, text is better converted once per choice than once per row.
+_SHORT = 1000
 
 
 def pick(choices: Sequence[Any], positions: Any) -> Any:
-    """A column of a few repeated things; text is converted once per choice, not once per row."""
-    if all(isinstance(choice, str) for choice in choices):
-        return pd.array(list(choices), dtype=_TEXT).take(np.ravel(positions))
-    # Only in a series does pandas infer no other type for objects.
-    objects = np.fromiter(choices, object).take(np.ravel(positions))
-    return pd.Series(objects, dtype=object, copy=False)
+    """A column of a few repeated things."""
+    objects, positions = np.fromiter(choices, object), np.ravel(positions)
+    if not all(isinstance(choice, str) for choice in choices):
+        # Only in a series does pandas infer no other type for objects.
+        return pd.Series(objects.take(positions), dtype=object, copy=False)
+    if len(positions) <= _SHORT:
+        return pd.array(objects.take(positions), dtype=_TEXT)
+    return pd.array(objects, dtype=_TEXT).take(positions)
 
 
 def key_columns(keys: Sequence[Key], positions: Ints) -> dict[str, Any]:
@@ -57,7 +61,7 @@ def readings_frame(
     numbers = {name: getattr(readings, name).flatten() for name in Readings._fields[:-2]}
     columns = stresses | key_columns(keys, positions) | numbers
     columns |= {"status": status_column(readings.status), **between_column(measures, readings)}
-    return pd.DataFrame(columns, copy=False)
+    return pd.DataFrame(columns, pd.RangeIndex(len(positions)), copy=False)
 
 
 def between_column(measures: Measures, readings: Readings) -> dict[str, Any]:

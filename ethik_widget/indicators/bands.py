@@ -136,7 +136,7 @@ def key_limits(
         reaches = [
             _margins(measures, k, *pair, level) for pair in zip(operands, noises, strict=True)
         ]
-        if not reaches or np.isnan(reaches).any():
+        if not reaches or any(math.isnan(end) for reach in reaches for end in reach):
             return _NO_BAND
         if indicator.comparison is None:
             return operands[0].value - reaches[0].below, operands[0].value + reaches[0].above

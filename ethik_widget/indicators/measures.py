@@ -288,7 +288,7 @@ class Measures:
                     counts[1] = sizes * np.clip(np.minimum(values, 1 - values), 0, 1)
                 if comparison := indicator.comparison:
                     counts = [np.stack(comparison.operands(values, c), axis=-1) for c in counts]
-            found.append([np.nan_to_num(count.min(axis=-1), posinf=np.inf) for count in counts])
+            found.append([np.fmax(count.min(axis=-1), 0.0) for count in counts])
         rows, events = (np.stack(part, axis=-1) for part in zip(*found, strict=True))
         return rows, events
 

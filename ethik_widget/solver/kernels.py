@@ -14,7 +14,8 @@ from ethik_widget.solver.lanes import (
     REGISTER,
     WIDTH,
     accumulate,
-    add_pair,
+    add_four_powers,
+    add_one_power,
     aligned_zeros,
     exp,
     keep_largest,
@@ -28,7 +29,6 @@ _GIVEN = numba.types.Array(numba.float64, 1, "C", readonly=True)
 _GIVEN_ROWS = numba.types.Array(numba.float64, 2, "C", readonly=True)
 _CODES = numba.int64[::1]
 _GIVEN_FLAGS = numba.types.Array(numba.boolean, 2, "C", readonly=True)
-_MOST_POWERS = 5
 # The products of so many `Lanes` of rows stay in the nearest cache for all the tilts.
 _GROUPS = 128 // WIDTH
 
@@ -242,10 +242,13 @@ def sum_moments(codes: Any, within: Any, first: Any, second: Any, size: int, pow
     for i in range(len(codes)):
         a, b = first[i] if len(first) else 1.0, second[i] if len(second) else 1.0
         at, x = codes[i] * 2 * powers, within[i] if powers > 1 else 0.0
-        # A loop of a fixed length is unrolled.
-        for power in range(_MOST_POWERS):
-            if power < powers:
-                add_pair(flat, at + 2 * power, a, b)
+        if powers == 4:
+            add_four_powers(flat, at, a, b, x)
+        elif powers == 1:
+            add_one_power(flat, at, a, b, x)
+        else:
+            for power in range(powers):
+                add_one_power(flat, at + 2 * power, a, b, x)
                 a, b = a * x, b * x
     return flat.reshape(size, powers, 2)
 

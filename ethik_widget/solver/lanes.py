@@ -156,18 +156,37 @@ def keep_largest(_: Any, sums: Any, at: Any, values: Any) -> Any:
     return types.void(sums, types.intp, values), _fold(sums, _larger)
 
 
-@intrinsic
-def add_pair(_: Any, sums: Any, at: Any, first: Any, second: Any) -> Any:
-    """Add two floats to those from a position on, in one step."""
+def _power_adder(powers: int) -> Any:
+    """Adds two floats, and then each times x, x² and so on, to the sums from a position on."""
 
-    def build(context: Any, builder: Any, _: Any, given: Any) -> None:
-        place = _place(context, builder, sums, given, 2)
-        pair = ir.VectorType(given[2].type, 2)(None)
-        for lane, value in enumerate(given[2:]):
-            pair = builder.insert_element(pair, value, _INDEX(lane))
-        builder.store(builder.fadd(builder.load(place, align=4), pair), place, align=4)
+    @intrinsic
+    def add(_: Any, sums: Any, at: Any, first: Any, second: Any, x: Any) -> Any:
+        def build(context: Any, builder: Any, _: Any, given: Any) -> None:
+            def paired(*values: Any) -> Any:
+                pair = ir.VectorType(values[0].type, 2)(None)
+                for lane, value in enumerate(values):
+                    pair = builder.insert_element(pair, value, _INDEX(lane))
+                return pair
 
-    return types.void(sums, types.intp, sums.dtype, sums.dtype), build
+            parts = [paired(*given[2:4])]
+            while len(parts) < powers:
+                parts.append(builder.fmul(parts[-1], paired(given[4], given[4])))
+            while len(parts) > 1:
+                width = 2 * parts[0].type.count
+                both = ir.VectorType(_INDEX, width)(list(range(width)))
+                parts = [
+                    builder.shuffle_vector(*parts[at : at + 2], both)
+                    for at in range(0, len(parts), 2)
+                ]
+            place = _place(context, builder, sums, given, 2 * powers)
+            builder.store(builder.fadd(builder.load(place, align=4), parts[0]), place, align=4)
+
+        return types.void(sums, types.intp, *[sums.dtype] * 3), build
+
+    return add
+
+
+add_one_power, add_four_powers = _power_adder(1), _power_adder(4)
 
 
 def _define(operation: Any, instruction: str) -> None:

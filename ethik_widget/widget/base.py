@@ -23,7 +23,7 @@ from ethik_widget.widget.bundle import front_end
 from ethik_widget.widget.jobs import Jobs
 from ethik_widget.widget.linked import Followers
 from ethik_widget.widget.picture import display_with_picture
-from ethik_widget.widget.saved.page import save_page
+from ethik_widget.widget.saved.page import save_page, without_collections
 from ethik_widget.widget.wire import explain, split_buffers
 
 if TYPE_CHECKING:
@@ -114,7 +114,8 @@ class AuditWidget(anywidget.AnyWidget):
             title = options.get("title")
             if not isinstance(title, str | None):
                 raise TypeError(f"title is text, such as 'Retail scorecard', not {title!r}")
-            save_page({"kind": self._kind, **self._page_answers()}, path, title)
+            with without_collections():
+                save_page({"kind": self._kind, **self._page_answers()}, path, title)
         else:
             self._figure(view).save(path, **options)
 

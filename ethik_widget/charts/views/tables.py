@@ -187,7 +187,7 @@ def _influence(
     behind: dict[str, Any] = {}
     if hold is not None or any(set(stress.spec) - {name} for name in names):
         behind["baseline"] = sources.curves(study, names, indicator, taus=taus, **keys)
-    drawn = set(main["indicator"])
+    drawn = set(main["indicator"].tolist())
     # The observed share has no place on the axis of a ranking score.
     off_scale = {"mean"} if study.sample.outcomes.ranking else set()
     if observed and drawn.intersection(BESIDE_OBSERVED) - off_scale:

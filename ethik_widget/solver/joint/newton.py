@@ -64,6 +64,12 @@ def descend(
                     trial if phi.k <= NARROW else _bfgs_steps(phi, goal, point, trial, curvature)
                 )
                 continue
+        if remaining == _STEPS and point.xi.any():
+            # A start from a sample is too steep for the rows that the sample missed.
+            trial = _evaluate(phi, goal, point.xi / 2)
+            if trial.moments.total < point.moments.total:
+                point, last_gain = trial, np.inf
+                continue
         slopes = phi.along(step, goal.target)
         if slopes.max() < -1e-6 - np.abs(step) @ goal.rounding:
             raise Unreachable(step != 0)

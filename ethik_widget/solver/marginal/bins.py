@@ -96,7 +96,7 @@ class Grid:
 
         moments = reduce(map(moments_of, blocks(len(values), size)))
         to_masses = _moments_to_masses(self.bins // self.panels, self.degree)
-        masses = (moments.reshape(channels, -1, len(to_masses)) @ to_masses).reshape(channels, -1)
+        masses = (moments.reshape(-1, len(to_masses)) @ to_masses).reshape(channels, -1)
         if at_anchor is not None:
             first_row = (-0.5) ** np.arange(powers) @ to_masses[:powers]
             masses[:, :NODES] += np.outer(at_anchor, first_row)

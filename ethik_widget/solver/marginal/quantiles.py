@@ -14,6 +14,8 @@ from ethik_widget.solver.sums import blocks
 # Long enough that two threads seldom wait for each other at the interpreter's lock.
 BLOCK = 1 << 17
 LANES = 512
+# Up to this many values, one sort is quicker than a few partitions.
+_SORTED_WHOLE = 8000
 # Cumulated weights that differ from α by less than this share of the total reach it.
 ROUNDING = 1e-12
 
@@ -142,9 +144,26 @@ def _plain_tails(values: Floats, alpha: float) -> tuple[Tail, Tail]:
     if n == 1:
         return (Tail(*[float(values[0])] * 3),) * 2
     count = max(int(alpha * n), math.isqrt(n)) + 2
-    ends = np.sort(_sieve(values, count) if n > SHORT else values)
-    low, high = (_plain_tail(side, n, alpha) for side in (ends[:count], -ends[::-1][:count]))
+    ends = _sieve(values, count) if n > SHORT else values
+    if len(ends) > max(_SORTED_WHOLE, 2 * count):
+        ends = np.partition(ends, count)
+        ends[count:].partition(-count)
+        sides = [_partly_sorted(side, math.isqrt(n)) for side in (ends[:count], -ends[-count:])]
+    else:
+        ends = np.sort(ends)
+        sides = [ends[:count], -ends[::-1][:count]]
+    low, high = (_plain_tail(side, n, alpha) for side in sides)
     return low, high.mirrored()
+
+
+def _partly_sorted(values: Floats, few: int) -> Floats:
+    """In place, with the first `few` + 1 and the last three where a sort would put them."""
+    values.partition(-3)
+    values[-3:].sort()
+    if few < len(values) - 3:
+        values[:-3].partition(few)
+    values[:few].sort()
+    return values
 
 
 def _sieve(values: Floats, count: int) -> Floats:
@@ -173,7 +192,7 @@ def outside(values: Floats, low: float, high: float) -> Floats:
 
 
 def _plain_tail(least: Floats, n: int, alpha: float) -> Tail:
-    """From the smallest of n values, in order."""
+    """From the smallest of n values, in order at least at both ends."""
     position, whole, few = alpha * (n - 1), int(alpha * n), math.isqrt(n)
     place = int(position)
     extreme, below, above, cut = map(least.item, (0, place, place + 1, whole))

@@ -30,7 +30,8 @@ def solve_rates(distances: Floats, masses: Floats, gaps: Floats) -> Rates:
 
     The caller judges `misses`, and silences NumPy: a step may well overflow before it is refused.
     """
-    powers = np.stack([masses, masses * distances, masses * distances * distances], axis=-1)
+    first, squares = masses * distances, distances * distances
+    powers = np.stack([masses, first, masses * squares, first * squares], axis=-1)
     found = Rates(
         np.empty(gaps.shape),
         np.empty(gaps.shape + distances.shape[1:]),
@@ -41,13 +42,13 @@ def solve_rates(distances: Floats, masses: Floats, gaps: Floats) -> Rates:
     falls = -distances[:, None, :]
     search = _BracketedNewton(gaps)
     if distances.shape[1] == 2:
-        search.step(*_mean_and_variance(powers.sum(axis=1, keepdims=True)))
+        search.step(powers.sum(axis=1, keepdims=True))
     else:
         search.rates = _first_guess(falls, powers, gaps)
     for remaining in reversed(range(MOST_STEPS)):
         factors = search.rates[..., None] * falls
         np.exp(factors, out=factors)
-        means, variances = _mean_and_variance(factors @ powers)
+        means, variances = _mean_and_variance(sums := factors @ powers)
         misses, floor = np.abs(means - search.gaps), _ROUNDING * search.gaps
         met = misses <= np.maximum(TOLERANCE * np.sqrt(variances), floor)
         done = np.asarray(met.all(axis=1) | (remaining == 0))
@@ -61,9 +62,9 @@ def solve_rates(distances: Floats, masses: Floats, gaps: Floats) -> Rates:
                 break
             left = ~done
             sides, falls, powers = sides[left], falls[left], powers[left]
-            means, variances, met = means[left], variances[left], met[left]
+            sums, met = sums[left], met[left]
             search.keep(left)
-        search.step(means, variances, met)
+        search.step(sums, met)
     return found
 
 
@@ -116,13 +117,18 @@ class _BracketedNewton:
         for name, array in vars(self).items():
             setattr(self, name, array[sides])
 
-    def step(self, means: Floats, variances: Floats, met: np.ndarray | bool = False) -> None:
-        rates, gaps = self.rates, self.gaps
+    def step(self, sums: Floats, met: np.ndarray | bool = False) -> None:
+        """From the weighted sums of the distance's first four powers."""
+        rates, gaps, (means, variances) = self.rates, self.gaps, _mean_and_variance(sums)
         too_gentle = means > gaps
         self.low = low = np.where(too_gentle, rates, self.low)
         self.high = high = np.where(too_gentle, self.high, rates)
         excess = np.log(means * (1 - gaps) / (gaps * (1 - means)))
-        newton = rates + excess * means * (1 - means) / variances
+        slope = variances / (means * (1 - means))
+        third = sums[..., 3] / sums[..., 0] - means * (3 * variances + means * means)
+        # Near the root, the logit's bend saves a step (Chebyshev's method).
+        bend = excess / slope * (third / variances - slope * (1 - 2 * means)) / 2
+        newton = rates + excess / slope * np.where(np.abs(bend) < 0.1, 1 + bend, 1.0)
         bounded, excess = high < np.inf, np.abs(excess)
         trusted = (newton > low) & (newton < high) & ~(bounded & (excess > 0.7 * self.excess))
         self.excess = np.where(trusted, excess, np.inf)

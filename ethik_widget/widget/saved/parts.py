@@ -30,6 +30,8 @@ def in_parts(charts: Any) -> list[Any]:
         if isinstance(item, np.ndarray):
             return to_wire(item)
         if isinstance(item, (list, tuple)):
+            if PLAIN.issuperset(map(type, item)):
+                return item
             return [part if type(part) in PLAIN else store(part) for part in item]
         named = item if isinstance(item, dict) else fields_of(item)
         return {name: part if type(part) in PLAIN else store(part) for name, part in named.items()}
