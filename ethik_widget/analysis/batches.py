@@ -28,14 +28,18 @@ _LEAST_FACE = 1000
 _Face = tuple[tuple[int, float], ...]
 
 
+def may_batch(study: Study, measures: Measures) -> bool:
+    is_long = study.table.n_rows > BATCH_ABOVE
+    return is_long and measures.additive and measures.width <= _MOST_COLUMNS
+
+
 class Batches:
     """Of some specs that differ only in their targets, those that a batch may solve."""
 
     def __init__(self, study: Study, specs: Sequence[Spec], measures: Measures) -> None:
         self._study, self._measures = study, measures
         self._faces: dict[_Face, list[int]] = {}
-        is_long = study.table.n_rows > BATCH_ABOVE and len(specs) > 2
-        if not (is_long and measures.additive and measures.width <= _MOST_COLUMNS):
+        if not (len(specs) > 2 and may_batch(study, measures)):
             return
         plans = [study.plan(spec).constraints for spec in specs]
         first, identities = plans[0], {tuple(one.identity for one in plan) for plan in plans}

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from ethik_widget.analysis.grids import tau_grid
-from ethik_widget.analysis.paths import walk, with_tau
+from ethik_widget.analysis.paths import with_tau
 from ethik_widget.analysis.readings import stack
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.tables import readings_frame, stress_columns
+from ethik_widget.analysis.walks import Route, walk_each
 from ethik_widget.indicators.keys import ALL
 from ethik_widget.inputs.limits import check_result_rows
-from ethik_widget.progress import Checkpoint, no_op
+from ethik_widget.progress import Checkpoint
 
 
 def surface(
@@ -36,14 +37,9 @@ def surface(
     grid, spec, keys = tau_grid(taus), study.checked(given), len(measures.keys)
     check_result_rows(len(grid) ** 2 * keys)
 
-    def line(tau: float) -> Any:
-        options: dict[str, Any] = {
-            "checkpoint": checkpoint or no_op,
-            "reported": [outer.name, inner.name],
-        }
-        return walk(study, inner, grid, measures, given=with_tau(spec, outer.name, tau), **options)
-
-    lines = study.each_of_many(line, grid, "surface", checkpoint)
+    names = outer.name, inner.name
+    routes = [Route(inner, with_tau(spec, outer.name, tau), names) for tau in grid]
+    lines = walk_each(study, routes, grid, measures, title="surface", checkpoint=checkpoint)
     targets, only = np.stack([line[0] for line in lines]), np.zeros(1, np.intp)
     stresses = stress_columns([outer.name], only, grid[:, None], targets[..., 0], keys)
     frame = readings_frame(stresses, measures, stack([line[1] for line in lines]))

@@ -12,8 +12,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ethik_widget.analysis.holds import held_constraints
-from ethik_widget.analysis.paths import walk
 from ethik_widget.analysis.readings import (
     Readings,
     join,
@@ -25,11 +23,12 @@ from ethik_widget.analysis.readings import (
 from ethik_widget.analysis.scenario import Scenario, mean_of, stress
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.summaries import Points, Summaries, Variables, features_of
+from ethik_widget.analysis.walks import Route, walk_each
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import STATUSES, status_codes
 from ethik_widget.inputs.table.table import Feature
 from ethik_widget.memo import cached_property
-from ethik_widget.progress import Checkpoint, no_op, progress
+from ethik_widget.progress import Checkpoint, progress
 from ethik_widget.solver import fast
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.lazy.vectors import alongside, each, rowwise
@@ -275,22 +274,16 @@ class Sweeper:
         band: float | None,
         checkpoint: Checkpoint | None,
     ) -> Sweep:
-        study = self._study
-
-        def along(feature: Feature) -> tuple[Floats, Readings]:
-            return walk(
-                study,
-                feature,
-                taus,
-                self.measures,
-                given=given,
-                held=held_constraints(study, hold, feature, given),
-                band=band,
-                checkpoint=checkpoint or no_op,
-                reported=[feature.name],
-            )
-
-        walks = study.each_of_many(along, features, "curves", checkpoint)
+        routes = [Route(feature, given, [feature.name], hold) for feature in features]
+        walks = walk_each(
+            self._study,
+            routes,
+            taus,
+            self.measures,
+            band=band,
+            title="curves",
+            checkpoint=checkpoint,
+        )
         targets, readings = zip(*walks, strict=True)
         return Sweep(np.stack(targets)[..., 0], stack(readings))
 

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -22,7 +22,7 @@ def thread_count(n_jobs: Any) -> int:
 
 def in_threads(
     work: Callable[[Piece], Result], pieces: Sequence[Piece], n_jobs: int
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Yield `work(piece)` for each piece. An interrupt abandons the pieces not yet started."""
     if n_jobs <= 1 or len(pieces) <= 1:
         yield from map(work, pieces)
