@@ -46,7 +46,7 @@ def walk_each(
     is_held = any(route.hold is not None for route in routes)
     if is_held or study.n_jobs == 1 or study.sample.is_lazy or not may_batch(study, measures):
         return study.each_of_many(lambda route: begin(route).finish(), routes, title, checkpoint)
-    # Worked out here, so that a user's function is never called from two threads.
+    # Or else each thread would build its own.
     _ = measures.columns, measures.supports
     # Two batches at a time, so that one's passes use the cores while the other is between its own.
     with closing(in_threads(begin, routes, 2)) as begun:

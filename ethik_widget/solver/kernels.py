@@ -1,7 +1,7 @@
 """Compiled twins of the functions marked `@compiled`. Each releases the interpreter's lock.
 
 They are cached on disk until this file changes, with what they use of `lanes.py` built in. So that
-a change there renews them too, a test holds this to its CRC-32: 00000000.
+a change there renews them too, a test holds this to its CRC-32: fde8039e.
 """
 
 import math

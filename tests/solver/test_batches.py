@@ -2,6 +2,9 @@
 
 import subprocess
 import sys
+import threading
+import zlib
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,6 +15,7 @@ from ethik_widget.analysis import batches
 from ethik_widget.solver import fast
 from ethik_widget.solver.joint import batch
 from ethik_widget.solver.joint.shared_pass import Frame, Regression, Rows, sum_rows
+from ethik_widget.solver.joint.tail_pass import scan_tails
 from tests.people import people
 
 X, SCORE, TRUTH = people(90_000)
@@ -169,6 +173,75 @@ def test_a_shared_pass_gives_each_sum_by_its_formula_for_any_count_of_rows(path,
     )
     for own, by_formula in zip(found, expected, strict=True):
         np.testing.assert_allclose(own, by_formula, rtol=1e-10)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("n", [2_001, 65_536, 140_003])
+def test_a_scan_of_the_tails_gives_each_part_by_its_formula(path, n, weighted):
+    rng = np.random.default_rng(n)
+    phi, terms = rng.normal(size=(2, n)), rng.random((2, n))
+    centre, scale, lines = rng.normal(size=2), 1 + rng.random(2), rng.normal(size=(3, 2, 3))
+    weights = np.ones(n)
+    if weighted:
+        weights = rng.integers(3, size=n) * (np.arange(n) > 1)
+        weights = weights / weights.mean()
+        # Rows that weigh nothing, under whichever tilt their factors overflow.
+        phi[:, :2] = [[1e4, -1e4], [0, 0]]
+    prior = weights if weighted else None
+    rows = Rows(phi, prior, terms, np.empty((0, n), bool))
+    scans = scan_tails(rows, prior, centre, scale, lines, 2)
+
+    kept = np.flatnonzero(weights)
+    x = np.r_[np.ones((1, n)), (phi - centre[:, None]) / scale[:, None]][:, kept]
+    for scan, (exponents, scores) in zip(scans, lines @ x, strict=True):
+        assert scan.last == kept[exponents.argmax()]
+        assert n**0.5 < len(scan.outer) < 6 * n**0.5
+        largest = np.sort(np.argsort(-scores)[: len(scan.outer)])
+        np.testing.assert_array_equal(scan.outer, kept[largest])
+        np.testing.assert_allclose(scan.scores, scores[largest], atol=1e-12)
+        assert scan.sd**2 == pytest.approx(np.cov(scores, aweights=weights[kept], ddof=0))
+        p = weights[kept] * np.exp(exponents) * scores**2
+        sums = np.r_[x, terms[:, kept], [scores**2]] @ p
+        np.testing.assert_allclose(scan.sums, sums, rtol=1e-6, atol=1e-6 * p.sum())
+
+
+def test_a_surface_is_the_same_on_any_number_of_threads():
+    one, two = (ew.Audit(X, SCORE, n_jobs=n).surface("age", "hours", taus=5) for n in (1, 2))
+    pd.testing.assert_frame_equal(one, two, check_exact=True)
+
+
+def test_an_interrupt_abandons_the_curves_that_run_ahead(monkeypatch):
+    audit = ew.Audit(np.random.default_rng(0).normal(size=(30_000, 12)), SCORE[:30_000], n_jobs=2)
+    begun, solve = [], batches.solve_batch
+    monkeypatch.setattr(batches, "solve_batch", lambda *a: begun.append(1) or solve(*a))
+
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("ethik_widget.analysis.walks._Walk.finish", interrupt)
+    before = set(threading.enumerate())
+    with pytest.raises(KeyboardInterrupt):
+        audit.curves(taus=3, band=0.95)
+    assert 1 <= len(begun) <= 4
+    assert set(threading.enumerate()) <= before
+
+
+def test_a_start_from_a_sample_that_missed_the_far_rows_needs_no_line_search(monkeypatch):
+    adult = ew.datasets.adult()[0]
+    rows = np.random.default_rng(0).integers(len(adult), size=10**6)
+    table = adult[["age", "education-num", "hours-per-week"]].to_numpy(float)[rows]
+    monkeypatch.setattr("ethik_widget.solver.joint.newton.step_length", None)
+    target = [19.0, 11.26, 44.35]
+    weights = ew.project(table, target).weights
+    assert weights @ table / weights.sum() == pytest.approx(target, abs=1e-8)
+
+
+def test_the_kernels_hold_the_checksum_of_the_lanes_that_they_build_in():
+    lanes, kernels = (
+        Path(fast.__file__).with_name(name).read_text("utf-8")
+        for name in ("lanes.py", "kernels.py")
+    )
+    assert f"CRC-32: {zlib.crc32(lanes.encode()):08x}" in kernels
 
 
 def test_a_summarys_moments_are_the_same_to_the_bit(monkeypatch):

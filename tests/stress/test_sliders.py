@@ -51,6 +51,18 @@ def test_ends_follow_the_tail_rule(shape, n, alpha):
     assert slider.sd == pytest.approx(values.std(), rel=1e-12)
 
 
+@pytest.mark.parametrize("alpha", [0.0001, 0.00316, 0.05, 0.333333, 0.49])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_ends_that_are_only_partly_sorted_give_the_same_tails(shape, alpha, monkeypatch):
+    monkeypatch.setattr(quantiles, "_SORTED_WHOLE", 0)
+    values = SHAPES[shape](np.random.default_rng(0), 100_000)
+    assert_ends(slider_of(values, alpha=alpha), values, alpha, "linear")
+    found, ordered, few = quantiles.spread(values, None, alpha), np.sort(values), 316
+    assert (found.low.extreme, found.high.extreme) == (ordered[0], ordered[-1])
+    excesses = ordered[few] - ordered[:few].mean(), ordered[-few:].mean() - ordered[-few - 1]
+    assert (found.low.excess, found.high.excess) == pytest.approx(excesses, rel=1e-9)
+
+
 @pytest.mark.parametrize("n", [50, 6000])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_whole_weights_act_as_repeated_rows_with_the_inverted_cdf(shape, n):

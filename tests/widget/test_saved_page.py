@@ -1,4 +1,5 @@
 import base64
+import gc
 import json
 
 import numpy as np
@@ -116,6 +117,17 @@ def test_a_failed_save_leaves_the_old_file_whole(tmp_path, monkeypatch):
     with pytest.raises(RuntimeError, match="not built"):
         ew.explore(X, score).save(path)
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "the last audit")
+    assert gc.isenabled()
+
+
+def test_saving_leaves_a_collector_that_was_off_switched_off(tmp_path):
+    widget = ew.explore(*table(60)[:2])
+    gc.disable()
+    try:
+        widget.save(tmp_path / "audit.html")
+        assert not gc.isenabled()
+    finally:
+        gc.enable()
 
 
 def test_a_rare_level_a_lone_outlier_and_the_rows_view_reveal_no_row(save):

@@ -18,7 +18,7 @@ from ethik_widget.inputs.table.sparse import SparseColumn, join_sparse, split_sp
 from ethik_widget.solver.threads import in_threads
 
 # Cells copied at a time: they are still in the cache when their range is taken.
-_BLOCK = 65_536
+_BLOCK = 1 << 17
 _THREADED_CELLS = 1 << 22
 
 

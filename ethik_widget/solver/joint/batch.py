@@ -6,7 +6,7 @@ is left to the single solver.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.solver.joint.shared_pass import Frame, Regression, Rows, Totals, joined, sum_rows
 from ethik_widget.solver.joint.tail_pass import Scan, scan_tails
 from ethik_widget.solver.lazy.vectors import is_lazy, on_excerpt, rowwise, total
-from ethik_widget.solver.sums import spread_out
+from ethik_widget.solver.sums import blocks, spread_out
 
 _SAMPLES, _SAMPLE_STEPS, _PASSES = (2_000, 20_000), 25, 5
 # In standard deviations. The linear step leaves about its square.
@@ -202,14 +202,17 @@ class _Solver:
         )
         return np.asarray(np.where(moved > 0, moved / size, 0.0).max(axis=1, initial=0.0))
 
-    def _scans(self, rows: Rows, at: np.ndarray) -> Sequence[Scan | None]:
+    def _scans(self, rows: Rows, at: np.ndarray) -> Iterator[Scan | None]:
         """None on partitions, whose tails are left to the single solver."""
-        if is_lazy(rows) or not len(at):
-            return [None] * len(at)
+        if is_lazy(rows):
+            yield from [None] * len(at)
+            return
         scores = self._lines(self._xi[at] * self._is_numeric, at)
         lines = np.stack([self._rates(at), scores], axis=1)
         standard = self._centre[:, 0], self._scale[:, 0]
-        return scan_tails(rows, self._weights, *standard, lines, self._n_jobs)
+        # A few at a time: where most rows tie for the top score, each scan holds them all.
+        for some in blocks(len(at), 4):
+            yield from scan_tails(rows, self._weights, *standard, lines[some], self._n_jobs)
 
     def _unseen(
         self, rows: Rows, t: int, scan: Scan, moments: Floats, residuals: Floats, kl: float

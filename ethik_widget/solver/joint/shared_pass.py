@@ -69,7 +69,8 @@ class Totals(NamedTuple):
 
 def joined(first: Totals, second: Totals) -> Totals:
     """Those of two sets of rows together."""
-    return Totals(*add(first[:-1], second[:-1]), np.maximum(first.largest, second.largest))
+    added: Totals = add(first, second)
+    return added._replace(largest=np.maximum(first.largest, second.largest))
 
 
 def sum_rows(rows: Rows, frame: Frame, n_jobs: int = 1, checkpoint: Checkpoint = no_op) -> Totals:

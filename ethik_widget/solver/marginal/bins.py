@@ -22,7 +22,7 @@ from ethik_widget.solver.sums import blocks, reduce
 
 NODES = 14
 # Long enough that two threads seldom wait for each other at the interpreter's lock.
-BLOCK = 1 << 17
+BLOCK = 1 << 18
 MOST_OCTAVES = 60
 # The steepest tilt, in e-folds across the first octave, that a grid is laid out for.
 STEEPEST = 22.0

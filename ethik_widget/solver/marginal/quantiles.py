@@ -12,7 +12,7 @@ from ethik_widget.solver.strain import LONG_TAIL
 from ethik_widget.solver.sums import blocks
 
 # Long enough that two threads seldom wait for each other at the interpreter's lock.
-BLOCK = 1 << 17
+BLOCK = 1 << 19
 LANES = 512
 # Up to this many values, one sort is quicker than a few partitions.
 _SORTED_WHOLE = 8000
