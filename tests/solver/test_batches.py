@@ -12,11 +12,13 @@ import pytest
 
 import ethik_widget as ew
 from ethik_widget.analysis import batches
+from ethik_widget.charts.views import sources
 from ethik_widget.solver import fast
 from ethik_widget.solver.joint import batch
 from ethik_widget.solver.joint.shared_pass import Frame, Regression, Rows, sum_rows
 from ethik_widget.solver.joint.tail_pass import scan_tails
 from tests.people import people
+from tests.widget.table_page import Page
 
 X, SCORE, TRUTH = people(90_000)
 GIVEN = {"hours": 0.3, "town=east": -0.2}
@@ -274,3 +276,13 @@ def test_many_groups_give_each_ones_weighted_mean():
             np.average(SCORE[:3000][own] >= 0.5, weights=weights[own])
         )
     assert row["low"] < row["value"] < row["high"]
+
+
+@pytest.mark.parametrize(("stress", "bands"), [({"hours": 0.3}, [0.95]), ({}, [None, 0.95])])
+def test_a_card_comes_before_its_band_only_where_that_is_quicker(stress, bands, monkeypatch):
+    monkeypatch.setattr(sources, "BANDS_FOLLOW_ABOVE", 0)
+    widget, asked = ew.explore(X, SCORE, features=["age"], stress=stress), []
+    curves = sources.curves
+    monkeypatch.setattr(sources, "curves", lambda *a, **o: asked.append(o) or curves(*a, **o))
+    assert Page(widget).result("view")["chart"]
+    assert [one["band"] for one in asked if dict(one["given"]) == stress] == bands

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from ethik_widget.analysis.batches import may_batch
 from ethik_widget.analysis.curves import curves
 from ethik_widget.analysis.dependence import partial_dependence
 from ethik_widget.analysis.differences import changes
@@ -21,13 +22,14 @@ from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.suites.results import Results, Run, indicators_of, judged, run_one
 from ethik_widget.analysis.suites.suite import BASELINE, Suite
 from ethik_widget.analysis.surface import surface
+from ethik_widget.charts.terms import KEYS
 from ethik_widget.indicators.intervals import check_level
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.memo import Memo
 from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.stress.specs import Spec
 
-# Above this many rows, or for a slow indicator, curves come first and their bands follow.
+# Above this many rows, or for a slow indicator, a curve may come first and its band follow.
 BANDS_FOLLOW_ABOVE = 100_000
 MOST_CHANGES = 12
 BAND = 0.95
@@ -115,8 +117,12 @@ class Cached(Sources):
         slow = study.table.n_rows > BANDS_FOLLOW_ABOVE or not study.indicator(indicator).is_quick
         # On partitions, bands take no more passes than the curves do.
         if slow and self._deadline < math.inf and not study.sample.is_lazy:
+            keys = {part: options[part] for part in KEYS if part in options}
+            # Nor do they in a batch, where a curve that came first would double the wait.
+            batched = hold is None and may_batch(study, study.measures(indicator, **keys))
             for name in names:
-                if curve(self._peek, name, band=band) is None:
+                is_whole = batched and _less_own_slider(stress, name)
+                if not is_whole and curve(self._peek, name, band=band) is None:
                     curve(self._in_time, name)
 
         def best_at_hand(name: str) -> Any:
