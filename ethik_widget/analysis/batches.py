@@ -60,19 +60,19 @@ class Batches:
     def places(self) -> list[int]:
         return [at for places in self._faces.values() for at in places]
 
-    def read(self, band: float | None, checkpoint: Checkpoint) -> dict[int, Readings]:
+    def read(self, band: float | None, n_jobs: int, checkpoint: Checkpoint) -> dict[int, Readings]:
         """By position, the readings of those whose tilts prove plain."""
         if not self._faces:
             return {}
         found: dict[int, Readings] = {}
-        study, measures, weights = self._study, self._measures, self._study.sample.weights
+        measures, weights = self._measures, self._study.sample.weights
         rows = rows_of(self._columns, weights, measures.columns, measures.supports)
         functions = partial(_functions, measures, range(len(measures.keys) if band else 0))
         for face, places in self._faces.items():
             own, targets = _on_face(rows, self._targets[places], face)
             if face and own.prior.sum() ** 2 <= _LEAST_FACE * (own.prior @ own.prior):
                 continue
-            batch = solve_batch(own, targets, functions, weights, study.n_jobs, checkpoint)
+            batch = solve_batch(own, targets, functions, weights, n_jobs, checkpoint)
             if plain := np.flatnonzero(batch.is_plain).tolist():
                 read = _read(measures, batch, plain, band)
                 found |= {

@@ -45,11 +45,15 @@ def walk_each(
     begin = partial(_Walk, study, taus, measures, band, checkpoint or no_op)
     is_held = any(route.hold is not None for route in routes)
     if is_held or study.n_jobs == 1 or study.sample.is_lazy or not may_batch(study, measures):
-        return study.each_of_many(lambda route: begin(route).finish(), routes, title, checkpoint)
+        return study.each_of_many(
+            lambda route: begin(route, study.n_jobs).finish(), routes, title, checkpoint
+        )
     # Or else each thread would build its own.
     _ = measures.columns, measures.supports
-    # Two batches at a time, so that one's passes use the cores while the other is between its own.
-    with closing(in_threads(begin, routes, 2)) as begun:
+    # Two batches at a time share the cores, which would idle between the passes of one.
+    half = -(-study.n_jobs // 2)
+    turns = [(route, study.n_jobs if route is routes[-1] else half) for route in routes]
+    with closing(in_threads(lambda turn: begin(*turn), turns, 2)) as begun:
         return study.each_of_many(lambda _: next(begun).finish(), routes, title, checkpoint)
 
 
@@ -64,6 +68,7 @@ class _Walk:
         band: float | None,
         checkpoint: Checkpoint,
         route: Route,
+        n_jobs: int,
     ) -> None:
         self._study, self._taus, self._measures = study, taus, measures
         self._band, self._checkpoint, self._reported = band, checkpoint, route.reported
@@ -71,7 +76,9 @@ class _Walk:
         self._path = Path(study, self._held, checkpoint)
         self._specs = [with_tau(route.given, route.feature.name, tau) for tau in taus]
         self._targets = np.empty((len(taus), len(route.reported)))
-        self._readings = {} if study.sample.is_lazy else self._batches().read(band, checkpoint)
+        self._readings: dict[int, Readings] = {}
+        if not study.sample.is_lazy:
+            self._readings = self._batches().read(band, n_jobs, checkpoint)
 
     def finish(self) -> tuple[Floats, Readings]:
         if self._study.sample.is_lazy:
@@ -99,7 +106,7 @@ class _Walk:
         batches = self._batches()
 
         def planned() -> None:
-            self._readings.update(batches.read(self._band, self._checkpoint))
+            self._readings.update(batches.read(self._band, self._study.n_jobs, self._checkpoint))
             self._study.each(self._read, batches.places)
 
         apart = [i for i in range(len(self._taus)) if i not in batches.places]

@@ -19,7 +19,7 @@ from ethik_widget.solver.joint.tail_pass import Scan, scan_tails
 from ethik_widget.solver.lazy.vectors import is_lazy, on_excerpt, rowwise, total
 from ethik_widget.solver.sums import blocks, spread_out
 
-_SAMPLES, _SAMPLE_STEPS, _PASSES = (2_000, 20_000), 25, 5
+_SAMPLES, _SAMPLE_STEPS, _ROUGH_STEPS, _PASSES = (2_000, 20_000), 25, 8, 5
 # In standard deviations. The linear step leaves about its square.
 _NEAR = 3e-5
 # A band's residuals and leverages come from the pass before, which changes it by a small part of
@@ -96,7 +96,7 @@ def solve_batch(
             counts = rows.source.stands_for * (1.0 if held.prior is None else held.prior)
             solver.descend(bare._replace(prior=counts), _SAMPLE_STEPS)
         else:
-            solver.descend(bare, 1, stride=2)
+            solver.approach(bare)
         return solver.finish(rows, functions(held.terms[:, :1].T).shape[1], functions)
 
 
@@ -129,18 +129,30 @@ class _Solver:
         self._live = np.ones(len(targets), bool)
         self._pairs = np.triu_indices(targets.shape[1] + 1)
 
-    def descend(self, rows: Rows, steps: int, stride: int = 1) -> None:
-        """Damped steps on a sample, until its targets are met to well within its noise."""
-        moving = self._live.copy()
+    def descend(self, rows: Rows, steps: int, among: Mask | bool = True) -> None:
+        """Damped steps, until the targets are met to well within a sample's noise."""
+        moving = self._live & among
         for _ in range(steps):
             if not len(at := np.flatnonzero(moving)):
                 return
-            sums, _ = self._pass(rows, at, stride=stride)
-            step, miss = self._step(sums, at)
-            self._xi[at] += step / np.maximum(1, miss / 0.7)[:, None]
-            moving[at] = miss > 0.03
-            self._live[at] &= np.isfinite(miss)
-        self._live &= ~moving if steps > 1 else True
+            moving[at] = self._advance(rows, at) > 0.03
+        self._live &= ~moving
+
+    def approach(self, rows: Rows) -> None:
+        """From the samples' tilts to nearly those of all the rows."""
+        if len(at := np.flatnonzero(self._live)):
+            is_far, halved = np.zeros_like(self._live), self._xi / 2
+            is_far[at] = self._advance(rows, at, stride=2) > 2
+            # These are too steep for rows that the samples missed.
+            self._xi[is_far] = halved[is_far]
+            self.descend(rows, _ROUGH_STEPS, is_far)
+
+    def _advance(self, rows: Rows, at: np.ndarray, stride: int = 1) -> Floats:
+        """One damped step after a rough pass. Returns the misses before it."""
+        step, miss = self._step(self._pass(rows, at, stride=stride)[0], at)
+        self._xi[at] += step / np.maximum(1, miss / 0.7)[:, None]
+        self._live[at] &= np.isfinite(miss)
+        return miss
 
     def finish(self, rows: Any, width: int, functions: Functions) -> Batch:
         """There are `width` functions."""
