@@ -48,7 +48,7 @@ def walk_each(
         return study.each_of_many(
             lambda route: begin(route, study.n_jobs).finish(), routes, title, checkpoint
         )
-    # Or else each thread would build its own.
+    # Built now, or each thread would build its own.
     _ = measures.columns, measures.supports
     # Two batches at a time share the cores, which would idle between the passes of one.
     half = -(-study.n_jobs // 2)

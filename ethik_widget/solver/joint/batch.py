@@ -195,9 +195,8 @@ class _Solver:
                 is_even = heaviest**2 * strain.THIN_LEVEL * self._n_rare_levels * ess[at] <= 0.5
                 is_plain[at] = done & is_even & (leverage <= strain.DOMINANT_LEVERAGE)
                 leans &= is_plain[at] & (self._xi[at] * self._is_numeric).any(axis=1)
-                for i, scan in zip(
-                    np.flatnonzero(leans), self._scans(rows, at[leans]), strict=True
-                ):
+                scans = self._scans(rows, at[leans])
+                for i, scan in zip(np.flatnonzero(leans), scans, strict=True):
                     t, known = at[i], (sums.moments[i], fresh.residuals[i], kl[at[i]])
                     found = scan and self._unseen(rows, t, scan, *known)
                     is_plain[t], unseen[t] = (False, unseen[t]) if found is None else (True, found)
