@@ -2,7 +2,7 @@
 
 import time
 import tracemalloc
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -33,7 +33,7 @@ def threads() -> list[Row]:
     fast.load()
     table = scored_table("normal", 20, 2 * 10**6)
     pd.testing.assert_frame_equal(curves(*table, 1), curves(*table, 2), check_exact=True)
-    one, two = (fastest(partial(curves, *table, n_jobs)) for n_jobs in (1, 2))
+    one, two = _fastest_in_turn([partial(curves, *table, n_jobs) for n_jobs in (1, 2)])
     note = f"same numbers; plain sorting gains {_gain_of_sorting():.2f}× here"
     rows = [Row("Curves, 20 × 2·10⁶, two threads", "one thread", two, one, 1.7, note=note)]
     X, y_pred = scored_table("normal", 6, 10**6)
@@ -41,8 +41,14 @@ def threads() -> list[Row]:
     audits = [ew.Audit(X, y_pred, n_jobs=n_jobs) for n_jobs in (1, 2)]
     cards = [partial(audit.curves, given=given, band=0.95) for audit in audits]
     pd.testing.assert_frame_equal(*(work() for work in cards), check_exact=True)
-    one, two = (fastest(work, 3) for work in cards)
+    one, two = _fastest_in_turn(cards)
     return [*rows, Row("Six banded cards, 10⁶ rows, two threads", "one thread", two, one, 1.7)]
+
+
+def _fastest_in_turn(works: Sequence[Callable[[], object]], rounds: int = 12) -> list[float]:
+    """In turn, so that a busy spell of the machine falls on them all."""
+    times = [[fastest(work, 1) for work in works] for _ in range(rounds)]
+    return list(map(min, zip(*times, strict=True)))
 
 
 def _gain_of_sorting() -> float:

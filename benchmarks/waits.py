@@ -21,8 +21,8 @@ import ethik_widget as ew
 
 Work = Callable[[], object]
 THREE_SLIDERS = {"age": 0.3, "education-num": 0.3, "hours-per-week": 0.2}
-# Work is repeated, and its best time taken, for as long as it has had less than this.
-REPEAT_WITHIN = 3.0
+# Work is repeated until it has had this many runs and seconds, since a first run is cold.
+LEAST_RUNS, LEAST_SECONDS = 3, 6.0
 
 
 def scored(p: int, n: int, seed: int = 0) -> tuple[pd.DataFrame, Any, Any]:
@@ -137,7 +137,7 @@ WORK: dict[str, Callable[..., Work]] = {
 def cpu_seconds(work: Work) -> float:
     """The best time. Work that returns a float has timed the part that counts."""
     times: list[float] = []
-    while sum(times) < REPEAT_WITHIN:
+    while len(times) < LEAST_RUNS or sum(times) < LEAST_SECONDS:
         start = time.process_time()
         result = work()
         times.append(result if isinstance(result, float) else time.process_time() - start)
