@@ -31,6 +31,8 @@ _CODES = numba.int64[::1]
 _GIVEN_FLAGS = numba.types.Array(numba.boolean, 2, "C", readonly=True)
 # The products of so many `Lanes` of rows stay in the nearest cache for all the tilts.
 _GROUPS = 128 // WIDTH
+# Sums in single precision drift where rows repeat, so after this many they move to double.
+_SINGLE_ROWS = 2048
 
 
 def _kernel(signature: Any) -> Any:
@@ -114,7 +116,11 @@ def sum_piece(
     sums = aligned_zeros(tilts * each * folded, real)
     held = aligned_zeros(_GROUPS * width * WIDTH, real)
     priors, ceilings = aligned_zeros(_GROUPS * WIDTH, real), aligned_zeros(_GROUPS * WIDTH, real)
+    carried = np.zeros(len(sums))
     for block in range(start, stop, _GROUPS * WIDTH):
+        if rates.itemsize == 4 and (block - start) % _SINGLE_ROWS == 0:
+            carried += sums
+            sums[:] = 0
         count = min(stop - block, _GROUPS * WIDTH)
         groups = -(-count // WIDTH)
         is_even = not len(prior) and heaviest == 1 and count == groups * WIDTH
@@ -163,8 +169,8 @@ def sum_piece(
                     accumulate(sums, own + 2 + 3 * f, u, u)
                     accumulate(sums, own + 3 + 3 * f, square, u)
                     accumulate(sums, own + 4 + 3 * f, square, square)
-    registers = sums.reshape(tilts, each, folded)
-    found = registers.astype(np.float64).sum(axis=2)
+    registers = (carried + sums).reshape(tilts, each, folded)
+    found = registers.sum(axis=2)
     for t in range(len(distances)):
         for at in (each - 2, each - 1):
             found[t, at] = registers[t, at].max()

@@ -177,6 +177,14 @@ def test_a_shared_pass_gives_each_sum_by_its_formula_for_any_count_of_rows(path,
         np.testing.assert_allclose(own, by_formula, rtol=1e-10)
 
 
+def test_a_rough_pass_does_not_drift_on_rows_that_repeat(path):
+    n = 60_000
+    phi, rates = 1.0 * (np.arange(n)[None] % 100 < 1), np.array([[-0.3, 2.0], [0.1, -1.0]])
+    rows = Rows(phi, None, np.empty((0, n)), np.empty((0, n), bool))
+    found = sum_rows(rows, Frame(np.zeros(1), np.ones(1), rates, None, 1)).products[:, 0]
+    np.testing.assert_allclose(found, np.exp(rates @ [[1, 1], [0, 1]]) @ [0.99 * n, 0.01 * n], 1e-5)
+
+
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("n", [2_001, 65_536, 140_003])
 def test_a_scan_of_the_tails_gives_each_part_by_its_formula(path, n, weighted):

@@ -26,6 +26,8 @@ _NEAR = 3e-5
 # its width. They may be this far off on a million rows, or where some rows stand out; and less on
 # fewer rows, where bands are wide and another pass is cheap.
 _STALE = 0.01
+# On fewer rows than this, one more rough pass therefore saves an exact one.
+_SHORT = 400_000
 _LEAST_VARIANCE = 1e-6
 
 
@@ -146,6 +148,8 @@ class _Solver:
             # These are too steep for rows that the samples missed.
             self._xi[is_far] = halved[is_far]
             self.descend(rows, _ROUGH_STEPS, is_far)
+        if _count(rows) < _SHORT:
+            self.descend(rows, _ROUGH_STEPS)
 
     def _advance(self, rows: Rows, at: np.ndarray, stride: int = 1) -> Floats:
         """One damped step after a rough pass. Returns the misses before it."""
