@@ -18,6 +18,7 @@ UNDEFINED = "–"
 DAY = 86400.0
 TIME_UNITS = (("days", DAY), ("h", 3600.0), ("min", 60.0), ("s", 1.0), ("ms", 1e-3))
 _EPOCH = datetime(1970, 1, 1)
+_SIGNIFICANT = [f"#.{digits}g" for digits in range(18)]
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -27,8 +28,8 @@ def number(value: float, digits: int = 3) -> str:
     ('38.6', '15,576', '−0.000123', '3.2e15')
     """
     # A saved page words some hundred thousand numbers, nearly all of them in this range.
-    if digits >= 2 and 1e-4 <= abs(value) < (99.9 if digits > 2 else 9.9):
-        return f"{value:#.{digits}g}".replace("-", "−")
+    if 2 <= digits < 18 and 1e-4 <= abs(value) < (99.9 if digits > 2 else 9.9):
+        return format(value, _SIGNIFICANT[digits]).replace("-", "−")
     if math.isnan(value):
         return UNDEFINED
     if math.isinf(value):

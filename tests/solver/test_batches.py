@@ -17,6 +17,7 @@ from ethik_widget.solver import fast
 from ethik_widget.solver.joint import batch
 from ethik_widget.solver.joint.shared_pass import Frame, Regression, Rows, sum_rows
 from ethik_widget.solver.joint.tail_pass import scan_tails
+from ethik_widget.solver.marginal.statistics import Statistics
 from tests.people import people
 from tests.widget.table_page import Page
 
@@ -294,3 +295,12 @@ def test_a_card_comes_before_its_band_only_where_that_is_quicker(stress, bands, 
     monkeypatch.setattr(sources, "curves", lambda *a, **o: asked.append(o) or curves(*a, **o))
     assert Page(widget).result("view")["chart"]
     assert [one["band"] for one in asked if dict(one["given"]) == stress] == bands
+
+
+@pytest.mark.parametrize("channels", [2, 11])
+def test_sums_by_code_are_those_of_bincount_for_any_count_of_channels(path, channels):
+    rng = np.random.default_rng(0)
+    columns, codes = rng.normal(size=(channels, 5003)), rng.geometric(0.8, 5000)
+    found = Statistics(columns, np.empty((0, 5003), bool), None).by_code(codes, 20, start=3)
+    expected = [np.bincount(codes, one, 20) for one in (None, *columns[:, 3:])]
+    np.testing.assert_allclose(found, expected, atol=1e-11)

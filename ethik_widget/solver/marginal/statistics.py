@@ -11,6 +11,7 @@ from ethik_widget.solver.arrays import Floats, Ints, Mask
 from ethik_widget.solver.sums import blocks, reduce, sum_moments
 
 BLOCK = 1 << 16
+_MANY_CHANNELS = 8
 _NONE = np.empty(0)
 
 
@@ -91,7 +92,13 @@ class Statistics:
 
     def by_code(self, codes: Ints, size: int, start: int = 0) -> Floats:
         """Each channel's sum per code, shape (channels, size), for the rows from `start` on."""
-        return self.moments(np.asarray(codes, np.int64), _NONE, size, 1, start)[..., 0]
+        codes = np.asarray(codes, np.int64)
+        if len(self.channels) < _MANY_CHANNELS or size > len(codes) // 100:
+            return self.moments(codes, _NONE, size, 1, start)[..., 0]
+        # Four sums a code, in turn, so that the rows of a common one do not wait on each other.
+        turns = 4 * codes + (np.arange(len(codes)) & 3)
+        sums = self.moments(turns, _NONE, 4 * size, 1, start)
+        return np.asarray(sums.reshape(-1, size, 4).sum(axis=2))
 
     def moments(self, codes: Ints, within: Floats, size: int, powers: int, start: int) -> Floats:
         """Each channel's sums of withinᵖ per code, shape (channels, size, powers p)."""

@@ -58,7 +58,7 @@ def save_page(answers: dict[str, Any], path: str | os.PathLike[str], title: str 
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     text = json.dumps(answers, separators=(",", ":"), allow_nan=False, check_circular=False)
     # As base64, no name of the user's can be taken for markup.
-    packed = base64.b64encode(gzip.compress(text.encode(), 3, mtime=0)).decode()
+    packed = base64.b64encode(gzip.compress(text.encode(), 2, mtime=0)).decode()
     heading = html.escape(title or "Model audit")
     page = _PAGE.format(digest=digest, style=style, script=script, answers=packed, title=heading)
     write_whole(path, page.encode(errors="replace"))
