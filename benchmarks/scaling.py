@@ -31,21 +31,28 @@ def peak_bytes(work: Callable[[], object]) -> int:
 
 def threads() -> list[Row]:
     fast.load()
-    table = scored_table("normal", 20, 2 * 10**6)
-    pd.testing.assert_frame_equal(curves(*table, 1), curves(*table, 2), check_exact=True)
-    one, two = _fastest_in_turn([partial(curves, *table, n_jobs) for n_jobs in (1, 2)])
     note = f"same numbers; plain sorting gains {_gain_of_sorting():.2f}× here"
-    rows = [Row("Curves, 20 × 2·10⁶, two threads", "one thread", two, one, 1.7, note=note)]
-    X, y_pred = scored_table("normal", 6, 10**6)
-    given = dict.fromkeys(X.columns[:3], 0.3)
-    audits = [ew.Audit(X, y_pred, n_jobs=n_jobs) for n_jobs in (1, 2)]
-    cards = [partial(audit.curves, given=given, band=0.95) for audit in audits]
-    pd.testing.assert_frame_equal(*(work() for work in cards), check_exact=True)
-    one, two = _fastest_in_turn(cards)
-    return [*rows, Row("Six banded cards, 10⁶ rows, two threads", "one thread", two, one, 1.7)]
+
+    def gain(work: str, on_threads: Callable[[int], pd.DataFrame], rounds: int = 12) -> Row:
+        pd.testing.assert_frame_equal(on_threads(1), on_threads(2), check_exact=True)
+        one, two = _fastest_in_turn([partial(on_threads, n_jobs) for n_jobs in (1, 2)], rounds)
+        return Row(f"{work}, two threads", "one thread", two, one, 1.7, note=note)
+
+    rows = [
+        gain(f"Curves, {size}", partial(curves, *scored_table("normal", p, n)))
+        for size, p, n in (("10 × 10⁶", 10, 10**6), ("20 × 2·10⁶", 20, 2 * 10**6))
+    ]
+    X, y_pred = scored_table("normal", 10, 10**6)
+    audits = {n_jobs: ew.Audit(X, y_pred, n_jobs=n_jobs) for n_jobs in (1, 2)}
+    six, given, new = list(X.columns[:6]), dict.fromkeys(X.columns[:3], 0.3), X * 0.95 + 0.1
+    return [
+        *rows,
+        gain("Six banded cards, 10⁶ rows", lambda n: audits[n].curves(six, given=given, band=0.95)),
+        gain("`match`, 10⁶ × 10", lambda n: audits[n].match(new).weights.to_frame(), rounds=3),
+    ]
 
 
-def _fastest_in_turn(works: Sequence[Callable[[], object]], rounds: int = 12) -> list[float]:
+def _fastest_in_turn(works: Sequence[Callable[[], object]], rounds: int) -> list[float]:
     """In turn, so that a busy spell of the machine falls on them all."""
     times = [[fastest(work, 1) for work in works] for _ in range(rounds)]
     return list(map(min, zip(*times, strict=True)))
