@@ -42,13 +42,13 @@ def solve_rates(distances: Floats, masses: Floats, gaps: Floats) -> Rates:
     falls = -distances[:, None, :]
     search = _BracketedNewton(gaps)
     if distances.shape[1] == 2:
-        search.step(powers.sum(axis=1, keepdims=True))
+        search.step(*_moments(powers.sum(axis=1, keepdims=True)))
     else:
         search.rates = _first_guess(falls, powers, gaps)
     for remaining in reversed(range(MOST_STEPS)):
         factors = search.rates[..., None] * falls
         np.exp(factors, out=factors)
-        means, variances = _mean_and_variance(sums := factors @ powers)
+        means, variances, thirds = _moments(factors @ powers)
         misses, floor = np.abs(means - search.gaps), _ROUNDING * search.gaps
         met = misses <= np.maximum(TOLERANCE * np.sqrt(variances), floor)
         done = np.asarray(met.all(axis=1) | (remaining == 0))
@@ -62,9 +62,9 @@ def solve_rates(distances: Floats, masses: Floats, gaps: Floats) -> Rates:
                 break
             left = ~done
             sides, falls, powers = sides[left], falls[left], powers[left]
-            sums, met = sums[left], met[left]
+            means, variances, thirds, met = means[left], variances[left], thirds[left], met[left]
             search.keep(left)
-        search.step(sums, met)
+        search.step(means, variances, thirds, met)
     return found
 
 
@@ -101,6 +101,12 @@ def _mean_and_variance(sums: Floats) -> tuple[Floats, Floats]:
     return means, np.maximum(sums[..., 2] / sums[..., 0] - means * means, 0.0)
 
 
+def _moments(sums: Floats) -> tuple[Floats, Floats, Floats]:
+    """The mean, the variance and the third central moment."""
+    means, variances = _mean_and_variance(sums)
+    return means, variances, sums[..., 3] / sums[..., 0] - means * (3 * variances + means * means)
+
+
 class _BracketedNewton:
     """Newton steps on the logit of the mean, inside a bracket that only shrinks.
 
@@ -117,17 +123,17 @@ class _BracketedNewton:
         for name, array in vars(self).items():
             setattr(self, name, array[sides])
 
-    def step(self, sums: Floats, met: np.ndarray | bool = False) -> None:
-        """From the weighted sums of the distance's first four powers."""
-        rates, gaps, (means, variances) = self.rates, self.gaps, _mean_and_variance(sums)
+    def step(
+        self, means: Floats, variances: Floats, thirds: Floats, met: np.ndarray | bool = False
+    ) -> None:
+        rates, gaps = self.rates, self.gaps
         too_gentle = means > gaps
         self.low = low = np.where(too_gentle, rates, self.low)
         self.high = high = np.where(too_gentle, self.high, rates)
         excess = np.log(means * (1 - gaps) / (gaps * (1 - means)))
         slope = variances / (means * (1 - means))
-        third = sums[..., 3] / sums[..., 0] - means * (3 * variances + means * means)
         # Near the root, the logit's bend saves a step (Chebyshev's method).
-        bend = excess / slope * (third / variances - slope * (1 - 2 * means)) / 2
+        bend = excess / slope * (thirds / variances - slope * (1 - 2 * means)) / 2
         newton = rates + excess / slope * np.where(np.abs(bend) < 0.1, 1 + bend, 1.0)
         bounded, excess = high < np.inf, np.abs(excess)
         trusted = (newton > low) & (newton < high) & ~(bounded & (excess > 0.7 * self.excess))
