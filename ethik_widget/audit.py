@@ -232,8 +232,11 @@ class Audit:
         from ethik_widget.analysis.matching.later import read_later
         from ethik_widget.analysis.matching.match import match
 
-        later = read_later(self._study.sample, X_new, y_pred, sample_weight=sample_weight)
-        return match(self._study, later, features=features)
+        study = self._study
+        later = read_later(
+            study.sample, X_new, y_pred, n_jobs=study.n_jobs, sample_weight=sample_weight
+        )
+        return match(study, later, features=features)
 
     def explain_change(
         self,

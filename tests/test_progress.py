@@ -7,7 +7,6 @@ import pytest
 
 from ethik_widget import progress as progress_module
 from ethik_widget.progress import progress
-from ethik_widget.solver.threads import in_threads
 
 
 @pytest.mark.parametrize(
@@ -20,19 +19,3 @@ def test_a_bar_shows_only_with_much_time_spent_and_much_left(
     monkeypatch.setattr(progress_module, "time", clock)
     assert list(progress(range(total), total, "Counting")) == list(range(total))
     assert ("Counting" in capsys.readouterr().err) == shown
-
-
-def test_threads_keep_the_order_of_the_pieces():
-    assert list(in_threads(lambda x: x * x, range(20), 3)) == [x * x for x in range(20)]
-
-
-def test_an_error_in_one_piece_reaches_the_caller_and_stops_the_rest():
-    started = []
-
-    def work(piece):
-        started.append(piece)
-        return 1 / (piece - 2)
-
-    with pytest.raises(ZeroDivisionError):
-        list(in_threads(work, range(1000), 2))
-    assert len(started) < 10

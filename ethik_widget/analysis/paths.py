@@ -26,9 +26,12 @@ class Path:
 
     def solve(self, spec: Spec) -> Solution | None:
         self._checkpoint()
-        constraints = [*self._held, *self._study.plan(spec).constraints]
+        study = self._study
+        constraints = [*self._held, *study.plan(spec).constraints]
         try:
-            solution = solve(constraints, self._study.sample, start=self.start, explain=False)
+            solution = solve(
+                constraints, study.sample, start=self.start, explain=False, n_jobs=study.n_jobs
+            )
         except InfeasibleStress:
             return None
         self.start = solution

@@ -266,7 +266,8 @@ def stress(
     """Solve a spec. `start`, a nearby scenario, only makes it quicker."""
     plan = study.plan(study.checked(spec))
     warm = start._solution if start is not None and start._study is study else None
-    return Scenario(study, plan, solve(plan.constraints, study.sample, start=warm), notes)
+    solution = solve(plan.constraints, study.sample, start=warm, n_jobs=study.n_jobs)
+    return Scenario(study, plan, solution, notes)
 
 
 def amended(

@@ -29,11 +29,16 @@ def snapped(new: Floats, known: Floats, *float_types: type[np.floating]) -> Floa
     """
     narrow = np.float16 if np.float16 in float_types else np.float32
     with np.errstate(over="ignore"):
-        fit = [np.array_equal(side.astype(narrow), side, equal_nan=True) for side in (new, known)]
-        if fit[0] == fit[1]:
+        if _fits(new, narrow) == _fits(known, narrow):
             return new
         values = np.unique(known[~np.isnan(known)])
         above = np.searchsorted(values, new).clip(1, len(values) - 1)
         nearest = values[above - (new - values[above - 1] < values[above] - new)]
         rounded = new.astype(narrow)
         return np.where((nearest.astype(narrow) == rounded) & np.isfinite(rounded), nearest, new)
+
+
+def _fits(values: Floats, narrow: type[np.floating]) -> bool:
+    # The first few rows nearly always tell.
+    parts = values[:64], values
+    return all(np.array_equal(part.astype(narrow), part, equal_nan=True) for part in parts)

@@ -28,6 +28,7 @@ from ethik_widget.solver.lanes import (
 _GIVEN = numba.types.Array(numba.float64, 1, "C", readonly=True)
 _GIVEN_ROWS = numba.types.Array(numba.float64, 2, "C", readonly=True)
 _CODES = numba.int64[::1]
+_GIVEN_CODES = numba.types.Array(numba.int64, 1, "C", readonly=True)
 _GIVEN_FLAGS = numba.types.Array(numba.boolean, 2, "C", readonly=True)
 # The products of so many `Lanes` of rows stay in the nearest cache for all the tilts.
 _GROUPS = 128 // WIDTH
@@ -240,6 +241,30 @@ def find_bins(
         bits = np.float64((values[i] - origin) * factor + 1.0).view(np.int64)
         codes[i] = (bits >> spare_bits) - first
         within[i] = np.int64(bits & mask | exponent).view(np.float64) - middle
+
+
+@_kernel(numba.float64[:, ::1](_GIVEN_CODES, _GIVEN_ROWS, numba.int64))
+def sum_by_code(codes: Any, channels: Any, size: int) -> Any:
+    sums = np.zeros((len(channels), size))
+    for j in range(len(channels)):
+        own, channel = sums[j], channels[j]
+        for i in range(len(codes)):
+            own[np.uint64(codes[i])] += channel[i]
+    return sums
+
+
+@_kernel(numba.float64[:, ::1](_GIVEN_CODES, _GIVEN_CODES, _GIVEN, numba.int64, numba.int64))
+def sum_by_pair(first: Any, second: Any, weights: Any, height: int, width: int) -> Any:
+    sums = np.zeros((height, width))
+    for i in range(len(weights)):
+        sums[np.uint64(first[i]), np.uint64(second[i])] += weights[i]
+    return sums
+
+
+@_kernel(numba.void(numba.float64[::1], _GIVEN_CODES, _GIVEN))
+def add_by_code(sums: Any, codes: Any, values: Any) -> None:
+    for i in range(len(codes)):
+        sums[i] += values[np.uint64(codes[i])]
 
 
 @_kernel(numba.float64[:, :, ::1](_CODES, _GIVEN, _GIVEN, _GIVEN, numba.int64, numba.int64))

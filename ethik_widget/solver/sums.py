@@ -32,8 +32,8 @@ class Sums(NamedTuple):
     terms: Floats | None = None
 
 
-def blocks(n: int, size: int) -> list[slice]:
-    return [slice(start, min(start + size, n)) for start in range(0, n, size)]
+def blocks(n: int, size: int, first: int = 0) -> list[slice]:
+    return [slice(start, min(start + size, n)) for start in range(first, n, size)]
 
 
 def reduce(parts: Iterable[Additive]) -> Additive:
@@ -59,7 +59,8 @@ def tilt(
     out: Floats | None = None,
 ) -> Floats:
     """A block's weights. A small `reach`, a bound on the exponents' sizes, makes them cheaper."""
-    exponents = np.dot(xi, z)
+    # `dot` would copy a block that is a view; `@` is slow on one column.
+    exponents = xi @ z if len(z) > 1 else np.dot(xi, z)
     if offset is not None:
         exponents += offset
     out = exponents if out is None else out
@@ -75,7 +76,7 @@ def weighted_sums(
     z: Floats, weights: Floats, *, second: bool = False, terms: Floats | None = None
 ) -> Sums:
     """A block's sums under one row of weights or many. With `second`, z may be overwritten."""
-    total, first, outer = weights.sum(axis=-1), np.dot(weights, z.T), None
+    total, first, outer = weights.sum(axis=-1), weights @ z.T, None
     if second and weights.ndim == 1:
         outer = _outer_sum(z, weights)
     elif second:
@@ -88,6 +89,26 @@ def products(weights: Floats, columns: Any) -> Floats:
     if isinstance(columns, np.ndarray):
         return np.asarray(columns @ weights)
     return np.array([column @ weights for column in columns], float)
+
+
+@compiled
+def sum_by_code(codes: Ints, channels: Floats, size: int) -> Floats:
+    """Of each channel, shape (channels, size)."""
+    sums = [np.bincount(codes, channel, size) for channel in channels]
+    return np.array(sums, float).reshape(len(channels), size)
+
+
+@compiled
+def sum_by_pair(first: Ints, second: Ints, weights: Floats, height: int, width: int) -> Floats:
+    """A table of the weights by two codes."""
+    sums = np.bincount(first * width + second, weights, height * width)
+    return np.asarray(sums, float).reshape(height, width)
+
+
+@compiled
+def add_by_code(sums: Floats, codes: Ints, values: Floats) -> None:
+    """Add to each row the value of its code."""
+    sums += values[codes]
 
 
 @compiled

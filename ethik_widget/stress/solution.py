@@ -17,6 +17,7 @@ from ethik_widget.solver.joint.projector import Projection, Projector, Tilt
 from ethik_widget.solver.lazy.projector import projector_of
 from ethik_widget.solver.lazy.vectors import is_lazy, itself, total
 from ethik_widget.solver.sums import products
+from ethik_widget.solver.threads import share_out
 from ethik_widget.stress import formats
 from ethik_widget.stress.constraints import Constraint
 from ethik_widget.stress.fit import StressFit
@@ -72,6 +73,7 @@ def solve(
     *,
     start: Solution | None = None,
     explain: bool = True,
+    n_jobs: int = 1,
 ) -> Solution:
     """The sample's projection; without `explain`, a refusal is cheap and bare.
 
@@ -81,14 +83,14 @@ def solve(
     check_constraints(len(constraints), sample.table.held_rows)
     incomplete = [constraint for constraint in constraints if constraint.gaps]
     if not incomplete:
-        return _solve(constraints, sample, start, explain)
+        return _solve(constraints, sample, start, explain, n_jobs)
 
     whole = [constraint for constraint in constraints if not constraint.gaps]
-    complete = _solve(whole, sample, start and (start.complete or start), explain)
+    complete = _solve(whole, sample, start and (start.complete or start), explain, n_jobs)
     firsts = {c.gaps: c for c in reversed(incomplete)}
     shares = {gaps: _missing_share(first, complete) for gaps, first in sorted(firsts.items())}
     posed = [_among_observed(c, shares[c.gaps].target) if c.gaps else c for c in constraints]
-    solution = _solve([*shares.values(), *posed], sample, start, explain)
+    solution = _solve([*shares.values(), *posed], sample, start, explain, n_jobs)
     return replace(solution, complete=complete, missing=tuple(shares.values()))
 
 
@@ -97,6 +99,7 @@ def _solve(
     sample: Sample,
     start: Solution | None,
     explain: bool,
+    n_jobs: int,
 ) -> Solution:
     identities = [constraint.identity for constraint in constraints]
     target = np.array([constraint.target for constraint in constraints], dtype=np.float64)
@@ -105,8 +108,9 @@ def _solve(
             return start
         projector, warm = start.projector, start.tilt
     else:
-        columns = [constraint.column() for constraint in constraints]
-        projector, warm = projector_of(columns, sample.weights, sample.table.index), None
+        like, n_jobs = sample.table.index, 1 if sample.is_lazy else n_jobs
+        columns = share_out(lambda c: c.column(), constraints, len(like), n_jobs)
+        projector, warm = projector_of(columns, sample.weights, like, n_jobs), None
     try:
         tilt = projector.solve(target, start=warm)
     except InfeasibleStress:

@@ -25,16 +25,6 @@ X, SCORE, TRUTH = people(90_000)
 GIVEN = {"hours": 0.3, "town=east": -0.2}
 
 
-@pytest.fixture(params=["numpy", "compiled"])
-def path(request, monkeypatch):
-    monkeypatch.setattr(fast, "_asked", True)
-    if request.param == "compiled":
-        pytest.importorskip("numba")
-        assert fast.load()
-    else:
-        monkeypatch.setattr(fast, "_kernels", None)
-
-
 @pytest.mark.parametrize("weights", [None, 1 + np.arange(len(X)) % 3])
 def test_a_batch_gives_what_single_solves_do_on_any_number_of_threads(path, weights, monkeypatch):
     def curves(n_jobs):

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ethik_widget.memo import cached_property
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.lazy.ordered import LazyOrdered
 from ethik_widget.solver.lazy.vectors import is_lazy
@@ -20,22 +21,26 @@ class Ordered:
     """A column's known values that have a weight, in order. `LazyOrdered` has the same members."""
 
     def __init__(self, values: Floats, weights: Floats | None) -> None:
-        known = ~np.isnan(values) if weights is None else ~np.isnan(values) & (weights > 0)
-        self.n = int(np.count_nonzero(known))
+        self._before: Floats | None = None
         if weights is None:
-            self._values, self._before = np.sort(values[known]), np.arange(self.n + 1.0)
+            ordered = np.sort(values)
+            self._values = ordered[: np.searchsorted(ordered, np.nan)]
         else:
+            known = ~np.isnan(values) & (weights > 0)
             order = np.argsort(values[known])
-            self._values, self._before = (
-                values[known][order],
-                np.append(0.0, weights[known][order].cumsum()),
-            )
-        self.weight = float(self._before[-1])
+            self._values = values[known][order]
+            self._before = np.append(0.0, weights[known][order].cumsum())
+        self.n = len(self._values)
+        self.weight = float(self.n if self._before is None else self._before[-1])
 
-    @property
+    @cached_property
     def mean(self) -> float:
         middle = self._values[self.n // 2]
-        return float(middle + (self._values - middle) @ np.diff(self._before) / self.weight)
+        offsets = self._values - middle
+        total = (
+            offsets.sum(dtype=float) if self._before is None else offsets @ np.diff(self._before)
+        )
+        return float(middle + total / self.weight)
 
     def at(self, ranks: Any) -> Any:
         return self._values[ranks]
@@ -44,7 +49,8 @@ class Ordered:
         return np.searchsorted(self._values, edges, side="right")
 
     def weight_up_to(self, edges: Any) -> Any:
-        return self._before[self.rows_up_to(edges)]
+        rows = self.rows_up_to(edges)
+        return rows if self._before is None else self._before[rows]
 
     def distinct(self) -> Floats:
         return self._values[np.r_[self._values[1:] != self._values[:-1], True]]

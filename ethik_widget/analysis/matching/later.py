@@ -88,15 +88,17 @@ class Later:
         return replace(self, scores={})
 
 
-def read_later(audited: Sample, X_new: Any, y_pred: Any = None, **options: Any) -> Later:
+def read_later(
+    audited: Sample, X_new: Any, y_pred: Any = None, *, n_jobs: int = 1, **options: Any
+) -> Later:
     """The `options` are `y_true`, `sample_weight`, `exposure` and `group_by`, as for an audit."""
     outcomes = audited.outcomes
     options = {name: value for name, value in options.items() if value is not None}
     if is_dask(X_new):
         return _read_partitioned(audited, X_new, y_pred, options)
     if y_pred is None and not options:
-        return Later(audited.table, audited.table.encode(X_new))
-    source, given = copy_table(X_new, "X_new"), y_pred
+        return Later(audited.table, audited.table.encode(X_new, n_jobs))
+    source, given = copy_table(X_new, "X_new", n_jobs), y_pred
     if given is None:
         # Stand-ins, since the rest is read against predictions. Nothing reads them.
         held = {name: on_excerpt(model.scores) for name, model in outcomes.models.items()}

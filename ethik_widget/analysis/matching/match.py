@@ -12,7 +12,7 @@ from ethik_widget.analysis.study import Study
 from ethik_widget.inputs import limits
 from ethik_widget.inputs.table.table import Feature
 from ethik_widget.solver.errors import InfeasibleStress
-from ethik_widget.solver.lazy.vectors import each
+from ethik_widget.solver.lazy.vectors import each, in_turn
 from ethik_widget.stress.solution import solve
 
 # A few new rows with a combination that X lacks put the exact shares just out of reach.
@@ -65,13 +65,12 @@ def _margins(study: Study, later: Later, features: Any, notes: list[str]) -> lis
     said: dict[str, list[str]] = {column: [] for column in chosen}
 
     def of_column(column: str) -> Margin | None:
-        nonlocal count
-        margin = margin_of(study, column, chosen[column], later, said[column])
-        count += margin.constraints if margin else 0
-        limits.check_constraints(count, study.table.held_rows)
-        return margin
+        return margin_of(study, column, chosen[column], later, said[column])
 
-    margins += filter(None, each(of_column, chosen, later.like))
+    for margin in filter(None, in_turn(of_column, list(chosen), later.like, study.n_jobs)):
+        margins.append(margin)
+        count += margin.constraints
+        limits.check_constraints(count, study.table.held_rows)
     notes += [note for own in said.values() for note in own]
     return margins
 
@@ -125,9 +124,10 @@ def _attempt(study: Study, margins: list[Margin], shortfall: float = 0.0) -> Sce
     spec = {key: ask for margin in margins for key, ask in margin.spec(shortfall).items()}
     plan = study.plan(study.checked(spec))
     try:
-        return Scenario(study, plan, solve(plan.constraints, study.sample, explain=False))
+        solution = solve(plan.constraints, study.sample, explain=False, n_jobs=study.n_jobs)
     except InfeasibleStress:
         return None
+    return Scenario(study, plan, solution)
 
 
 def _most_that_fit(study: Study, kept: list[Margin], waiting: list[Margin]) -> list[Margin]:

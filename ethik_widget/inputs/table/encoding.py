@@ -32,14 +32,16 @@ class Encoded:
     unseen: dict[str, dict[str, int]] = field(default_factory=dict)
 
 
-def encode(data: object, first: Source, inputs: list[str], columns: dict[str, Column]) -> Encoded:
+def encode(
+    data: object, first: Source, inputs: list[str], columns: dict[str, Column], n_jobs: int
+) -> Encoded:
     """Read `data` by column name, or by position if either table has no names.
 
     `inputs` are the columns of the first table, less those of its predictions, truth and weights.
     Empty rows are dropped, unless `data` has been read already, with what goes with its rows.
     """
     is_read = isinstance(data, Source)
-    source = copy_table(data, "X_new")
+    source = copy_table(data, "X_new", n_jobs)
     check_misread(source, "X_new")
     if source.n_rows == 0:
         raise ValueError("X_new has no rows; pass the table whose population is to be matched")

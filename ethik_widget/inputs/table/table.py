@@ -199,9 +199,9 @@ class Table:
         changed = self.source.with_column(column.name, filled_with(cells, column, feature, value))
         return changed.rebuild(changed.select(self._inputs))
 
-    def encode(self, X_new: object) -> Encoded:
+    def encode(self, X_new: object, n_jobs: int = 1) -> Encoded:
         """Another table's columns, read as this one's were."""
-        return encode(X_new, self.source, self._inputs, self.columns)
+        return encode(X_new, self.source, self._inputs, self.columns, n_jobs)
 
     @functools.cached_property
     def _inputs(self) -> list[str]:
@@ -260,8 +260,8 @@ class LazyTable(Table):
     def with_value(self, feature_name: object, value: float) -> object:
         refuse("partial dependence")
 
-    def encode(self, X_new: object) -> Encoded:
-        return self.excerpt.encode(X_new)
+    def encode(self, X_new: object, n_jobs: int = 1) -> Encoded:
+        return self.excerpt.encode(X_new, n_jobs)
 
 
 def _pooled(column: str, level: str) -> KeyError:

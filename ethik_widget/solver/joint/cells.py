@@ -1,11 +1,14 @@
 """0/1 columns held as codes, so that a pass costs one look-up a row for many of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ethik_widget.solver.arrays import Floats, Ints
+from ethik_widget.solver.arrays import Floats, Ints, Mask
+from ethik_widget.solver.sums import sum_by_code, sum_by_pair
+from ethik_widget.solver.threads import in_threads, threads_for
 
 # Two such groups make a table of pairs that still fits the processor's cache.
 _MOST_CELLS = 400
@@ -20,57 +23,79 @@ class Cells(NamedTuple):
 
     def take(self, index: Ints) -> "Cells":
         cell = self.cell[index]
-        used = np.bincount(cell, minlength=self.table.shape[1]) > 0
-        if used.all():
-            return self._replace(cell=cell)
-        return Cells(self.columns, self.table.compress(used, axis=1), (used.cumsum() - 1)[cell])
+        used = _used(cell, self.table.shape[1])
+        table = self.table if used.all() else self.table.compress(used, axis=1)
+        return Cells(self.columns, table, _renumbered(cell, used))
 
     def centred(self, centre: Floats | None) -> Floats:
         return self.table if centre is None else self.table - centre[self.columns, None]
 
-    def sums(self, weights: Floats) -> Floats:
-        """In each cell."""
-        return np.asarray(np.bincount(self.cell, weights, self.table.shape[1]), float)
+    def sums(self, channels: Floats, rows: slice) -> Floats:
+        """In each cell, of each channel, which is given on these rows."""
+        channels = np.ascontiguousarray(channels, float)
+        return sum_by_code(self.cell[rows], channels, self.table.shape[1])
 
     def pairs(self, other: "Cells") -> Ints:
         """Each row's place in the flat table of this group's cells by the other's."""
         return self.cell * other.table.shape[1] + other.cell
 
+    def pair_sums(self, other: "Cells", weights: Floats) -> Floats:
+        """In each place of that table."""
+        shape = self.table.shape[1], other.table.shape[1]
+        return sum_by_pair(self.cell, other.cell, np.ascontiguousarray(weights, float), *shape)
 
-def cells_of(columns: Sequence[np.ndarray], positions: Ints) -> tuple[Cells, ...]:
+
+def cells_of(
+    columns: Sequence[np.ndarray], positions: Ints, n: int, n_jobs: int
+) -> tuple[Cells, ...]:
     """The columns at these positions, in groups of few distinct patterns."""
     groups: list[Cells] = []
-    for levels in _levels(columns, positions):
+    runs = _runs(columns, positions)
+    for levels in in_threads(partial(_levels, columns), runs, threads_for(n, n_jobs)):
         last = groups[-1] if groups else None
         if last and last.table.shape[1] * levels.table.shape[1] <= 16 * _MOST_CELLS:
             pairs, width = last.pairs(levels), levels.table.shape[1]
-            seen = np.bincount(pairs) > 0
+            seen = _used(pairs, last.table.shape[1] * width)
             if np.count_nonzero(seen) <= _MOST_CELLS:
                 first, second = np.divmod(np.flatnonzero(seen), width)
                 table = np.vstack([last.table[:, first], levels.table[:, second]])
                 both = np.append(last.columns, levels.columns)
-                groups[-1] = Cells(both, table, (seen.cumsum() - 1)[pairs])
+                groups[-1] = Cells(both, table, _renumbered(pairs, seen))
                 continue
         groups.append(levels)
     return tuple(groups)
 
 
-def _levels(columns: Sequence[np.ndarray], positions: Ints) -> Iterator[Cells]:
+def _runs(columns: Sequence[np.ndarray], positions: Ints) -> list[list[int]]:
     """Runs of neighbours that share no row, as the levels or the bins of one column do."""
     runs: list[list[int]] = []
-    codes: list[np.ndarray] = []
     taken = np.empty(0, bool)
     for j in positions.tolist():
-        marks = columns[j] if columns[j].dtype == bool else columns[j] != 0
+        marks = columns[j].astype(bool, copy=False)
         if not runs or (taken & marks).any():
             runs.append([])
-            codes.append(np.zeros(len(marks), np.uint16))
             taken = np.zeros(len(marks), bool)
         runs[-1].append(j)
         taken |= marks
-        codes[-1] += marks * np.uint16(len(runs[-1]))
-    for run, own in zip(runs, codes, strict=True):
-        cell = own.astype(np.intp)
-        seen = np.bincount(cell) > 0
-        table = (np.flatnonzero(seen) == np.arange(1, len(run) + 1)[:, None]).astype(float)
-        yield Cells(np.array(run), table, cell if seen.all() else (seen.cumsum() - 1)[cell])
+    return runs
+
+
+def _levels(columns: Sequence[np.ndarray], run: list[int]) -> Cells:
+    codes = np.zeros(len(columns[run[0]]), np.min_scalar_type(len(run)))
+    for code, j in enumerate(run, 1):
+        codes += columns[j].astype(bool, copy=False).view(np.uint8) * codes.dtype.type(code)
+    cell = codes.astype(np.intp)
+    seen = _used(cell, len(run) + 1)
+    table = (np.flatnonzero(seen) == np.arange(1, len(run) + 1)[:, None]).astype(float)
+    return Cells(np.array(run), table, _renumbered(cell, seen))
+
+
+def _used(codes: Ints, size: int) -> Mask:
+    # Not by `bincount`, which keeps other threads waiting.
+    used = np.zeros(size, bool)
+    used[codes] = True
+    return used
+
+
+def _renumbered(codes: Ints, used: Mask) -> Ints:
+    return codes if used.all() else (used.cumsum() - 1)[codes]

@@ -2,23 +2,29 @@
 
 Each pass works on z = Φ − centre, formed a cache-sized block at a time. Centring on the target,
 and not once on the mean, is what keeps an offset or an outlier from costing any precision.
+Threads share a pass by pieces of rows, which do not depend on their number.
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import compress
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations, compress
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from ethik_widget.memo import cached_property
 from ethik_widget.solver.arrays import Floats, Ints, Mask
 from ethik_widget.solver.joint.cells import Cells, cells_of
-from ethik_widget.solver.sums import NARROW, Sums, blocks, reduce, tilt, weighted_sums
+from ethik_widget.solver.sums import NARROW, Sums, add_by_code, blocks, reduce, tilt, weighted_sums
+from ethik_widget.solver.threads import SHARED_ROWS, in_pieces, share_out
 
-_BLOCK_VALUES = 80_000
+Result = TypeVar("Result")
+# Threads wait for each other between NumPy's calls, so the rows that they share take larger blocks.
+_BLOCK_VALUES, _SHARED_BLOCK_VALUES = 80_000, 400_000
 _PROBES = 64
+# The dense columns' sums; and for each group, Σw in each cell, with Σwz of them if that is needed.
+_Totals = tuple[Sums, list[Floats]]
 
 
 class Moments(NamedTuple):
@@ -42,18 +48,21 @@ class Design:
     groups: tuple[Cells, ...]
     is_flag: Mask  # (k,)
     prior: Floats | None = None  # positive; None when all are 1
+    n_jobs: int = 1
 
     @classmethod
-    def of(cls, columns: Sequence[np.ndarray] | np.ndarray, n: int) -> "Design":
+    def of(cls, columns: Sequence[np.ndarray] | np.ndarray, n: int, n_jobs: int = 1) -> "Design":
         wide = len(columns) > NARROW
         is_flag = np.array([wide and _is_zero_one(column) for column in columns], dtype=bool)
         if isinstance(columns, np.ndarray) and not is_flag.any():
             # Passes over a few columns stored row by row are slower than one copy.
             dense = np.asarray(columns, dtype=float, order=None if wide else "C")
         else:
-            dense = np.array(list(compress(columns, ~is_flag)), dtype=float)
-        groups = cells_of(list(columns), np.flatnonzero(is_flag))
-        return cls(dense.reshape(len(dense), n), groups, is_flag)
+            own = list(compress(columns, ~is_flag))
+            dense = np.empty((len(own), n))
+            share_out(lambda j: np.copyto(dense[j], own[j]), range(len(own)), n, n_jobs)
+        groups = cells_of(list(columns), np.flatnonzero(is_flag), n, n_jobs)
+        return cls(dense.reshape(len(dense), n), groups, is_flag, None, n_jobs)
 
     @property
     def n(self) -> int:
@@ -75,7 +84,9 @@ class Design:
     def bounds(self) -> tuple[Floats, Floats]:
         """The least and the greatest value of each column."""
         low, high = ([end(own.table, axis=1) for own in self.groups] for end in (np.min, np.max))
-        return self._join(self.dense.min(axis=1), low), self._join(self.dense.max(axis=1), high)
+        ends = self._in_pieces(lambda at: (self.dense[:, at].min(1), self.dense[:, at].max(1)))
+        least, greatest = np.min(ends, axis=(0, 1)), np.max(ends, axis=(0, 1))
+        return self._join(least, low), self._join(greatest, high)
 
     @property
     def rows(self) -> "Design":
@@ -110,17 +121,29 @@ class Design:
         return self._join(self.dense[:, index], flags)
 
     def take(self, index: Ints) -> "Design":
-        prior = None if self.prior is None else self.prior[index]
-        groups = tuple(own.take(index) for own in self.groups)
-        return Design(np.ascontiguousarray(self.dense[:, index]), groups, self.is_flag, prior)
+        dense = np.empty((len(self.dense), len(index)))
+
+        def gather(at: slice) -> None:
+            for row, column in zip(dense, self.dense, strict=True):
+                row[at] = column[index[at]]
+
+        in_pieces(gather, len(index), self.n_jobs)
+        groups = tuple(share_out(lambda own: own.take(index), self.groups, len(index), self.n_jobs))
+        return replace(self, dense=dense, groups=groups, prior=_at(self.prior, index))
 
     def along(self, direction: Floats, centre: Floats, *, absolute: bool = False) -> Floats:
         """⟨direction, zᵢ⟩ for every row or, if `absolute`, the sum of its terms' sizes."""
         if absolute:
             direction = np.abs(direction)
-        scores, part = self._flag_scores(direction, centre, absolute), direction[~self.is_flag]
-        for block, z in self._dense(centre) if part.any() else ():
-            scores[block] += np.dot(part, np.abs(z, out=z) if absolute else z)
+        scores, part = np.zeros(self.n), direction[~self.is_flag]
+        add_flags = self._flag_scores(direction, centre, absolute)
+
+        def fill(piece: slice) -> None:
+            add_flags(scores[piece], piece)
+            for at, z in self._dense(centre, piece) if part.any() else ():
+                scores[at] += np.dot(part, np.abs(z, out=z) if absolute else z)
+
+        self._in_pieces(fill)
         return scores
 
     def tilt(self, xi: Floats, centre: Floats) -> tuple[Floats, Moments]:
@@ -142,8 +165,11 @@ class Design:
         return weights, Moments(total, sums - total * centre, None)
 
     def moments(self, weights: Floats, centre: Floats, *, second: bool = False) -> Moments:
-        parts = (weighted_sums(z, weights[at], second=second) for at, z in self._dense(centre))
-        return self._with_flags(reduce(parts), weights, centre)
+        def sums(piece: slice) -> _Totals:
+            dense = self._dense(centre, piece)
+            return reduce(self._totals(at, z, weights[at], second) for at, z in dense)
+
+        return self._moments(reduce(self._in_pieces(sums)), weights, centre)
 
     def covariances(self, column: Floats, shares: Floats, centre: Floats) -> tuple[float, Floats]:
         """A column's mean under these shares, and its covariance with each of Φ."""
@@ -157,30 +183,46 @@ class Design:
         triangle = np.linalg.qr(on_dense.T, mode="r") if on_dense.size else on_dense.T
         whitened = [basis[own.columns].T @ own.centred(centre) for own in self.groups]
         crosses = [2 * on_dense @ cells for cells in whitened]
-        for block, z in self._dense(centre):
-            turned = np.dot(triangle, z)
-            np.einsum("jn,jn->n", turned, turned, out=squares[block])
-            for own, cross in zip(self.groups, crosses, strict=True):
-                squares[block] += np.einsum("jn,jn->n", z, cross.take(own.cell[block], axis=1))
+
+        def fill(piece: slice) -> None:
+            for at, z in self._dense(centre, piece):
+                turned = np.dot(triangle, z)
+                np.einsum("jn,jn->n", turned, turned, out=squares[at])
+                for own, cross in zip(self.groups, crosses, strict=True):
+                    squares[at] += np.einsum("jn,jn->n", z, cross.take(own.cell[at], axis=1))
+
+        self._in_pieces(fill)
         for a, own in enumerate(self.groups):
-            squares += np.einsum("jc,jc->c", whitened[a], whitened[a])[own.cell]
+            add_by_code(squares, own.cell, np.einsum("jc,jc->c", whitened[a], whitened[a]))
             for b, other in enumerate(self.groups[:a]):
-                squares += (2 * whitened[a].T @ whitened[b]).take(own.pairs(other))
+                add_by_code(squares, own.pairs(other), (2 * whitened[a].T @ whitened[b]).ravel())
         return np.maximum(squares, 0, out=squares)
 
-    def _dense(self, centre: Floats | None) -> Iterator[tuple[slice, Floats]]:
-        return _centred_blocks(self.dense, _at(centre, ~self.is_flag))
+    def _in_pieces(self, work: Callable[[slice], Result]) -> list[Result]:
+        return in_pieces(work, self.n, self.n_jobs)
+
+    def _dense(self, centre: Floats | None, piece: slice) -> Iterator[tuple[slice, Floats]]:
+        values = _SHARED_BLOCK_VALUES if self.n >= SHARED_ROWS else _BLOCK_VALUES
+        # Each block costs some calls for each group, however few its rows.
+        rows = max(4096 if self.groups else 512, values // (len(self.dense) + 2))
+        runs = blocks(piece.stop, rows, piece.start)
+        return _centred_blocks(self.dense, _at(centre, ~self.is_flag), runs)
 
     def _flag_scores(
         self, direction: Floats, centre: Floats | None, absolute: bool = False
-    ) -> Floats:
-        """⟨direction, z⟩ over the 0/1 columns, for every row."""
-        scores = np.zeros(self.n)
-        for own in self.groups:
-            if (part := direction[own.columns]).any():
-                z = own.centred(centre)
-                scores += (part @ (np.abs(z) if absolute else z)).take(own.cell)
-        return scores
+    ) -> Callable[[Floats, slice], None]:
+        """What adds ⟨direction, z⟩ over the 0/1 columns to the scores of some rows."""
+        by_cell = [
+            (own.cell, part @ (np.abs(own.centred(centre)) if absolute else own.centred(centre)))
+            for own in self.groups
+            if (part := direction[own.columns]).any()
+        ]
+
+        def add(scores: Floats, rows: slice) -> None:
+            for cell, score in by_cell:
+                add_by_code(scores, cell[rows], score)
+
+        return add
 
     def _tilt(
         self,
@@ -192,34 +234,44 @@ class Design:
         reach: float = math.inf,
     ) -> tuple[Floats, Moments]:
         weights, part = np.empty(self.n), xi[~self.is_flag]
-        scores = self._flag_scores(xi, centre) + (offset or 0.0) if self.groups else None
+        add_flags = self._flag_scores(xi, centre)
 
-        def sums(at: slice, z: Floats) -> Sums:
-            offsets = offset if scores is None else scores[at]
+        def of_block(at: slice, z: Floats) -> _Totals:
+            offsets: Any = offset
+            if self.groups:
+                offsets = np.full(z.shape[1], offset or 0.0)
+                add_flags(offsets, at)
             tilt(z, part, _at(prior, at), offsets, reach=reach, out=weights[at])
-            return weighted_sums(z, weights[at], second=second)
+            return self._totals(at, z, weights[at], second)
 
-        dense = reduce(sums(at, z) for at, z in self._dense(centre))
-        return weights, self._with_flags(dense, weights, centre)
+        def sums(piece: slice) -> _Totals:
+            return reduce(of_block(at, z) for at, z in self._dense(centre, piece))
 
-    def _with_flags(self, dense: Sums, weights: Floats, centre: Floats | None) -> Moments:
-        """The moments of all the columns, given the dense ones' sums. A cell counts as one row."""
-        total, first, products, _ = dense
+        return weights, self._moments(reduce(self._in_pieces(sums)), weights, centre)
+
+    def _totals(self, at: slice, z: Floats, weights: Floats, second: bool) -> _Totals:
+        """Of one block. May overwrite z."""
+        channels = weights[None]
+        if second and self.groups:
+            channels = np.empty((len(z) + 1, len(weights)))
+            channels[0] = weights
+            np.multiply(z, weights, out=channels[1:])
+        by_cell = [own.sums(channels, at) for own in self.groups]
+        return weighted_sums(z, weights, second=second), by_cell
+
+    def _moments(self, totals: _Totals, weights: Floats, centre: Floats | None) -> Moments:
+        """Of all the columns. A cell counts as one row."""
+        (total, first, products, _), by_cell = totals
         if self.groups:
             tables = [own.centred(centre) for own in self.groups]
-            masses = [own.sums(weights) for own in self.groups]
-            first = self._join(first, list(map(np.dot, tables, masses)))
+            flags = [z @ sums[0] for z, sums in zip(tables, by_cell, strict=True)]
+            first = self._join(first, flags)
             if products is not None:
-                products = self._products(products, tables, masses, weights, centre)
+                products = self._products(products, tables, by_cell, weights)
         return Moments(total, first, None if products is None else products / total)
 
     def _products(
-        self,
-        dense: Floats,
-        tables: list[Floats],
-        masses: list[Floats],
-        weights: Floats,
-        centre: Floats | None,
+        self, dense: Floats, tables: list[Floats], by_cell: list[Floats], weights: Floats
     ) -> Floats:
         """Σw·zzᵀ, given its block for the dense columns."""
         products, places = np.empty((self.k, self.k)), np.flatnonzero(~self.is_flag)
@@ -227,19 +279,16 @@ class Design:
         def put(rows: Ints, columns: Ints, block: Floats) -> None:
             products[np.ix_(rows, columns)], products[np.ix_(columns, rows)] = block, block.T
 
+        def put_pair(pair: tuple[int, int]) -> None:
+            (own, z), (other, theirs) = ((self.groups[at], tables[at]) for at in pair)
+            put(own.columns, other.columns, z @ own.pair_sums(other, weights) @ theirs.T)
+
         put(places, places, dense)
-        per_cell = [np.empty((len(places), len(mass))) for mass in masses]
-        for j, column in enumerate(self.dense):
-            weighted = (column if centre is None else column - centre[places[j]]) * weights
-            for own, sums in zip(self.groups, per_cell, strict=True):
-                sums[j] = own.sums(weighted)
-        for a, (own, z) in enumerate(zip(self.groups, tables, strict=True)):
-            put(places, own.columns, per_cell[a] @ z.T)
-            rooted = z * np.sqrt(masses[a])
+        for own, z, sums in zip(self.groups, tables, by_cell, strict=True):
+            put(places, own.columns, sums[1:] @ z.T)
+            rooted = z * np.sqrt(sums[0])
             put(own.columns, own.columns, rooted @ rooted.T)
-            for other, theirs in zip(self.groups[:a], tables, strict=False):
-                pairs = np.bincount(own.pairs(other), weights, z.shape[1] * theirs.shape[1])
-                put(own.columns, other.columns, z @ pairs.reshape(z.shape[1], -1) @ theirs.T)
+        share_out(put_pair, list(combinations(range(len(tables)), 2)), self.n, self.n_jobs)
         return products
 
     def _join(self, dense: np.ndarray, flags: Sequence[np.ndarray]) -> Floats:
@@ -254,14 +303,15 @@ def _at(array: Floats | None, index: Any) -> Floats | None:
     return None if array is None else array[index]
 
 
-def _centred_blocks(columns: np.ndarray, centre: Floats | None) -> Iterator[tuple[slice, Floats]]:
+def _centred_blocks(
+    columns: np.ndarray, centre: Floats | None, runs: list[slice]
+) -> Iterator[tuple[slice, Floats]]:
     """Runs of rows. If they are centred, the array is scratch, overwritten by the next."""
-    runs = blocks(columns.shape[1], max(512, _BLOCK_VALUES // (len(columns) + 2)))
     if centre is None:
         yield from ((block, columns[:, block]) for block in runs)
         return
     by_row = len(columns) > NARROW and columns.flags.f_contiguous
-    scratch = np.empty((len(columns), runs[0].stop), order="F" if by_row else "C")
+    scratch = np.empty((len(columns), runs[0].stop - runs[0].start), order="F" if by_row else "C")
     for block in runs:
         z = scratch[:, : block.stop - block.start]
         np.subtract(columns[:, block], centre[:, None], out=z)

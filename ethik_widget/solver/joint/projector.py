@@ -76,6 +76,7 @@ class Projector:
         sample_weight: Floats | None = None,
         *,
         n_rows: int | None = None,
+        n_jobs: int = 1,
     ) -> None:
         if len(columns):
             n_rows = len(columns[0])
@@ -83,7 +84,7 @@ class Projector:
             n_rows = len(sample_weight)
         if n_rows is None:
             raise ValueError("a Projector with no columns needs n_rows or sample_weight")
-        self.design, self.units = _in_safe_units(Design.of(columns, n_rows))
+        self.design, self.units = _in_safe_units(Design.of(columns, n_rows, n_jobs))
         self._weigh(sample_weight)
 
     @property

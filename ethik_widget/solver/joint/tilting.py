@@ -179,7 +179,7 @@ def _solve_turned(phi: Design, goal: Goal, descent: Descent) -> Optimum:
 
 def _turned(phi: Design, axes: Floats, centre: Floats) -> Design:
     columns = np.array([phi.along(axis, centre) for axis in axes.T])
-    return replace(Design.of(columns, phi.n), prior=phi.prior)
+    return replace(Design.of(columns, phi.n, phi.n_jobs), prior=phi.prior)
 
 
 def _weigh(xi: Floats, centre: Floats, phi: Design) -> Floats:

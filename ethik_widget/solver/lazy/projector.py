@@ -66,11 +66,11 @@ class _Pool:
         return design.moments(weights * (np.expm1(moves) - moves), target).sums / weights.sum()
 
 
-def projector_of(columns: Sequence[Any], weights: Any, like: Any) -> Any:
+def projector_of(columns: Sequence[Any], weights: Any, like: Any, n_jobs: int = 1) -> Any:
     """The solver for rows that are held as the vector `like` is."""
     if is_lazy(like):
         return LazyProjector(columns, weights, ones_like(like))
-    return Projector(columns, weights, n_rows=len(like))
+    return Projector(columns, weights, n_rows=len(like), n_jobs=n_jobs)
 
 
 class LazyProjector:

@@ -4,7 +4,7 @@ Code that reads rows goes through `rowwise`, `total` and `each`. On arrays those
 function. On a `Lazy` they give another `Lazy`, take a pass, and share passes.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from types import SimpleNamespace
 from typing import Any, NoReturn, TypeVar
@@ -15,6 +15,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from ethik_widget.solver.lazy.passes import Partitions, Sum, side_by_side, summed
 from ethik_widget.solver.lazy.recipes import Cells, Recipe, replaced
 from ethik_widget.solver.sums import add
+from ethik_widget.solver.threads import in_threads, threads_for
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -144,6 +145,15 @@ def total(
 def each(function: Callable[[Item], Result], items: Iterable[Item], like: Any) -> list[Result]:
     """`map`. If the vector `like` is lazy, the items' sums share their passes."""
     return side_by_side(function, list(items)) if is_lazy(like) else list(map(function, items))
+
+
+def in_turn(
+    function: Callable[[Item], Result], items: Sequence[Item], like: Any, n_jobs: int
+) -> Iterable[Result]:
+    """`each`, on threads if `like` is long, with each result given as soon as its turn comes."""
+    if is_lazy(like):
+        return side_by_side(function, items)
+    return in_threads(function, items, threads_for(len(like), n_jobs))
 
 
 def together(like: Any, *steps: Callable[[], Any]) -> list[Any]:
