@@ -196,3 +196,11 @@ def test_the_cells_that_rest_on_few_images_are_the_ones_hatched():
 def test_a_pixels_curve_spans_its_value_on_the_map(images):
     values = images.figure("pixel", pixel=(0, 5), label=0).data["value"]
     assert values.iloc[-1] - values.iloc[0] == pytest.approx(images.maps()[0, 0, 5])
+
+
+@pytest.mark.parametrize(("groups", "shown", "end"), [(3, 4, "%."), (4, 3, "; and 2 more.")])
+def test_a_caption_names_its_indicator_once_and_never_leaves_out_just_one_group(groups, shown, end):
+    audit = ew.Audit(X, SCORE, group_by=(np.arange(len(X)) % groups).astype(str))
+    result = audit.figure(features="age", stress=STRESS, band=None, taus=3).chart.caption[1]
+    assert (result.count("Mean prediction"), result.count("→")) == (1, shown)
+    assert result.endswith(end)

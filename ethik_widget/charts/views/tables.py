@@ -96,8 +96,9 @@ def draw_view(study: Study, view: str, sources: Sources, **options: Any) -> Figu
 def _result(study: Study, values: pd.DataFrame, moves: Sequence[Difference]) -> str:
     """The indicator before and under the stress, for its first few series."""
     terms, series = Terms(study), series_of(values)
-    names, parts = series_names(series)[0], []
-    rows: Any = values.head(MOST_RESULTS).itertuples()
+    names, parts, named = series_names(series)[0], [], None
+    # A last one is worth more than the words "and 1 more".
+    rows: Any = values.head(MOST_RESULTS + (len(values) == MOST_RESULTS + 1)).itertuples()
     for at, (one, row) in enumerate(zip(series, rows, strict=False)):
         unit = terms.indicator_unit(row.indicator)
         moved = formats.change(row.baseline, row.value, unit)
@@ -106,8 +107,9 @@ def _result(study: Study, values: pd.DataFrame, moves: Sequence[Difference]) -> 
         if moves:
             moved += f", a change of {change_words(moves[at], unit)}"
             moved += f", which {CANNOT_BE_TOLD}" * moves[at].may_be_zero
-        title = ", ".join(filter(None, [terms.indicator_title(row.indicator), names[one]]))
-        parts.append(f"{title}: {moved}")
+        title = terms.indicator_title(row.indicator) if row.indicator != named else ""
+        parts.append(f"{', '.join(filter(None, [title, names[one]]))}: {moved}")
+        named = row.indicator
     more = len(values) - len(parts)
     return "; ".join(parts) + f"; and {more} more" * (more > 0) + "."
 
