@@ -87,7 +87,7 @@ def _fill_products(
         numba.float64[:, ::1](
             *(_GIVEN_ROWS, _GIVEN, _GIVEN_ROWS, _GIVEN_FLAGS, _GIVEN, _GIVEN),
             *(real[:, ::1], real[:, ::1], real[:, :, ::1]),
-            *(numba.float64, numba.int64, numba.int64, numba.int64),
+            *(numba.float64, numba.int64, numba.int64, numba.int64, numba.int64),
         )
         for real in (numba.float32, numba.float64)
     ]
@@ -106,6 +106,7 @@ def sum_piece(
     start: int,
     stop: int,
     _block: int,
+    stride: int,
 ) -> Any:
     size, tilts, functions = len(phi) + 1, len(rates), residuals.shape[1]
     pairs, marked = size * (size + 1) // 2, len(supports) * size
@@ -119,6 +120,8 @@ def sum_piece(
     priors, ceilings = aligned_zeros(_GROUPS * WIDTH, real), aligned_zeros(_GROUPS * WIDTH, real)
     carried = np.zeros(len(sums))
     for block in range(start, stop, _GROUPS * WIDTH):
+        if (block - start) // _SINGLE_ROWS % stride:
+            continue
         if rates.itemsize == 4 and (block - start) % _SINGLE_ROWS == 0:
             carried += sums
             sums[:] = 0

@@ -176,6 +176,14 @@ def test_a_rough_pass_does_not_drift_on_rows_that_repeat(path):
     np.testing.assert_allclose(found, np.exp(rates @ [[1, 1], [0, 1]]) @ [0.99 * n, 0.01 * n], 1e-5)
 
 
+def test_half_a_pass_is_a_fair_sample_of_a_sorted_table(path):
+    n = 240_000
+    rows = Rows(np.linspace(-1, 1, n)[None], None, np.empty((0, n)), np.empty((0, n), bool))
+    frame = Frame(np.zeros(1), np.ones(1), np.zeros((1, 2)), None, stride=2)
+    count, first, second = sum_rows(rows, frame).products[0]
+    assert [count / n, first / count, second / count] == pytest.approx([1 / 2, 0, 1 / 3], abs=0.02)
+
+
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("n", [2_001, 65_536, 140_003])
 def test_a_scan_of_the_tails_gives_each_part_by_its_formula(path, n, weighted):

@@ -50,7 +50,7 @@ class Frame(NamedTuple):
     scale: Floats
     rates: Floats
     regression: Regression | None
-    stride: int  # 2 takes every other piece
+    stride: int  # 2 takes every other block: a fair sample, even of a sorted table
     heaviest: float = 1.0  # the largest sample weight
 
 
@@ -90,13 +90,13 @@ def sum_rows(rows: Rows, frame: Frame, n_jobs: int = 1, checkpoint: Checkpoint =
 
     def piece(own: slice) -> Totals:
         checkpoint()
-        arguments: Any = *given, own.start, own.stop, block
+        arguments: Any = *given, own.start, own.stop, block, frame.stride
         with np.errstate(all="ignore"):
             sums = sum_piece(*arguments)
         return Totals(*(sums[:, start:stop] for start, stop in pairwise(ends)))
 
-    pieces = blocks(rows.phi.shape[1], block * _BLOCKS_A_PIECE)
-    totals = reduce(joined, in_threads(piece, pieces[:: frame.stride], n_jobs))
+    pieces = blocks(rows.phi.shape[1], block * _BLOCKS_A_PIECE * frame.stride)
+    totals = reduce(joined, in_threads(piece, pieces, n_jobs))
     return totals._replace(of_effects=totals.of_effects.reshape(len(frame.rates), -1, 3))
 
 
@@ -115,11 +115,12 @@ def sum_piece(
     start: int,
     stop: int,
     block: int,
+    stride: int,
 ) -> Floats:
     """Some rows' `Totals`, side by side. An empty `prior` is 1; no `distances` means rough."""
     size, is_rough, found = len(phi) + 1, not len(distances), []
     pairs = size * (size + 1) // 2
-    for first in range(start, stop, block):
+    for first in range(start, stop, block * stride):
         run = slice(first, min(first + block, stop))
         z = (np.concatenate([phi[:, run], terms[:, run]]) - centre[:, None]) * (1 / scale[:, None])
         products = _products(z.astype(rates.dtype, copy=False), size, supports[:, run])
