@@ -28,6 +28,18 @@ def test_threads_keep_the_order_of_the_pieces(mapped):
     assert mapped(lambda x: x * x, range(20), 3) == [x * x for x in range(20)]
 
 
+def test_an_error_in_one_piece_reaches_the_caller_and_stops_the_rest():
+    started = []
+
+    def work(piece):
+        started.append(piece)
+        return 1 / (piece - 2)
+
+    with pytest.raises(ZeroDivisionError):
+        list(in_threads(work, range(1000), 2))
+    assert len(started) < 10
+
+
 @MAPS
 @pytest.mark.parametrize("failing", [0, 1])
 def test_an_error_in_any_thread_reaches_the_caller_and_stops_the_rest(mapped, failing):
