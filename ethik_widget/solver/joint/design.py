@@ -8,7 +8,7 @@ Threads share a pass by pieces of rows, which do not depend on their number.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations, compress
+from itertools import combinations, compress, starmap
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -165,11 +165,8 @@ class Design:
         return weights, Moments(total, sums - total * centre, None)
 
     def moments(self, weights: Floats, centre: Floats, *, second: bool = False) -> Moments:
-        def sums(piece: slice) -> _Totals:
-            dense = self._dense(centre, piece)
-            return reduce(self._totals(at, z, weights[at], second) for at, z in dense)
-
-        return self._moments(reduce(self._in_pieces(sums)), weights, centre)
+        totals = self._over_blocks(lambda at, z: self._totals(at, z, weights[at], second), centre)
+        return self._moments(totals, weights, centre)
 
     def covariances(self, column: Floats, shares: Floats, centre: Floats) -> tuple[float, Floats]:
         """A column's mean under these shares, and its covariance with each of Φ."""
@@ -184,14 +181,13 @@ class Design:
         whitened = [basis[own.columns].T @ own.centred(centre) for own in self.groups]
         crosses = [2 * on_dense @ cells for cells in whitened]
 
-        def fill(piece: slice) -> None:
-            for at, z in self._dense(centre, piece):
-                turned = np.dot(triangle, z)
-                np.einsum("jn,jn->n", turned, turned, out=squares[at])
-                for own, cross in zip(self.groups, crosses, strict=True):
-                    squares[at] += np.einsum("jn,jn->n", z, cross.take(own.cell[at], axis=1))
+        def fill(at: slice, z: Floats) -> None:
+            turned = np.dot(triangle, z)
+            np.einsum("jn,jn->n", turned, turned, out=squares[at])
+            for own, cross in zip(self.groups, crosses, strict=True):
+                squares[at] += np.einsum("jn,jn->n", z, cross.take(own.cell[at], axis=1))
 
-        self._in_pieces(fill)
+        self._over_blocks(fill, centre)
         for a, own in enumerate(self.groups):
             add_by_code(squares, own.cell, np.einsum("jc,jc->c", whitened[a], whitened[a]))
             for b, other in enumerate(self.groups[:a]):
@@ -200,6 +196,12 @@ class Design:
 
     def _in_pieces(self, work: Callable[[slice], Result]) -> list[Result]:
         return in_pieces(work, self.n, self.n_jobs)
+
+    def _over_blocks(
+        self, work: Callable[[slice, Floats], Result], centre: Floats | None
+    ) -> Result:
+        """`work` on each block of the dense columns, added up."""
+        return reduce(self._in_pieces(lambda at: reduce(starmap(work, self._dense(centre, at)))))
 
     def _dense(self, centre: Floats | None, piece: slice) -> Iterator[tuple[slice, Floats]]:
         values = _SHARED_BLOCK_VALUES if self.n >= SHARED_ROWS else _BLOCK_VALUES
@@ -244,10 +246,7 @@ class Design:
             tilt(z, part, _at(prior, at), offsets, reach=reach, out=weights[at])
             return self._totals(at, z, weights[at], second)
 
-        def sums(piece: slice) -> _Totals:
-            return reduce(of_block(at, z) for at, z in self._dense(centre, piece))
-
-        return weights, self._moments(reduce(self._in_pieces(sums)), weights, centre)
+        return weights, self._moments(self._over_blocks(of_block, centre), weights, centre)
 
     def _totals(self, at: slice, z: Floats, weights: Floats, second: bool) -> _Totals:
         """Of one block. May overwrite z."""
