@@ -1,6 +1,6 @@
 """Audit a model from its predictions alone.
 
-Only the names in `__all__` are public.
+Only `__version__` and the names in `__all__` are public.
 
 >>> X, y_pred, y_true = ew.datasets.adult()
 >>> ew.Audit(X, y_pred, y_true=y_true).stress({"age": 0.5})
@@ -9,6 +9,8 @@ age τ=+0.5: 38.6 → 50.8
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from ethik_widget.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from ethik_widget import datasets

@@ -16,6 +16,7 @@ from ethik_widget.analysis.tables import in_user_units
 from ethik_widget.indicators.indicator import Recipe
 from ethik_widget.indicators.intervals import check_level
 from ethik_widget.inputs.arguments import is_dask
+from ethik_widget.inputs.groups import USUAL_MAX_LEVELS
 from ethik_widget.inputs.sample import read_sample
 from ethik_widget.solver.threads import thread_count
 
@@ -51,7 +52,8 @@ class Audit:
             A list of names crosses those columns.
         alpha: a slider runs from the α quantile of its feature to the 1 − α quantile.
         scale: "value", or "rank" for heavy tails, or a dict of those by column.
-        max_levels: a column's rarer levels beyond this count are merged into "(other)".
+        max_levels: a column's rarer levels beyond this count are merged into "(other)". So are
+            groups; but unless it is given, only those of fewer than 30 rows.
         n_jobs: threads for large inputs; by default, the cores that the process may use.
 
     >>> X, y_pred, y_true = ew.datasets.adult()
@@ -74,7 +76,7 @@ class Audit:
         group_by: Any = None,
         alpha: float = 0.05,
         scale: str | Mapping[Any, str] = "value",
-        max_levels: int = 30,
+        max_levels: int = USUAL_MAX_LEVELS,
         n_jobs: int | None = None,
     ) -> None:
         read: Any = partial(read_sample, n_jobs=thread_count(n_jobs))

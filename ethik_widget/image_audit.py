@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from ethik_widget.analysis.images.study import ImageStudy
+from ethik_widget.inputs.groups import USUAL_MAX_LEVELS
 from ethik_widget.inputs.images import read_image_sample
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ class ImageAudit:
         group_by: Any = None,
         alpha: float = 0.05,
         scale: str = "value",
-        max_levels: int | None = 30,
+        max_levels: int | None = USUAL_MAX_LEVELS,
         n_jobs: int | None = None,
     ) -> None:
         outcomes = {"task": task, "positive": positive, "classes": classes, "threshold": threshold}
@@ -80,7 +81,7 @@ class ImageAudit:
         >>> ew.ImageAudit(*ew.datasets.mnist()[:2]).notes
         []
         """
-        return list(self._images.study.notes)
+        return list(map(str, self._images.study.notes))
 
     def labels(self, indicator: Any = "mean") -> list[Any]:
         """The class of each of an indicator's maps; None for a map of the model as a whole.

@@ -69,6 +69,6 @@ def training_curves(
     table = in_user_units(table, training.table)
     table.attrs = {
         "refit": refitter.method,
-        "notes": list(dict.fromkeys(sample.notes + judge.notes)),
+        "notes": list(map(str, dict.fromkeys(sample.notes + judge.notes))),
     }
     return table

@@ -14,7 +14,7 @@ import pytest
 ROOT = Path(__file__).parent.parent
 PACKAGE = ROOT / "ethik_widget"
 LAYERS = [
-    {"files", "memo", "progress", "version"},
+    {"files", "memo", "messages", "progress", "version"},
     {"solver"},
     {"inputs"},
     {"stress"},

@@ -28,7 +28,12 @@ _LEAST_FACE = 1000
 _Face = tuple[tuple[int, float], ...]
 
 
-def may_batch(study: Study, measures: Measures) -> bool:
+def may_batch(study: Study, measures: Measures, band: float | None) -> bool:
+    # The band of a gap among many groups reads other pairs too, which a batch does not hold.
+    if band and any(
+        one.across_groups and measures.groups(k)[2:] for k, one in enumerate(measures.indicators)
+    ):
+        return False
     is_long = study.table.n_rows > BATCH_ABOVE
     return is_long and measures.additive and measures.width <= _MOST_COLUMNS
 
@@ -36,10 +41,12 @@ def may_batch(study: Study, measures: Measures) -> bool:
 class Batches:
     """Of some specs that differ only in their targets, those that a batch may solve."""
 
-    def __init__(self, study: Study, specs: Sequence[Spec], measures: Measures) -> None:
-        self._study, self._measures = study, measures
+    def __init__(
+        self, study: Study, specs: Sequence[Spec], measures: Measures, band: float | None
+    ) -> None:
+        self._study, self._measures, self._band = study, measures, band
         self._faces: dict[_Face, list[int]] = {}
-        if not (len(specs) > 2 and may_batch(study, measures)):
+        if not (len(specs) > 2 and may_batch(study, measures, band)):
             return
         plans = [study.plan(spec).constraints for spec in specs]
         first, identities = plans[0], {tuple(one.identity for one in plan) for plan in plans}
@@ -60,12 +67,12 @@ class Batches:
     def places(self) -> list[int]:
         return [at for places in self._faces.values() for at in places]
 
-    def read(self, band: float | None, n_jobs: int, checkpoint: Checkpoint) -> dict[int, Readings]:
+    def read(self, n_jobs: int, checkpoint: Checkpoint) -> dict[int, Readings]:
         """By position, the readings of those whose tilts prove plain."""
         if not self._faces:
             return {}
         found: dict[int, Readings] = {}
-        measures, weights = self._measures, self._study.sample.weights
+        measures, weights, band = self._measures, self._study.sample.weights, self._band
         rows = rows_of(self._columns, weights, measures.columns, measures.supports)
         functions = partial(_functions, measures, range(len(measures.keys) if band else 0))
         for face, places in self._faces.items():
@@ -138,6 +145,6 @@ def _limits(
             if indicator.comparison and noises[0].error and noises[1].error:
                 a, b, both = (noise.error for noise in noises)
                 correlation = (both**2 - a**2 - b**2) / (2 * a * b)
-            known = batch.means[t], operands, noises[: len(operands)]
+            known = operands, noises[: len(operands)]
             limits.append(key_limits(measures, k, *known, correlation, level))
         yield limits

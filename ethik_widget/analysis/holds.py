@@ -55,7 +55,7 @@ def split_holds(scenario: Scenario) -> tuple[Scenario, Others | None]:
         return scenario, None
     free = moving - named_columns(table, asked)
     hold = Others(tuple(column for column in table.columns if column in free))
-    return amended(scenario, plan=study.plan(asked)), hold
+    return amended(scenario, plan=scenario._plan.of_part(asked)), hold
 
 
 def column_in_the_way(study: Study, asked: Spec, kept: Spec) -> str | None:

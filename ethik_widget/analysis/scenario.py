@@ -21,6 +21,7 @@ from ethik_widget.indicators.lazy import measures_of
 from ethik_widget.indicators.status import STATUSES, status_codes
 from ethik_widget.inputs.table.table import LazyTable
 from ethik_widget.memo import cached_property
+from ethik_widget.messages import Message
 from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress.constraints import observed_mean
@@ -42,7 +43,7 @@ class Scenario:
     """
 
     def __init__(
-        self, study: Study, plan: Plan, solution: Solution, notes: Sequence[str] = ()
+        self, study: Study, plan: Plan, solution: Solution, notes: Sequence[Message] = ()
     ) -> None:
         self._study, self._plan, self._solution, self._notes = study, plan, solution, tuple(notes)
         self._held_out: Difference | None = None
@@ -104,7 +105,7 @@ class Scenario:
         >>> ew.Audit(*ew.datasets.adult()[:2]).stress({"age": 0.5}).notes
         []
         """
-        return list(self._notes)
+        return list(map(str, self._notes))
 
     @property
     def held_out(self) -> Difference | None:
@@ -202,10 +203,10 @@ class Scenario:
         'In effect this rests on 20 rows, and 30 are needed. It takes a larger test set.'
         """
         if indicator is None:
-            return caveat(self._study, self._solution, self.status)
+            return str(caveat(self._study, self._solution, self.status))
         measures = self._study.single(indicator, model=model, label=label, group=group)
         status = STATUSES[read_solution(measures, self._solution).status[0]]
-        return caveat(self._study, self._solution, status, measures)
+        return str(caveat(self._study, self._solution, status, measures))
 
     def indicators(self, band: float | None = None, *, names: Any = None) -> pd.DataFrame:
         """Every indicator, or those in `names`, before and after. `band=0.95` fills the band.
@@ -261,7 +262,7 @@ class Scenario:
 
 
 def stress(
-    study: Study, spec: Any, *, start: Scenario | None = None, notes: Sequence[str] = ()
+    study: Study, spec: Any, *, start: Scenario | None = None, notes: Sequence[Message] = ()
 ) -> Scenario:
     """Solve a spec. `start`, a nearby scenario, only makes it quicker."""
     plan = study.plan(study.checked(spec))
@@ -274,7 +275,7 @@ def amended(
     scenario: Scenario,
     *,
     plan: Plan | None = None,
-    notes: Sequence[str] | None = None,
+    notes: Sequence[Message] | None = None,
     held_out: tuple[Difference, str] | None = None,
 ) -> Scenario:
     """The same weights, described otherwise."""
@@ -290,7 +291,8 @@ def amended(
 
 def check_lines(scenario: Scenario) -> list[str]:
     """For a search's result, what unseen rows say of it, and its notes; as sentences."""
-    lines = [scenario._held_out_line, *scenario.notes] if scenario.held_out else []
+    notes = (note.screen for note in scenario._notes)
+    lines = [scenario._held_out_line, *notes] if scenario.held_out else []
     return [f"{line[:1].upper()}{line[1:]}." for line in lines]
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from ethik_widget.analysis.moments import Moments, feature_moments
 from ethik_widget.indicators.catalog import CATALOG
 from ethik_widget.indicators.custom import with_distinct_names
-from ethik_widget.indicators.gaps import group_sizes
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import (
     ALL,
+    Key,
     available_indicators,
     find_indicator,
     keys_of,
@@ -21,10 +21,11 @@ from ethik_widget.indicators.keys import (
 )
 from ethik_widget.indicators.lazy import measures_of
 from ethik_widget.indicators.measures import Measures
+from ethik_widget.indicators.omissions import group_sizes
 from ethik_widget.inputs.limits import check_constraints
 from ethik_widget.inputs.sample import Sample
-from ethik_widget.inputs.table.table import Table
 from ethik_widget.memo import Memo, cached_property
+from ethik_widget.messages import Message
 from ethik_widget.progress import Checkpoint, progress
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.lazy.vectors import each, ones_like, together
@@ -58,9 +59,7 @@ class Study:
         weights = sample.weights
         self.sliders = Sliders(self.table, weights, alpha=alpha, scale=scale, tail_rule=tail_rule)
 
-        def sliders_for(table: Table) -> Sliders:
-            return Sliders(table, weights, alpha=alpha, tail_rule=tail_rule)
-
+        sliders_for = partial(Sliders, alpha=alpha, tail_rule=tail_rule)
         self.subjects = Subjects(sample, self.sliders, sliders_for)
         self._measures = Memo(_KEPT_MEASURES)
         self._named: dict[str, Indicator] = {}
@@ -78,7 +77,7 @@ class Study:
         return sorted(names, key=lambda name: self.task not in CATALOG[name].listed_in)
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Message]:
         """The notes on the input, then those of the indicators used so far."""
         return [*self.sample.notes, *(n for one in [*self._named.values()] for n in one.notes)]
 
@@ -168,7 +167,11 @@ class Study:
             for indicator in found
             for key in keys_of(self.sample, indicator, model=model, label=label, group=group)
         )
-        return self._measures.get(entries, lambda: measures_of(self.sample, entries))
+        return self.measures_at(entries)
+
+    def measures_at(self, entries: Iterable[tuple[Key, Indicator]]) -> Measures:
+        listed = tuple(entries)
+        return self._measures.get(listed, lambda: measures_of(self.sample, listed))
 
     def single(self, indicator: Any, *, model: Any, label: Any, group: Any) -> Measures:
         """One value, with an error if these choices leave several or none."""
@@ -188,9 +191,12 @@ class Study:
         return Study(**self.__getstate__() | {"scale": scale})
 
     def with_threshold(self, threshold: Any) -> "Study":
-        """The same study at another cut-off. It shares all that does not depend on one."""
-        outcomes = self.sample.outcomes.with_threshold(threshold)
-        other = self.of_sample(replace(self.sample, outcomes=outcomes))
+        """The same study at another cut-off."""
+        return self.on_same_rows(outcomes=self.sample.outcomes.with_threshold(threshold))
+
+    def on_same_rows(self, **changes: Any) -> "Study":
+        """With other fields of the sample, but for its table and weights, whose sums it shares."""
+        other = self.of_sample(replace(self.sample, **changes))
         other.sliders = self.sliders
         shared = ("base_weights", "moments", "unstressed")
         vars(other).update({name: getattr(self, name) for name in shared})

@@ -44,7 +44,7 @@ def walk_each(
     """For each route, at each τ: the reported targets, and the readings."""
     begin = partial(_Walk, study, taus, measures, band, checkpoint or no_op)
     is_held = any(route.hold is not None for route in routes)
-    if is_held or study.n_jobs == 1 or study.sample.is_lazy or not may_batch(study, measures):
+    if is_held or study.n_jobs == 1 or study.sample.is_lazy or not may_batch(study, measures, band):
         return study.each_of_many(
             lambda route: begin(route, study.n_jobs).finish(), routes, title, checkpoint
         )
@@ -78,7 +78,7 @@ class _Walk:
         self._targets = np.empty((len(taus), len(route.reported)))
         self._readings: dict[int, Readings] = {}
         if not study.sample.is_lazy:
-            self._readings = self._batches().read(band, n_jobs, checkpoint)
+            self._readings = self._batches().read(n_jobs, checkpoint)
 
     def finish(self) -> tuple[Floats, Readings]:
         if self._study.sample.is_lazy:
@@ -89,7 +89,8 @@ class _Walk:
 
     def _batches(self) -> Batches:
         is_ranked = any(self._study.sliders[name].ranked for name in self._reported)
-        return Batches(self._study, [] if self._held or is_ranked else self._specs, self._measures)
+        specs = [] if self._held or is_ranked else self._specs
+        return Batches(self._study, specs, self._measures, self._band)
 
     def _outwards(self) -> None:
         """From the τ nearest to 0, each started from the one before."""
@@ -106,7 +107,7 @@ class _Walk:
         batches = self._batches()
 
         def planned() -> None:
-            self._readings.update(batches.read(self._band, self._study.n_jobs, self._checkpoint))
+            self._readings.update(batches.read(self._study.n_jobs, self._checkpoint))
             self._study.each(self._read, batches.places)
 
         apart = [i for i in range(len(self._taus)) if i not in batches.places]

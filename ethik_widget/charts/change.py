@@ -28,7 +28,7 @@ class Change:
     def __init__(self, study: Study, account: Account) -> None:
         self._study, self._account = study, account
         self.before, self.after = account.before, account.after
-        self.status, self.notes = account.status, list(account.notes)
+        self.status, self.notes = account.status, list(map(str, account.notes))
 
     @property
     def table(self) -> pd.DataFrame:
@@ -53,7 +53,8 @@ class Change:
         indicator = self._account.measures.indicators[0]
         rows = list(self._account.table.itertuples(index=False))
         if len(rows) > _LINES_SHOWN:
-            rows = rows[: _LINES_SHOWN - 2] + rows[-2:]
+            last = max(sum(row[0] not in self._study.table.columns for row in rows[-4:]), 2)
+            rows = rows[: _LINES_SHOWN - last] + rows[-last:]
         lines = [f"{indicator.name}: {formats.change(self.before, self.after, indicator.unit)}"]
         lines += [
             f"  {r[0]}: {change_words(Difference._make([*r[1:], '']), indicator.unit)}"

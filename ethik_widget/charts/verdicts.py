@@ -1,12 +1,13 @@
 """A suite's results in words, for the widget and the report alike."""
 
 import math
+from collections.abc import Collection
 from typing import Any
 
 from ethik_widget.analysis.differences import Difference, change_words
-from ethik_widget.analysis.study import Study
-from ethik_widget.analysis.suites.results import FAIL, PASS, UNCLEAR
+from ethik_widget.analysis.suites.results import Results
 from ethik_widget.analysis.suites.suite import Limit
+from ethik_widget.analysis.suites.verdicts import FAIL, PASS, UNCLEAR, worst
 from ethik_widget.charts.terms import capital
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import Key
@@ -20,10 +21,11 @@ _DOUBTS = {
     "few rows": "it rests on too few rows or events",
     "outlier": "one row carries much of it",
     "long tail": "it leans on a tail that the test set has barely seen",
+    "incomplete": "it leaves out something that the limit is about",
 }
 
 
-def line_title(study: Study, key: Key, indicator: Indicator) -> str:
+def line_title(key: Key, indicator: Indicator) -> str:
     """The indicator, and the model, class and group that it is of."""
     title = indicator.title if indicator.family == "Your own" else capital(indicator.title)
     label = None if key.label is None else f"class {text_of(key.label)}"
@@ -63,16 +65,39 @@ def cell(row: Any, unit: str) -> dict[str, str]:
     }
 
 
-def reason(row: Any, unit: str) -> str:
-    """Why a value that was computed fails or is unclear."""
+def reason(row: Any, unit: str, why: str | None = None) -> str:
+    """Why a value that was computed fails or is unclear. `why` is its own of `Results.reasons`."""
     shown = cell(row, unit)
     ends = (None if math.isnan(end) else end for end in (row.limit_low, row.limit_high))
     limit = limit_words((next(ends), next(ends)), unit)
     value = shown["value"] + (f" ({shown['band']})" if shown["band"] else "")
     if row.verdict == FAIL:
         return f"{value} is outside the limit, {limit}"
+    if why:
+        return f"{value} cannot be judged. {why.rstrip('.')}"
     if row.status != "ok":
         return f"{value} cannot be judged, since {_DOUBTS.get(row.status, row.status)}"
     if not shown["band"]:
         return f"{value} cannot be judged, since the data give it no band"
     return f"{value} has a band that crosses the limit, {limit}"
+
+
+def overall(results: Results, keys: Collection[int]) -> tuple[str, str]:
+    """The verdict on all the results; and what of it does not show among these `keys`."""
+    verdict, measures = results.verdict, results.measures
+    if verdict is None:
+        return "", ""
+    headline, table = f"{SIGNS[verdict]} Overall: {verdict}", results.table
+    if verdict != PASS:
+        names = dict.fromkeys(table["scenario"][table["verdict"] == verdict])
+        headline += f", in {formats.shorten(', '.join(names), 70)}"
+    verdicts = table["verdict"].to_numpy().reshape(-1, len(measures.keys))
+    hidden = [k for k in range(len(measures.keys)) if k not in keys]
+    if not hidden:
+        return headline, ""
+    words, parts = {FAIL: "failed", UNCLEAR: "unclear", PASS: "passed"}, []
+    for word, past in words.items():
+        if own := [k for k in hidden if worst(verdicts[:, k]) == word]:
+            titles = ", ".join(line_title(*measures.entries[k]) for k in own[:2])
+            parts.append(f"{len(own):,} {past} ({titles}{', …' * (len(own) > 2)})")
+    return headline, f"Not shown here, but counted: {'; '.join(parts)}." * bool(parts)

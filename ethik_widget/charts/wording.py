@@ -18,7 +18,7 @@ CANNOT_BE_TOLD = "cannot be told from zero"
 
 
 def show_mean(slider: Slider, mean: float) -> str:
-    unit = slider.feature.unit
+    unit, mean = slider.feature.unit, slider.shown(mean)
     if unit == "share":
         return formats.percent(round(mean, 8))
     if unit == "date":

@@ -12,14 +12,16 @@ from ethik_widget.indicators.intervals import (
     Margins,
     Noise,
     combined_limits,
+    exact_margins,
     luck_factor,
     margins,
+    normal_quantile,
     rate_margins,
     student_quantile,
 )
 from ethik_widget.indicators.measures import Measures, Operand
-from ethik_widget.indicators.status import FEWEST_EVENTS
-from ethik_widget.solver.arrays import Floats
+from ethik_widget.indicators.status import FEWEST_EVENTS, FEWEST_ROWS
+from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.solver.lazy.vectors import each, together
 from ethik_widget.solver.sums import reduce
@@ -28,7 +30,7 @@ from ethik_widget.stress.solution import Solution
 RESAMPLES = 100
 # If fewer of the resamples succeed, those that do are a biased selection.
 _FEWEST_KEPT = 0.9
-_ROUNDING = 1e-13
+_ROUNDING = 1e-12
 Limits = tuple[float, float]
 _NO_BAND = (math.nan, math.nan)
 
@@ -101,12 +103,15 @@ def band_limits(
     def in_closed_form(k: int) -> None:
         if np.isfinite(values[k]) and not measures.indicators[k].needs_bootstrap:
             checkpoint()
+            if measures.indicators[k].across_groups and len(measures.groups(k)) > 2:
+                limits[k] = _widest_gap_limits(measures, k, solution, means, support_ess, level)
+                return
             _, operands, effects = Estimate.of(measures, k, solution, means, support_ess)
             steps = [partial(getattr, one, "noise") for one in effects]
             *noises, correlation = together(
                 solution.weights, *steps, partial(_correlation, effects)
             )
-            limits[k] = key_limits(measures, k, means, operands, noises, correlation, level)
+            limits[k] = key_limits(measures, k, operands, noises, correlation, level)
 
     measures.each(in_closed_form, range(len(values)))
     if resampled := [k for k, one in enumerate(measures.indicators) if one.needs_bootstrap]:
@@ -119,41 +124,88 @@ def band_limits(
 def key_limits(
     measures: Measures,
     k: int,
-    means: Floats,
     operands: Sequence[Operand],
     noises: Sequence[Noise],
     correlation: float,
     level: float,
 ) -> Limits:
-    """A key's band, from the noise of its one operand or of the two groups that decide a gap.
+    """A key's band, from the noise of its one operand, or of two groups."""
+    comparison = measures.indicators[k].comparison
+    reaches = [_margins(measures, k, *pair, level) for pair in zip(operands, noises, strict=True)]
+    if not reaches or any(math.isnan(end) for reach in reaches for end in reach):
+        return _NO_BAND
+    if comparison is None:
+        return operands[0].value - reaches[0].below, operands[0].value + reaches[0].above
+    values = operands[0].value, operands[1].value
+    # Under a ratio, a band that reaches zero leaves no upper limit.
+    if comparison.ratio and min(reaches[1]) > 0 and values[1] <= reaches[1].below:
+        return 0.0, math.inf
+    return combined_limits(comparison.of, values, reaches, correlation)
 
-    A gap among many groups is the widest of all the pairs, so noise alone opens one. Towards parity
-    its band therefore shares the risk among the pairs (Bonferroni), which changes nothing for two.
+
+def _widest_gap_limits(
+    measures: Measures, k: int, solution: Solution, means: Floats, support_ess: Floats, level: float
+) -> Limits:
+    """The band of the highest group against the lowest, which is the widest gap of any pair.
+
+    So it is at least each pair's limit towards parity, with the risk shared among the pairs
+    (Bonferroni), and at most the furthest of their other limits. Rough errors tell which pairs
+    give those two, and only these take a pass over the rows.
     """
-    indicator = measures.indicators[k]
+    comparison, shares = measures.indicators[k].comparison, solution.fit.shares
+    assert comparison is not None
+    values = measures.part_values(k, shares, means)
+    sizes = measures.part_sizes(k, support_ess, solution.tilt.ess)
+    tests = comparison.tests or math.comb(int(np.isfinite(values).sum()), 2)
+    shared_level = 1 - (1 - level) / tests
+    centres, errors, can_vouch = _rough_errors(measures, k, values, sizes)
+    first, second = measures.deciding_parts(k, values)
+    pairs = {(first, second), comparison.furthest(centres, errors, normal_quantile(level))}
+    sure = {(first, second)}
+    # A small group's rough error may be far too low, so the large ones are tried on their own too.
+    for among in (can_vouch, can_vouch & (sizes >= FEWEST_ROWS)):
+        if among.sum() >= 2:
+            reach = -normal_quantile(shared_level)
+            sure.add(comparison.furthest(np.where(among, centres, np.nan), errors, reach))
+    pairs = {pair for pair in pairs | sure if np.isfinite(values[list(pair)]).all()}
+    parts = sorted({at for pair in pairs for at in pair})
+    with np.errstate(all="ignore"):
+        operands = measures.operands(k, shares, means, sizes, parts)
+        effects = measures.each(lambda one: Effects.of(solution, one.influence), operands)
+    noises = measures.each(lambda one: one.noise, effects)
 
-    def limits(level: float) -> Limits:
-        reaches = [
-            _margins(measures, k, *pair, level) for pair in zip(operands, noises, strict=True)
-        ]
-        if not reaches or any(math.isnan(end) for reach in reaches for end in reach):
-            return _NO_BAND
-        if indicator.comparison is None:
-            return operands[0].value - reaches[0].below, operands[0].value + reaches[0].above
-        values = operands[0].value, operands[1].value
-        low, high = combined_limits(indicator.comparison.of, values, reaches, correlation)
-        if indicator.comparison.ratio and min(reaches[1]) > 0:
-            # Under a ratio, a band that reaches zero leaves no limit on that side.
-            under = values[1] - reaches[1].below, values[1] + reaches[1].above
-            if under[0] <= 0 <= under[1]:
-                return (0.0 if measures.lowest[k] >= 0 else -math.inf), math.inf
-        return low, high
+    def of_pair(pair: tuple[int, int]) -> list[Limits]:
+        a, b = map(parts.index, pair)
+        known = [operands[a], operands[b]], [noises[a], noises[b]]
+        at = partial(key_limits, measures, k, *known, _correlation([effects[a], effects[b]]))
+        return [at(shared_level) if pair in sure else _NO_BAND, at(level)]
 
-    low, high = limits(level)
-    if (groups := measures.groups_compared(k, means)) > 2:
-        wider = limits(1 - (1 - level) / math.comb(groups, 2))
-        low, high = (wider[0], high) if indicator.worse == "max" else (low, wider[1])
+    # With the sign, larger is further from parity.
+    sign, ends = -1 if comparison.ratio else 1, np.array(measures.each(of_pair, sorted(pairs)))
+    near, far = (sign * ends[:, 0]).min(axis=1), (sign * ends[:, 1]).max(axis=1)
+    if np.isnan(near).all():
+        return _NO_BAND
+    # A group with no band could be anywhere.
+    low, high = sorted(
+        sign * np.array([np.nanmax(near), np.nan_to_num(far, nan=np.inf, posinf=np.inf).max()])
+    )
     return low, high
+
+
+def _rough_errors(
+    measures: Measures, k: int, values: Floats, sizes: Floats
+) -> tuple[Floats, Floats, Mask]:
+    """Each group's centre and standard error, and whether it has the rows to vouch for a gap."""
+    is_defined = np.isfinite(values)
+    if measures.indicators[k].counts_rows:
+        # Agresti and Coull's.
+        centres = (np.where(is_defined, values, np.nan) * sizes + 2) / (sizes + 4)
+        return centres, np.sqrt(centres * (1 - centres) / (sizes + 4)), is_defined
+    spreads = np.nan_to_num(measures.part_spreads(k))
+    # A few rows say little of their own spread.
+    spreads = np.where(sizes < FEWEST_ROWS, np.maximum(spreads, np.median(spreads)), spreads)
+    errors = spreads / np.sqrt(np.maximum(sizes - 1, 1e-6))
+    return np.where(is_defined, values, np.nan), errors, is_defined & (sizes >= FEWEST_EVENTS)
 
 
 def difference_limits(
@@ -222,11 +274,18 @@ def _margins(measures: Measures, k: int, operand: Operand, noise: Noise, level: 
     reach = margins(noise, level, two_valued=indicator.counts_rows)
     # Rows that all agree (no miss among 40 positives) show no error, which is not certainty.
     is_flat = noise.error <= _ROUNDING * (1.0 if indicator.counts_rows else abs(operand.value))
-    if _is_scarce(measures, k, operand) and not math.isnan(noise.error):
+    is_correlation = indicator.family == "Ranking" or indicator.over_classes
+    # In a mean of rates, one class may be scarce where the whole is not.
+    is_scarce = (indicator.averages_classes and operand.rows > 0) or _is_scarce(
+        measures, k, operand
+    )
+    if is_scarce and not math.isnan(noise.error):
         rate = min(max(operand.value, 0.0), 1.0)
         variance = rate * (1 - rate) / operand.rows
         reach = reach.at_least(rate_margins(rate, variance, operand.rows, level))
-    elif is_flat and indicator.family == "Ranking" and operand.value == 1:
+        if indicator.exact_on:
+            reach = reach.at_least(exact_margins(rate, operand.rows * indicator.exact_on, level))
+    elif is_flat and is_correlation and math.isclose(operand.value, 1, rel_tol=_ROUNDING):
         below, _ = rate_margins(1.0, 0.0, operand.rows, level)
         reach = Margins(below * (1 - indicator.bounds[0]), 0.0)
     elif is_flat:

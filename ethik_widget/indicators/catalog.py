@@ -51,6 +51,21 @@ def _balanced_accuracy(hits: Any, actual: Any) -> Any:
     return np.where(present, hits / actual, 0).sum(axis=-1) / present.sum(axis=-1)
 
 
+def _rows_of_an_average(rows: Floats) -> tuple[Floats, Floats]:
+    """K²/Σ(1/n), and Satterthwaite's count, which is the least n if that class makes the noise."""
+    with np.errstate(all="ignore"):
+        inverse = np.where(rows[..., 0, :] > 0, 1 / rows[..., 0, :], 0.0)
+        classes, noise = np.count_nonzero(inverse, axis=-1), inverse.sum(axis=-1)
+        worth, carrying = classes**2 / noise, noise**2 / (inverse**3).sum(axis=-1)
+    return np.nan_to_num(worth), np.nan_to_num(carrying) * (classes > 1)
+
+
+def _rows_of_a_correlation(rows: Floats) -> tuple[Floats, Floats]:
+    """The rows outside the largest class, true or predicted: of two classes, the rarer."""
+    outside = (rows.sum(axis=-1) - rows.max(axis=-1)).min(axis=-1)
+    return outside, outside
+
+
 def _matthews(hits: Any, actual: Any, predicted: Any) -> Any:
     def spread(shares: Any) -> Any:
         # Not 1 − Σp², whose rounding would hide that there is a single class.
@@ -305,6 +320,7 @@ _ON_REQUEST = (
         (terms.actual, terms.score),
         _ratio,
         reads="probabilities",
+        is_ratio=True,
     ),
     Indicator(
         "gini",
@@ -351,6 +367,8 @@ _ON_REQUEST = (
         formula=_balanced_accuracy,
         over_classes=True,
         supports=(terms.actual,),
+        pools=_rows_of_an_average,
+        averages_classes=True,
         per_class=False,
         worse="min",
     ),
@@ -382,6 +400,7 @@ _ON_REQUEST = (
         formula=_matthews,
         over_classes=True,
         supports=(terms.actual, terms.predicted),
+        pools=_rows_of_a_correlation,
         per_class=False,
         unit="number",
         counts_rows=False,

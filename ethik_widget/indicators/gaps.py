@@ -9,8 +9,10 @@ import numpy as np
 from ethik_widget.indicators.comparison import Comparison
 from ethik_widget.indicators.indicator import Indicator, Recipe
 from ethik_widget.indicators.keys import find_indicator
+from ethik_widget.indicators.omissions import group_sizes
 from ethik_widget.inputs.names import listing, plain, quoted, text_of, unknown
 from ethik_widget.inputs.sample import Sample
+from ethik_widget.messages import private, say
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,7 +23,7 @@ class Gap(Recipe):
         indicator: a name, a function, or another of ours, such as `ew.VaR(0.99)`.
         reference: each other group minus (or over) this one, a value per group. Without it,
             the highest group minus the lowest (or the lowest over the highest).
-        ratio: divide, and do not subtract.
+        ratio: divide, and do not subtract. It is undefined if a value is negative.
         min_rows: groups with fewer rows before any stress are passed over, with a note.
 
     >>> X, y_pred, y_true = ew.datasets.adult()
@@ -54,20 +56,31 @@ class Gap(Recipe):
         reference = None if self.reference is None else text_of(self.reference)
         if reference is not None and reference not in sample.groups.levels:
             raise unknown("group for reference= named", self.reference, sample.groups.levels)
-        sizes = group_sizes(sample, of.needs_truth)
+        rows, sizes = (group_sizes(sample, with_truth) for with_truth in (False, of.needs_truth))
         kept = tuple(group for group, size in sizes.items() if size >= self.min_rows)
         small = [group for group in sizes if group not in kept]
         if reference in small or len(kept) < 2:
-            group = reference if reference in small else max(small, key=sizes.__getitem__)
+            group = str(reference) if reference in small else max(small, key=sizes.__getitem__)
+            which = " with an outcome" * (sizes[group] < rows[group])
             raise ValueError(
-                f"the group {group!r} has only {sizes[str(group)]:,} rows, and this Gap needs it; "
-                f"lower min_rows from {self.min_rows}, or choose larger groups"
+                f"the group {group!r} has only {sizes[group]:,} rows{which}, and this Gap needs "
+                f"it; lower min_rows from {self.min_rows}, or choose larger groups"
             )
+        if reference is not None:
+            # Each has a value of its own, whose status then says that outcomes are lacking.
+            kept = tuple(group for group, size in rows.items() if size >= self.min_rows)
+            small = [group for group in small if group not in kept]
         name = repr(replace(self, indicator=_Name(of.name, isinstance(self.indicator, str))))
-        note = f"{name} passes over groups with fewer than {self.min_rows} rows: "
-        notes = (f"{note}{listing(small, 10)}.",) if small else ()
-        gap = of.compared(Comparison(self.ratio, reference, kept), name)
-        return replace(gap, notes=notes)
+        which = " that have an outcome" * any(rows[group] >= self.min_rows for group in small)
+        note = say(
+            "left out",
+            f"{name} passes over groups with fewer than {self.min_rows} rows{which}: ",
+            private(listing(small, 10), f"{len(small):,} of them"),
+            ".",
+            subject="group_by",
+        )
+        gap = of.compared(Comparison(self.ratio, reference, kept, self.min_rows), name)
+        return replace(gap, notes=(note,) if small else ())
 
 
 @dataclass(frozen=True)
@@ -79,18 +92,3 @@ class _Name:
 
     def __repr__(self) -> str:
         return repr(self.text) if self.is_quoted else self.text
-
-
-def group_sizes(sample: Sample, with_truth: bool) -> dict[str, int]:
-    """Each group's rows that count."""
-    assert sample.groups is not None
-    counted, truth = sample.groups.codes >= 0, sample.outcomes.truth
-    for weights in (sample.weights, sample.exposure):
-        if weights is not None:
-            counted &= weights > 0
-    if with_truth and truth is not None and np.isnan(truth).any():
-        counted &= ~np.isnan(truth)
-    sizes = np.bincount((sample.groups.codes + 1) * counted, None, len(sample.groups.levels) + 1)[
-        1:
-    ]
-    return dict(zip(sample.groups.levels, sizes.tolist(), strict=True))

@@ -10,6 +10,7 @@ from ethik_widget.indicators.comparison import Comparison
 from ethik_widget.indicators.terms import ModelRows, Term, actual, actual_negative, score
 from ethik_widget.inputs.predictions.outcomes import Outcomes
 from ethik_widget.inputs.sample import Sample
+from ethik_widget.messages import Message
 from ethik_widget.solver.arrays import Floats
 
 # Prepares, for the rows at some positions, the function from their weights to a value.
@@ -58,10 +59,22 @@ class Indicator:
     comparison: Comparison | None = None
     # The sets of rows that the value rests on; all rows when there is none.
     supports: tuple[Term, ...] = ()
+    # Of one `over_classes`: from the rows of each support by class, those that it is worth as a
+    # single rate, and those that its status counts.
+    pools: Callable[[Floats], tuple[Floats, Floats]] | None = None
+    # Whether a class with no row drops out of it.
+    averages_classes: bool = False
     # The share of those rows that decides it, for a quantile.
     tail: float = 1.0
     # Whether it is a share of rows, so that its band and its status count the rarer outcome.
     counts_rows: bool = False
+    # If it is given, few events get Clopper and Pearson's interval in place of a flag, at this
+    # part of the effective rows.
+    exact_on: float | None = None
+    # Whether it is some row's own value, as a quantile is.
+    is_row_value: bool = False
+    # Whether it is a ratio that is 1 when all is well.
+    is_ratio: bool = False
     tasks: tuple[str, ...] = EVERY_TASK
     # The tasks in which `Scenario.indicators()` lists it unasked.
     listed_in: tuple[str, ...] = ()
@@ -83,7 +96,7 @@ class Indicator:
     names_outcome: bool = False
     # A side panel lists 2 always, 1 if it shows one model, and 0 on request.
     prominence: int = 0
-    notes: tuple[str, ...] = ()
+    notes: tuple[Message, ...] = ()
 
     @property
     def is_quick(self) -> bool:
@@ -113,6 +126,7 @@ class Indicator:
             description=words,
             family="Fairness",
             comparison=comparison,
+            is_ratio=comparison.ratio,
             unit="number" if comparison.ratio else self.unit,
             bounds=comparison.bounds(*self.bounds),
             multiclass_bounds=None,

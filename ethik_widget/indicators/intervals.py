@@ -111,6 +111,16 @@ def rate_margins(rate: float, variance: float, trials: float, level: float) -> M
     return Margins((reach - shift) / (1 + pull), (reach + shift) / (1 + pull))
 
 
+def exact_margins(rate: float, trials: float, level: float) -> Margins:
+    """Clopper and Pearson's interval, at an effective number of trials (Korn and Graubard)."""
+    from scipy.special import betaincinv
+
+    events, risk = rate * trials, (1 - level) / 2
+    low = betaincinv(events, trials - events + 1, risk) if events > 1e-9 else 0.0
+    high = betaincinv(events + 1, trials - events, 1 - risk) if trials - events > 1e-9 else 1.0
+    return Margins(rate - float(low), float(high) - rate)
+
+
 def luck_factor(events: float, fewest: int, level: float) -> float:
     """How much further a count's interval must reach down, given that it has the `fewest` events.
 

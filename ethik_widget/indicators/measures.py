@@ -11,14 +11,16 @@ from numpy.typing import NDArray
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import Key
 from ethik_widget.indicators.layout import Layout, Part
+from ethik_widget.indicators.omissions import Omissions, omissions
 from ethik_widget.indicators.status import status_codes
 from ethik_widget.inputs.limits import check_indicator_columns
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.memo import cached_property
 from ethik_widget.solver.arrays import Floats, Ints, Mask
-from ethik_widget.solver.lazy.vectors import each, ones_like, rowwise
+from ethik_widget.solver.lazy.vectors import each, on_excerpt, ones_like, rowwise
 from ethik_widget.solver.strain import Strain
 from ethik_widget.solver.sums import blocks, reduce
+from ethik_widget.stress.formats import coarse
 
 _BLOCK = 1 << 14
 # Columns held at once, in cells: many classes or groups are worked through in pieces.
@@ -57,6 +59,8 @@ class Measures:
         self._compares = any(indicator.comparison for indicator in self.indicators)
         self._layout = Layout(sample)
         self._parts = [self._layout.parts(key, indicator) for key, indicator in entries]
+        self._part_spreads: dict[int, Floats] = {}
+        self._omitted: dict[int, Omissions] = {}
         self.width, self.is_coded = self._layout.width, self._layout.is_coded
         if not self.is_coded:
             check_indicator_columns(self.width, sample.table.held_rows, held=False)
@@ -130,7 +134,7 @@ class Measures:
     def score(self, weights: Floats) -> dict[int, float]:
         """The values of the keys that are not additive, by position."""
         scores = self.each(
-            lambda k: float(self._combine(k, self._scored(k, weights))), self._scorers
+            lambda k: float(self._as_given(k, self._scored(k, weights))), self._scorers
         )
         return {
             k: v if math.isfinite(v) else math.nan
@@ -142,9 +146,25 @@ class Measures:
         exposed, scores = self._exposed(weights), {}
         for k, parts in self._scorers.items():
             values = np.column_stack([_each(scorer, exposed[:, kept]) for kept, scorer in parts])
-            combined = self._combine(k, values)
+            combined = self._as_given(k, values)
             scores[k] = np.where(np.isfinite(combined), combined, np.nan)
         return scores
+
+    def _as_given(self, k: int, values: Floats) -> Any:
+        combined = self._combine(k, values)
+        return self.for_readers(k, combined) if self.sample.is_shared else combined
+
+    def for_readers(self, k: int, values: Any) -> Any:
+        """A key's values, rounded if they are single rows' own."""
+        return coarse(values, self._row_spreads[k]) if k in self._row_spreads else values
+
+    @cached_property
+    def _row_spreads(self) -> dict[int, float]:
+        return {
+            k: float(np.nanstd(on_excerpt(self._layout.rows(key).of(one.sorts))))
+            for k, (key, one) in enumerate(self.entries)
+            if one.is_row_value and one.sorts and not one.is_ratio
+        }
 
     def influence(self, k: int, shares: Floats) -> Floats:
         """∂ value / ∂ the share of each row, for a key that needs no bootstrap."""
@@ -165,21 +185,91 @@ class Measures:
         return _slopes(lambda at: comparison.of(at[..., 0], at[..., 1]), values)
 
     def operands(
-        self, k: int, shares: Floats, means: Floats, sizes: Floats | None = None
+        self,
+        k: int,
+        shares: Floats,
+        means: Floats,
+        sizes: Floats | None = None,
+        parts: Sequence[int] | None = None,
     ) -> list[Operand]:
-        """None at all if the value is undefined. `sizes`, from `part_sizes`, fill their `rows`."""
+        """Those of the `parts`; by default of those that decide the value, if it is defined.
+
+        `sizes`, from `part_sizes`, fill their `rows`.
+        """
         if k not in self._scorers:
             return [
                 one._replace(influence=self._combined(one.influence))
-                for one in self.linearised(k, means, sizes)
+                for one in self.linearised(k, means, sizes, parts)
             ]
         values = self._scored(k, shares)
         return [
             Operand(
                 values[at], np.nan if sizes is None else sizes[at], self._gradient(k, at, shares)
             )
-            for at in self._deciding_parts(k, values)
+            for at in parts or self.deciding_parts(k, values)
         ]
+
+    def part_values(self, k: int, shares: Floats, means: Floats) -> Floats:
+        """A key's indicator on each of its `groups`."""
+        return self._scored(k, shares) if k in self._scorers else self._part_values(k, means)  # type: ignore[no-any-return]
+
+    def groups(self, k: int) -> list[str | None]:
+        """Those that a key compares, or its own. None stands for all the rows."""
+        return [part.group for part in self._parts[k]]
+
+    def part_spreads(self, k: int) -> Floats:
+        """With no stress, each part's standard error, times the root of its rows."""
+        if k in self._part_spreads:
+            return self._part_spreads[k]
+        shares, means = self._unstressed
+        sizes = self.part_sizes(k, self.support_ess(shares), 1 / float(shares @ shares))
+
+        def error(at: int) -> float:
+            with np.errstate(all="ignore"):
+                influence = self.operands(k, shares, means, None, [at])[0].influence
+                effects = shares * (influence - shares @ influence)
+                return float(np.sqrt(effects @ effects))
+
+        defined = np.flatnonzero(np.isfinite(self.part_values(k, shares, means)))
+        errors = np.full(len(sizes), np.nan)
+        errors[defined] = self.each(error, defined.tolist())
+        return self._part_spreads.setdefault(k, errors * np.sqrt(sizes))
+
+    def omissions(self, k: int) -> Omissions:
+        """What a key's value leaves out, before any stress."""
+        if k not in self._omitted:
+            self._omitted[k] = self._omissions(k)
+        return self._omitted[k]
+
+    def _omissions(self, k: int) -> Omissions:
+        indicator, groups, undefined = self.indicators[k], self.groups(k), []
+        if indicator.across_groups:
+            shares, means = self._unstressed
+            values = self.part_values(k, shares * len(shares), means)
+            undefined = [groups[at] for at in np.flatnonzero(~np.isfinite(values))]
+        found = omissions(self.sample, indicator, groups, undefined)
+        if not indicator.averages_classes:
+            return found
+        masses = (self._unstressed[1][part.terms[-1]] for part in self._parts[k])
+        return found._replace(classes=max(int((own == 0).sum()) for own in masses))
+
+    def lost_groups(self, k: int, means: Floats, support_ess: Floats) -> Mask:
+        """Under a stress, the groups of a gap that have weight and yet no value; on a last axis."""
+        parts = self._parts[k]
+        if k in self._scorers:
+            sizes = np.stack([support_ess[..., part.supports] for part in parts], axis=-2)
+            return np.asarray((sizes.min(axis=-1) == 0) & (sizes.max(axis=-1) > 0))
+        has_weight = means[..., [part.size or 0 for part in parts]] > 0
+        return np.asarray(has_weight & ~np.isfinite(self._part_values(k, means)))
+
+    def _are_incomplete(self, means: Floats, support_ess: Floats) -> Mask:
+        found = np.zeros((*means.shape[:-1], len(self.keys)), bool)
+        for k, one in enumerate(self.indicators):
+            if one.comparison or one.summed or one.averages_classes:
+                found[..., k] = self.omissions(k).is_incomplete
+            if one.across_groups:
+                found[..., k] |= self.lost_groups(k, means, support_ess).any(axis=-1)
+        return found
 
     def _gradient(self, k: int, part: int, shares: Floats) -> Floats:
         (kept, scorer), slopes = self._scorers[k][part], np.zeros(len(shares))
@@ -192,10 +282,12 @@ class Measures:
         columns = [self._layout.column(j) if self.is_coded else self.columns[j] for j in used]
         return rowwise(_linear, self.sample.table.index, slopes[used], columns)  # type: ignore[no-any-return]
 
-    def linearised(self, k: int, means: Floats, sizes: Floats | None = None) -> list[Operand]:
+    def linearised(
+        self, k: int, means: Floats, sizes: Floats | None = None, parts: Sequence[int] | None = None
+    ) -> list[Operand]:
         """An additive key's operands, with their gradients on the columns' means."""
         values, found = self._part_values(k, means), []
-        for at in self._deciding_parts(k, values):
+        for at in parts or self.deciding_parts(k, values):
             part = self._parts[k][at]
             used = np.array([*{*part.terms.flat, part.size or 0}], np.intp)
             slopes = np.zeros(len(means))
@@ -218,7 +310,7 @@ class Measures:
             for own, size, parts in rows
         ]
 
-    def _deciding_parts(self, k: int, values: Floats) -> list[int]:
+    def deciding_parts(self, k: int, values: Floats) -> list[int]:
         return [at for at in self._deciding_each(k, values).tolist() if at >= 0]
 
     def _deciding_each(self, k: int, values: Floats) -> Ints:
@@ -228,14 +320,6 @@ class Measures:
         parts = np.stack(comparison.deciding(values), axis=-1)
         is_defined = (parts >= 0) & np.isfinite(np.take_along_axis(values, parts, axis=-1))
         return np.where(is_defined.all(axis=-1, keepdims=True), parts, -1)
-
-    def groups_compared(self, k: int, means: Floats) -> int:
-        """Among how many groups a key takes the highest and the lowest; 0 if it does not."""
-        if not self.indicators[k].across_groups:
-            return 0
-        if k in self._scorers:
-            return len(self._parts[k])
-        return int(np.isfinite(self._part_values(k, means)).sum())
 
     def deciding(self, means: Floats, weights: Floats | None = None) -> Ints:
         """For each key that compares groups, the two that decide it, as a code for `between`.
@@ -258,19 +342,34 @@ class Measures:
 
     def between(self, k: int, code: int) -> str | None:
         """The groups that decide a gap, as in "Black − White"."""
-        comparison, parts = self.indicators[k].comparison, self._parts[k]
-        if comparison is None or code < 0:
-            return None
-        first, second = (parts[at].group for at in divmod(code, len(parts)))
-        return f"{first} {'÷' if comparison.ratio else '−'} {second}"
+        sign = " ÷ " if self.indicators[k].is_ratio else " − "
+        return sign.join(map(str, self.pair(k, code))) or None
+
+    def pair(self, k: int, code: int) -> list[str | None]:
+        """The groups that a code of `deciding` stands for."""
+        parts = self._parts[k]
+        return [] if code < 0 else [parts[at].group for at in divmod(code, len(parts))]
 
     def part_sizes(self, k: int, support_ess: Floats, ess: Any) -> Floats:
         """The ESS of the rows behind each of a key's parts, on a last axis."""
-        sizes = [
+        return self._part_rows(k, support_ess, ess)[0]
+
+    def sound_sizes(self, k: int, support_ess: Floats, ess: Any) -> Floats:
+        """The same, as a status counts them."""
+        return self._part_rows(k, support_ess, ess)[1]
+
+    def _part_rows(self, k: int, support_ess: Floats, ess: Any) -> tuple[Floats, Floats]:
+        """The two differ only for a mean over the classes."""
+        indicator, parts = self.indicators[k], self._parts[k]
+        if indicator.pools:
+            sizes = np.stack([support_ess[..., part.supports] for part in parts], axis=-2)
+            return indicator.pools(sizes.reshape(*sizes.shape[:-1], len(indicator.supports), -1))
+        least = [
             support_ess[..., part.supports].min(axis=-1) if part.supports else np.asarray(ess)
-            for part in self._parts[k]
+            for part in parts
         ]
-        return np.stack(sizes, axis=-1) * self.indicators[k].tail
+        sizes = np.stack(least, axis=-1) * indicator.tail
+        return sizes, sizes
 
     def rests_on(self, means: Floats, support_ess: Floats, ess: Any) -> Floats:
         """The ESS of the rows behind each value; for a gap, of the smaller deciding group."""
@@ -280,11 +379,14 @@ class Measures:
         """`rests_on`; and for a share of rows, how many of them have the rarer outcome."""
         found = []
         for k, indicator in enumerate(self.indicators):
-            sizes = self.part_sizes(k, support_ess, ess)
-            counts = [sizes, sizes + np.inf]
+            sizes, counted = self._part_rows(k, support_ess, ess)
+            if indicator.across_groups and k in self._scorers:
+                # Which groups decide is not known here, but one with no row is not among them.
+                counted = np.where(counted > 0, counted, np.inf)
+            counts = [counted, sizes + np.inf]
             if k not in self._scorers and (indicator.counts_rows or indicator.comparison):
                 values = self._part_values(k, means)
-                if indicator.counts_rows:
+                if indicator.counts_rows and not indicator.exact_on:
                     counts[1] = sizes * np.clip(np.minimum(values, 1 - values), 0, 1)
                 if comparison := indicator.comparison:
                     counts = [np.stack(comparison.operands(values, c), axis=-1) for c in counts]
@@ -309,7 +411,8 @@ class Measures:
             moved = ~(np.abs(of_row) <= error), ~(np.abs(of_tail) <= slight)
         rests_on = np.where(np.isnan(values), 0.0, rests_on)
         kl = np.asarray(tilts.kl)[..., None]
-        return status_codes(rests_on, kl, strain, events=events, moved=moved)
+        lacks = self._are_incomplete(means, support_ess)
+        return status_codes(rests_on, kl, strain, events=events, moved=moved, is_incomplete=lacks)
 
     @cached_property
     def proxies(self) -> dict[int, Floats]:

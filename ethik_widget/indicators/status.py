@@ -15,10 +15,11 @@ STATUS_WORDS = {
     "few rows": "Too few rows, or too few events, stand behind this value: treat it as a hint.",
     "outlier": "One row carries much of this stress, and moves this value. Check that row.",
     "long tail": "The stress leans on a tail that the test set has barely seen. Ease it.",
+    "incomplete": "This value leaves out a group, or rows with no outcome, that it should cover.",
     "ok": "Enough rows stand behind this value, and none dominates.",
 }
 STATUSES = np.array(list(STATUS_WORDS), dtype=object)
-INFEASIBLE, FEW_ROWS, OUTLIER, LONG_TAIL, OK = range(len(STATUSES))
+INFEASIBLE, FEW_ROWS, OUTLIER, LONG_TAIL, INCOMPLETE, OK = range(len(STATUSES))
 
 
 def falls_short(count: Any, least: int) -> Any:
@@ -33,6 +34,7 @@ def status_codes(
     *,
     events: Any = np.inf,
     moved: tuple[Any, Any] = (True, True),
+    is_incomplete: Any = False,
 ) -> NDArray[np.int8]:
     """Positions in `STATUSES`; a KL of NaN is infeasible.
 
@@ -46,5 +48,6 @@ def status_codes(
         few | np.greater(strain.level_rows, 0),
         np.greater(strain.leverage, 0) & moved[0],
         np.greater(strain.tail_index, 0) & moved[1],
+        is_incomplete,
     ]
     return np.select(np.broadcast_arrays(*rules), range(OK), OK).astype(np.int8)

@@ -95,6 +95,7 @@ class _Tail(Recipe):
             scorer=self._prepare,
             sorts=_SUBJECTS[self.of][1],
             tail=min(self.q, 1 - self.q) if self._statistic is _Quantile else 1 - self.q,
+            is_row_value=self._statistic is _Quantile,
             tasks=REGRESSION if self.of == "outcome" else EVERY_TASK,
             needs_truth=self.of != "prediction",
             reads="probabilities" if self.of == "error" else "scores",

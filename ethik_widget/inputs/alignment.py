@@ -5,6 +5,7 @@ import pandas as pd
 
 from ethik_widget.inputs.names import counted, listing
 from ethik_widget.inputs.table.source import Source
+from ethik_widget.messages import Message, say
 
 
 class Rows:
@@ -13,7 +14,7 @@ class Rows:
     def __init__(
         self, first: Source, name: str, *, reorders: bool = True, by_label: bool = True
     ) -> None:
-        self.index, self.indexed, self.notes = first.index, first.indexed, list[str]()
+        self.index, self.indexed, self.notes = first.index, first.indexed, list[Message]()
         self._name = self._index_owner = name
         self._reorders, self._by_label = reorders, by_label
 
@@ -51,7 +52,8 @@ class Rows:
                 f"order, so the rows could match either way; to match by position pass "
                 f"{name}.to_numpy(), to match by label pass {name}.loc[{self._index_owner}.index]"
             )
-        self.notes.append(f"{name} was in another order than {self._name}: aligned by index label.")
+        how = f"{name} was in another order than {self._name}: aligned by index label."
+        self.notes.append(say("read", how, subject=name))
         return other.subset(order)
 
 

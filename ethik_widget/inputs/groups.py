@@ -13,15 +13,28 @@ from ethik_widget.inputs.table.cells import read_cells
 from ethik_widget.inputs.table.columns import CategoricalColumn, NumericColumn, Unreadable
 from ethik_widget.inputs.table.levels import cap_levels, from_category, row_counts
 from ethik_widget.inputs.table.source import Source
+from ethik_widget.messages import Message, joined, say
+
+
+class _Unasked(int):
+    """A default, which can be told from the same number when the user passes it."""
+
+
+USUAL_MAX_LEVELS: int = _Unasked(30)
+# By default a group of so many rows is never pooled: it is enough for a value of its own.
+_OWN_GROUP_ROWS = 30
 
 
 def read_groups(
-    source: Source, most: int | None, notes: list[str], counts: Any = None
-) -> CategoricalColumn:
-    """Each row's group, or −1 for a row that is in none. Several columns are crossed."""
+    source: Source, most: int | None, notes: list[Message], counts: Any = None
+) -> tuple[CategoricalColumn, CategoricalColumn | None]:
+    """Each row's group, or −1 for a row that is in none. Several columns are crossed.
+
+    If some groups are pooled, the second column tells them apart.
+    """
     if not source.arrays:
         raise ValueError("group_by has no columns; pass a group for each row")
-    said: list[str] = []
+    said: list[Message] = []
     names = source.names if source.named else ["group"] * len(source.names)
     columns = [
         _levels(name, array, most, said, counts)
@@ -34,21 +47,28 @@ def read_groups(
             f"group_by ({name!r}) has {counted(len(column.levels), 'value')}; "
             "pass a column with two or more, or leave group_by out"
         )
+    apart, _ = cap_levels(column, limits.MAX_GROUPS, counts)
+    if isinstance(most, _Unasked):
+        large = (row_counts(column.codes, len(column.levels), counts)[1:] >= _OWN_GROUP_ROWS).sum()
+        most = int(np.clip(large + column.has_missing, most, limits.MAX_GROUPS - 1))
     column, pooled = cap_levels(column, most, counts)
     limits.check_groups(len(column.levels))
     said.extend([pooled] if pooled else [])
     if column.has_missing:
         said.append(
-            f"missing on {counted(row_counts(column.codes, 0, counts)[0], 'row')}, "
-            "which count overall but in no group"
+            say(
+                "read",
+                f"missing on {counted(row_counts(column.codes, 0, counts)[0], 'row')}, "
+                "which count overall but in no group",
+            )
         )
     if said:
-        notes.append(f"group_by: {'; '.join(said)}.")
-    return column
+        notes.append(say("read", "group_by: ", joined(said), ".", subject="group_by"))
+    return column, apart if pooled else None
 
 
 def _levels(
-    name: str, array: Any, most: int | None, said: list[str], counts: Any
+    name: str, array: Any, most: int | None, said: list[Message], counts: Any
 ) -> CategoricalColumn:
     try:
         column = read_cells(name, array, said, counts=counts)

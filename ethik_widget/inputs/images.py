@@ -12,6 +12,7 @@ from ethik_widget.inputs.names import counted, listing
 from ethik_widget.inputs.sample import Sample, sample_of
 from ethik_widget.inputs.table.containers import as_array
 from ethik_widget.inputs.table.source import Source
+from ethik_widget.messages import Message, say
 
 _CHANNELS = (1, 3, 4)
 _SHAPES = "(n, h, w), (n, h, w, c) or (n, c, h, w), with c = 1, 3 or 4"
@@ -24,7 +25,7 @@ class Images:
     """The user's value is `offset + step * pixels`: floats that were bytes are bytes again."""
 
     pixels: np.ndarray
-    notes: list[str]
+    notes: list[Message]
     offset: float = 0.0
     step: float = 1.0
 
@@ -49,7 +50,7 @@ def read_images(images: Any) -> Images:
     return _compact(*_as_stack(images))
 
 
-def _as_stack(images: Any) -> tuple[np.ndarray, list[str]]:
+def _as_stack(images: Any) -> tuple[np.ndarray, list[Message]]:
     """A view of the images with the channels last."""
     if isinstance(images, pd.Series) or getattr(images, "dtype", None) == np.dtype(object):
         images = list(images)
@@ -73,11 +74,13 @@ def _as_stack(images: Any) -> tuple[np.ndarray, list[str]]:
         return (stack if last else stack.transpose(0, 2, 3, 1)), []
     # Tiny images could be either way round; an axis of length 1 is the likelier channel.
     if stack.shape[1] == 1 < stack.shape[3]:
-        return stack.transpose(0, 2, 3, 1), [f"images of shape {stack.shape} read as (n, c, h, w)."]
-    return stack, [f"images of shape {stack.shape} read as (n, h, w, c)."]
+        return stack.transpose(0, 2, 3, 1), [
+            say("read", f"images of shape {stack.shape} read as (n, c, h, w).")
+        ]
+    return stack, [say("read", f"images of shape {stack.shape} read as (n, h, w, c).")]
 
 
-def _compact(stack: np.ndarray, notes: list[str]) -> Images:
+def _compact(stack: np.ndarray, notes: list[Message]) -> Images:
     images = None
     if stack.dtype in (np.uint8, np.bool_):
         images = Images(stack.astype(np.uint8, order="C"), notes)

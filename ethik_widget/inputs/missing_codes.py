@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ethik_widget.inputs.names import counted, text_of
+from ethik_widget.messages import Message, private, say, tally
 
 _CODE = re.compile(r"-1|-9|-?99+(\.9+)?|-3276[78]|32767|65535")
 # Codes come in families: 97, 98 and 99, or −7, −8 and −9.
@@ -14,7 +15,7 @@ _FEW_VALUES = 10
 _PROBED = 2_000
 
 
-def missing_code_remark(cells: Any, low: float, high: float, fix: str) -> str | None:
+def missing_code_remark(cells: Any, low: float, high: float, fix: str) -> Message | None:
     """A remark on the lowest or highest value, if it is a usual code and stands apart.
 
     `fix` says what to do about it, with {} for the code.
@@ -31,10 +32,13 @@ def missing_code_remark(cells: Any, low: float, high: float, fix: str) -> str | 
         count = int(np.count_nonzero(values == end))
         if len(rest) and (count > 1 or abs(end) >= 999) and _stands_apart(end, rest):
             code = text_of(round(end, 3))
-            return (
-                f"{code} (in {counted(count, 'row')}) lies apart from the other values "
-                f"({rest.min():.6g} to {rest.max():.6g}) and counts as a number; if it is a code "
-                f"for missing, {fix.format(code)}"
+            return say(
+                "caution",
+                private(code, "a usual code for missing"),
+                tally(f" (in {counted(count, 'row')}) lies apart from the other values"),
+                private(f" ({rest.min():.6g} to {rest.max():.6g})"),
+                " and counts as a number",
+                private(f"; if it is a code for missing, {fix.format(code)}"),
             )
     return None
 

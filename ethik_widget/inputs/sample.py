@@ -9,9 +9,10 @@ import pandas as pd
 
 from ethik_widget.inputs.alignment import Rows
 from ethik_widget.inputs.arguments import copy_predictions, named_columns, with_vectors_spread
-from ethik_widget.inputs.groups import read_groups
+from ethik_widget.inputs.groups import USUAL_MAX_LEVELS, read_groups
 from ethik_widget.inputs.names import checked_names, counted, listing, text_of, unknown
 from ethik_widget.inputs.predictions.answers import read_answer
+from ethik_widget.inputs.predictions.doubts import doubts_about_counts
 from ethik_widget.inputs.predictions.outcomes import Outcomes, read_outcomes
 from ethik_widget.inputs.table.columns import CategoricalColumn
 from ethik_widget.inputs.table.containers import copy_table
@@ -20,6 +21,7 @@ from ethik_widget.inputs.table.source import Source
 from ethik_widget.inputs.table.table import LazyTable, Table
 from ethik_widget.inputs.text.misread import check_misread
 from ethik_widget.memo import cached_property
+from ethik_widget.messages import Message, private, say, tally
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.lazy.vectors import on_excerpt
 
@@ -32,13 +34,17 @@ class Sample:
     outcomes: Outcomes
     weights: Floats | None
     groups: CategoricalColumn | None
-    notes: list[str]
+    notes: list[Message]
     # The sum of sample_weight as it was given, or the number of rows.
     total_weight: float
     # Money lent or years insured, as given.
     exposure: Floats | None = None
     # The columns that `group_by` and `exposure` named, for a later table that has them too.
     named: dict[str, list[str]] = field(default_factory=dict)
+    # If some `groups` are pooled: all of them, told apart.
+    all_groups: CategoricalColumn | None = None
+    # Whether its results go into a shared file, and so must be no single row's value.
+    is_shared: bool = False
 
     @property
     def is_lazy(self) -> bool:
@@ -54,7 +60,8 @@ class Sample:
         )
         weights = self.table.partitions.stands_for * (1.0 if given is None else given)
         parts = self.table.excerpt, outcomes, _normalised(weights)[0], groups
-        return Sample(*parts, self.notes, self.total_weight, exposure, self.named)
+        apart = on_excerpt(self.all_groups)
+        return Sample(*parts, self.notes, self.total_weight, exposure, self.named, apart)
 
 
 def read_sample(X: Any, y_pred: Any, *, n_jobs: int = 1, **options: Any) -> Sample:
@@ -75,7 +82,7 @@ def sample_of(
     sample_weight: Any = None,
     exposure: Any = None,
     group_by: Any = None,
-    max_levels: int | None = 30,
+    max_levels: int | None = USUAL_MAX_LEVELS,
     by_position: bool = False,
 ) -> Sample:
     """Read all that describes the rows of `source`, which is "X", or "images" with no columns."""
@@ -125,12 +132,14 @@ def sample_of(
     exposures = _read_amounts(parts, "exposure", notes) if "exposure" in parts else None
     if exposures is not None and weights is not None and not exposures[weights > 0].any():
         raise ValueError("exposure is zero on every row that has a sample_weight; mend either")
-    groups = None
+    if exposures is not None and outcomes.truth is not None and outcomes.task != "multiclass":
+        notes += doubts_about_counts(outcomes.truth, exposures, binary=outcomes.task == "binary")
+    groups = apart = None
     if group_by is not None:
         columns = source.select(group_names) if group_names else parts["group_by"]
-        groups = read_groups(columns, max_levels, notes, source.group_counts)
+        groups, apart = read_groups(columns, max_levels, notes, source.group_counts)
     named = {"group_by": group_names, "exposure": named_columns(exposure, "exposure", source) or []}
-    return Sample(table, outcomes, weights, groups, notes, total_weight, exposures, named)
+    return Sample(table, outcomes, weights, groups, notes, total_weight, exposures, named, apart)
 
 
 def models_of(y_pred: Any) -> dict[str | None, tuple[str, Any]]:
@@ -152,7 +161,7 @@ def _copy(data: Any, argument: str, n_rows: int) -> Source:
 
 
 def _without_empty_rows(
-    source: Source, parts: dict[str, Source], notes: list[str]
+    source: Source, parts: dict[str, Source], notes: list[Message]
 ) -> tuple[Source, dict[str, Source]]:
     """Drop the rows that a file's blank lines leave. Predictions go first: they have no gaps."""
     if not source.arrays:
@@ -167,10 +176,8 @@ def _without_empty_rows(
         empty = empty[part.are_empty(empty)]
     if not len(empty):
         return source, parts
-    notes.append(
-        f"Left out: {counted(len(empty), 'row')} empty in every column, predictions included "
-        f"({listing(source.index[empty])})."
-    )
+    which = f"Left out: {counted(len(empty), 'row')} empty in every column, predictions included"
+    notes.append(say("left out", tally(which), private(f" ({listing(source.index[empty])})"), "."))
     kept = np.delete(np.arange(source.n_rows), empty)
     return source.subset(kept), {argument: part.subset(kept) for argument, part in parts.items()}
 
@@ -183,7 +190,7 @@ def _outcome_name(parts: dict[str, Source]) -> str | None:
     return None
 
 
-def _read_amounts(parts: dict[str, Source], argument: str, notes: list[str]) -> Floats:
+def _read_amounts(parts: dict[str, Source], argument: str, notes: list[Message]) -> Floats:
     """Weights or exposures: a finite number of 0 or more for each row, and not all 0."""
     source, noun = parts[argument], argument.removeprefix("sample_")
     answer = read_answer(source, argument)

@@ -76,12 +76,14 @@ class Report:
 
     @property
     def problems(self) -> dict[str, str]:
-        """Why each scenario that could not be run could not.
+        """Why each scenario that could not be run could not, in words that may quote a cell.
 
         >>> list(ew.Audit(*ew.datasets.adult()[:2]).report(ew.Suite({"a": {"pay": 1}})).problems)
         ['a']
         """
-        return {name: run.problem for name, run in self._results.runs.items() if not run.scenario}
+        return {
+            name: str(run.problem) for name, run in self._results.runs.items() if not run.scenario
+        }
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write a .html, .pdf or .csv file. If saving fails, a file already there stays whole.
@@ -110,12 +112,15 @@ class Report:
         lines = [
             f"{self.title}: {self.verdict or 'no limits'} ({count} scenario{'s' * (count != 1)})"
         ]
-        return "\n".join([*lines, *self._sections.findings()])
+        return "\n".join([*lines, *self._sections.findings(), *self._sections.omissions()])
 
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles from the notebook, and the notebook's from the page.
         blocks = self._sections.first_page()
-        lines = len(self._results.measures.keys), len(self._sections.findings())
+        lines = (
+            len(self._results.measures.keys),
+            len(self._sections.findings()) + 2 * len(self._sections.omissions()),
+        )
         height = min(330 + 46 * lines[0] + 24 * lines[1], 900)
         page = html.escape(to_html(self.title, blocks))
         return (

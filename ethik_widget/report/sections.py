@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -18,18 +19,32 @@ from ethik_widget.analysis.ranking import ranking
 from ethik_widget.analysis.scenario import Scenario, lines_of, shift_table
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.suites.files import suite_text
-from ethik_widget.analysis.suites.results import FAIL, PASS, UNCLEAR, Results, is_judged
-from ethik_widget.analysis.suites.reverse import LARGEST_KL, Breach, breaches
+from ethik_widget.analysis.suites.results import Results
+from ethik_widget.analysis.suites.reverse import LARGEST_KL, Breach, breaches, on_unseen_rows
 from ethik_widget.analysis.suites.suite import BASELINE, Suite
+from ethik_widget.analysis.suites.verdicts import (
+    FAIL,
+    PASS,
+    UNCLEAR,
+    is_judged,
+)
 from ethik_widget.charts.description import Chart
 from ethik_widget.charts.screen.panel import headline
 from ethik_widget.charts.screen.privacy import (
     FEWEST_ROWS,
     WITHHELD,
     check_enough_rows,
+    rare_labels,
     scenario_reveals_rows,
     shown_features,
-    thin_cells,
+    too_few,
+)
+from ethik_widget.charts.screen.readers import (
+    shared_ranking,
+    shared_results,
+    shared_scenario,
+    shared_spec,
+    shared_study,
 )
 from ethik_widget.charts.terms import capital
 from ethik_widget.charts.verdicts import SIGNS, cell, exact, limit_words, line_title, reason
@@ -53,29 +68,34 @@ from ethik_widget.report.blocks import (
     Picture,
     Table,
 )
-from ethik_widget.report.withholding import withheld
+from ethik_widget.report.omissions import omissions
 from ethik_widget.solver.lazy.vectors import is_lazy, total
 from ethik_widget.stress import formats
+from ethik_widget.stress.specs import Spec
 from ethik_widget.stress.wording import describe
 from ethik_widget.version import __version__
 
 # Scenarios side by side in one table, lines in a list, and findings on the first page.
 _ACROSS, _MOST_LINES, _FIRST_FINDINGS = 7, 12, 10
-_PANELS_A_FIGURE, _MOST_WATERFALLS = 6, 3
+_PANELS_A_FIGURE, _MOST_WATERFALLS, _FIRST_CAUTIONS = 6, 3, 3
+# Of a shift that breaks a limit: the moves in its row, and those under the table.
+_FIRST_MOVES, _MOST_MOVES = 3, 200
 METHOD = (
     "A scenario reweights the rows of the test set, by the least change that makes it true (the "
     "least Kullback–Leibler divergence, KL). No row is edited and the model is not run again. "
     "Columns that a scenario does not name move along with those that it does.",
     "A band shows how far a value could move on another test set of the same size. A limit passes "
     "if the whole band lies within it, and fails if the whole band lies outside. Otherwise it is "
-    "unclear, as it is when a value rests on too few rows, on one row, or on a long tail. Each "
+    "unclear, as it is when a value rests on too few rows, on one row, or on a long tail. A value "
+    "that leaves out a group or some outcomes is incomplete, and never passes. Each "
     "band holds on its own, so among many a few will miss. Bands lie too low more often where a "
     "scenario pushes up a long-tailed column and the prediction grows exponentially with it. "
     "Limits apply to all the rows, and not to each group.",
     "The results are associations, and not causes. They assume that rows which look alike will "
     "behave alike under the stress, and they say nothing of cases that the test set lacks.",
     f"This report holds averages only. It withholds a number that would single out fewer than "
-    f"{FEWEST_ROWS} rows, and the names of groups and levels so small.",
+    f"{FEWEST_ROWS} rows, and the names of groups and levels so small. It rounds what is one "
+    "row's value, such as a value at risk or the edge of a bin.",
 )
 
 
@@ -96,7 +116,17 @@ class Sections:
 
     @cached_property
     def _withheld(self) -> tuple[pd.DataFrame, list[int]]:
-        return withheld(self._study, self._results)
+        return shared_results(self._study, self._results)
+
+    @cached_property
+    def _readers(self) -> Study:
+        return shared_study(self._study)
+
+    @cached_property
+    def _asked(self) -> dict[str, tuple[Spec, bool]]:
+        """Each scenario's spec as it may be printed, and whether that lacks some of it."""
+        specs = self._suite.scenarios.items()
+        return {name: shared_spec(self._study, spec, self._features) for name, spec in specs}
 
     @property
     def shown(self) -> pd.DataFrame:
@@ -147,6 +177,7 @@ class Sections:
             more = len(findings) - _FIRST_FINDINGS
             rest = [f"And {more:,} more, marked in the tables."] * (more > 0)
             blocks.append(Items([*findings[:_FIRST_FINDINGS], *rest]))
+        blocks += [Paragraph(line) for line in self.omissions()]
         blocks += self._matrix(self._main)
         key = "  ".join(f"{sign} {name}" for name, sign in SIGNS.items()) + ". " if verdict else ""
         return [
@@ -157,10 +188,13 @@ class Sections:
     def findings(self) -> list[str]:
         """What failed, what could not be run, and then what is unclear."""
         found: dict[str, list[str]] = {FAIL: [], "": [], UNCLEAR: []}
+        reasons = iter(self._results.reasons)
         for name, run in self._results.runs.items():
+            own = list(islice(reasons, len(self._keys)))
             which = formats.shorten(name, 60)
             if run.scenario is None:
-                found[""].append(f"Unclear: “{which}” could not be run: {run.problem.rstrip('.')}.")
+                problem = run.problem.shared.rstrip(".")
+                found[""].append(f"Unclear: “{which}” could not be run: {problem}.")
                 continue
             for k, row in enumerate(self._rows[name]):
                 if row.verdict in (FAIL, UNCLEAR):
@@ -169,13 +203,21 @@ class Sections:
                         if k in self._withheld[1]
                         else capital(self._indicators[k].title)
                     )
-                    why = reason(row, self._indicators[k].unit)
+                    why = reason(row, self._indicators[k].unit, (cause := own[k]) and cause.shared)
                     why = "it rests on too few rows to be shown" if row.status == WITHHELD else why
-                    found[row.verdict].append(f"{capital(row.verdict)}: “{which}”, {title}: {why}.")
+                    found[row.verdict].append(
+                        f"{capital(row.verdict)}: “{which}”, {title}: {why}"
+                        + "." * (why[-1] != "?")
+                    )
         return [line for lines in found.values() for line in lines]
 
+    def omissions(self) -> list[str]:
+        """What the numbers leave out, and what casts doubt on them all."""
+        cautions = [note.shared for note in self._study.sample.notes if note.kind == "caution"]
+        return [*omissions(self._study, self._results), *cautions[:_FIRST_CAUTIONS]]
+
     def _title(self, k: int) -> str:
-        return line_title(self._study, self._keys[k], self._indicators[k])
+        return line_title(self._keys[k], self._indicators[k])
 
     def _limit(self, k: int) -> str:
         key, indicator = self._keys[k], self._indicators[k]
@@ -214,21 +256,22 @@ class Sections:
             size = _PANELS_A_FIGURE if len(self._rows) <= 8 else 4
             for first in range(0, len(keys), size):
                 own = keys[first : first + size]
-                yield _picture(
-                    scenarios_chart(self._study, self._results, self._withheld[0], own, self._level)
-                )
+                yield _picture(scenarios_chart(self._results, self._withheld[0], own, self._level))
 
     def _scenario(self, name: str) -> Iterator[Block]:
-        scenario, _, problem = self._results.runs[name]
-        asked = [describe(key, asks) for key, asks in self._suite.scenarios[name].items()]
+        scenario, problem = self._results.runs[name].scenario, self._results.runs[name].problem
+        spec, is_cut = self._asked[name]
+        asked = _first([describe(key, asks) for key, asks in spec.items()])
+        asked += ["shares of levels that are too rare, or absent, to be named"] * is_cut
         yield Heading(f"Scenario: {name}")
-        yield Paragraph("Asked: " + ("; ".join(_first(asked)) or "no stress") + ".")
+        yield Paragraph("Asked: " + ("; ".join(asked) or "no stress") + ".")
         if scenario is None:
-            yield Banner(UNCLEAR, f"{SIGNS[UNCLEAR]} Not run, so unclear", capital(problem))
+            yield Banner(UNCLEAR, f"{SIGNS[UNCLEAR]} Not run, so unclear", capital(problem.shared))
             return
         if scenario_reveals_rows(scenario):
             yield Paragraph("Its numbers are withheld, since they would single out a few rows.")
             return
+        scenario = shared_scenario(scenario, self._readers, self._features)
         yield Paragraph("Reached: " + ("; ".join(_first(lines_of(scenario))) or "no change") + ".")
         yield Paragraph(f"{capital(_cost(scenario))}. {_caveat(scenario)}".strip())
         rows = []
@@ -251,8 +294,8 @@ class Sections:
         if scenario.spec:
             yield Heading("What else moved, and the predictions", 2)
             shifts = shifts_chart(self._shifts(scenario), self._study, scenario, top=6)
-            table = distribution_table(self._study, scenario, model=None, label=None, group=None)
-            predictions = distribution_chart(table, self._study, scenario)
+            table = distribution_table(self._readers, scenario, model=None, label=None, group=None)
+            predictions = distribution_chart(table, self._readers, scenario)
             if len(predictions.panels) == 1:
                 yield _picture(shifts, predictions)
             else:
@@ -272,65 +315,72 @@ class Sections:
             True,
         )
         found = breaches(self._study, self._results, self._features)
-        rows = [self._breach(one) for one in found if self._keys.index(one.key) in self._main]
+        found = [one for one in found if self._keys.index(one.key) in self._main]
+        rows = list(map(self._breach, found))
         yield Table(["Limit", "Smallest shift", "On unseen rows"], rows, [1.2, 2.2, 1.4], "left")
+        for (limit, *_), breach in zip(rows, found, strict=True):
+            if len(moves := self._moves(breach)) > _FIRST_MOVES:
+                rest = f"; and {len(moves) - _MOST_MOVES:,} more" * (len(moves) > _MOST_MOVES)
+                whole = "; ".join(moves[:_MOST_MOVES]) + rest
+                yield Paragraph(f"The whole shift for {limit.text}: {whole}.", True)
+
+    def _moves(self, breach: Breach) -> list[str]:
+        """Of the features that its shift sets, the largest first."""
+        scenario, sliders = breach.scenario, self._study.sliders
+        if scenario is None or scenario_reveals_rows(scenario, by_leverage=False):
+            return []
+        return [
+            f"{name} {' → '.join(show_mean(sliders[name], mean) for mean in means)}"
+            for name, *means, _ in self._shifts(scenario).itertuples(index=False)
+            if name in scenario.spec
+        ]
 
     def _breach(self, breach: Breach) -> list[Cell]:
         k, scenario = self._keys.index(breach.key), breach.scenario
-        unit = self._indicators[k].unit
+        unit, now = self._indicators[k].unit, self._rows[BASELINE][k]
         first = Cell(
-            f"{self._title(k)} at {exact(breach.limit, unit)}",
-            f"now {cell(self._rows[BASELINE][k], unit)['value']}",
+            f"{self._title(k)} at {exact(breach.limit, unit)}", f"now {cell(now, unit)['value']}"
         )
+        if now.status == WITHHELD:
+            return [first, Cell("Withheld: it would single out a few rows"), Cell("")]
         if scenario is None:
             text = f"None was found, up to KL {LARGEST_KL:g}."
-            return [
-                first,
-                Cell("None is needed: it is broken now." if breach.is_broken else text),
-                Cell(""),
-            ]
-        moves = [
-            f"{name} {' → '.join(show_mean(self._study.sliders[name], mean) for mean in means)}"
-            for name, *means, _ in self._shifts(scenario).head(3).itertuples(index=False)
-        ]
-        if scenario_reveals_rows(scenario, by_leverage=False):
-            moves = ["Withheld: it would single out a few rows"]
+            text = "None is needed: its value is past the limit now." if breach.is_broken else text
+            return [first, Cell(text), Cell("")]
+        moves = self._moves(breach)
+        shift = "; ".join(moves[:_FIRST_MOVES]) or "Withheld: it would single out a few rows"
+        if len(moves) > _FIRST_MOVES:
+            shift += f"; and {len(moves) - _FIRST_MOVES:,} more, listed below. It takes them all"
         held = scenario.held_out
         assert held is not None
-        toward = (breach.limit - breach.baseline) * held.value > 0
-        word = "Confirmed" if toward and not held.may_be_zero else "May be chance"
-        needed = formats.difference(breach.limit - breach.baseline, unit)
-        check = f"{change_words(held, unit)}, of the {needed} needed" + f" · {held.status}" * (
-            held.status != "ok"
-        )
-        return [first, Cell("; ".join(moves), _cost(scenario)), Cell(word, check)]
+        needed = formats.difference(breach.limit - now.value, unit)
+        check = f"{change_words(held, unit)}, of the {needed} needed"
+        check += f" · {held.status}" * (held.status != "ok")
+        return [first, Cell(shift, _cost(scenario)), Cell(on_unseen_rows(breach), check)]
 
     def _since(self) -> Iterator[Block]:
-        if self._later is None:
+        if self._later is None or too_few(self._later.ess):
             return
         yield Heading("What has changed in the later sample")
         for k in self._main[:_MOST_WATERFALLS]:
-            model, label, group, _ = self._keys[k]
-            measures = self._study.single(
-                self._indicators[k], model=model, label=label, group=group
+            if self._rows[BASELINE][k].status == WITHHELD:
+                continue
+            study = self._study.on_same_rows(is_shared=True)
+            indicator = study.indicator(self._study.asked_as(self._indicators[k]))
+            found = account(
+                study, self._later, study.measures_at([(self._keys[k], indicator)]), self._level
             )
-            found = account(self._study, self._later, measures, self._level)
             yield Picture([waterfall_chart(self._study, found)])
 
     def _rankings(self) -> Iterator[Block]:
         """For the mean prediction, and for the first quick indicator that has a limit."""
         limited = (self._indicators[k] for k in self._main if self._limit(k))
         quick = [one for one in limited if one.is_quick and not one.comparison]
-        study, names = self._study, self._features
+        study = self._readers if rare_labels(self._study) else self._study
         for indicator in dict.fromkeys([study.indicator("mean"), *quick[:1]]):
             table = ranking(study, indicator, by="feature", group=None, checkpoint=no_op)
-            always, along = thin_cells(study, study.measures(indicator, group=None), names)
-            sound = [
-                name for name, thin in zip(names, along, strict=True) if not any(thin | always)
-            ]
-            table = table[table["feature"].isin(sound)].drop_duplicates(
-                ["column", "model", "label"]
-            )
+            measures = study.measures(indicator, group=None)
+            table = shared_ranking(study, table, measures, self._features)
             if len(table):
                 yield Heading(f"The ranking: what moves the {indicator.title} most")
                 yield Picture([ranking_chart(table, study, top=10)])
@@ -364,7 +414,7 @@ class Sections:
     def _appendix(self) -> Iterator[Block]:
         study = self._study
         if study.notes:
-            yield from (Heading("Notes on the data"), Items(list(map(str, study.notes))))
+            yield from (Heading("Notes on the data"), Items([note.shared for note in study.notes]))
         yield Heading("The method, and its limits")
         yield from map(Paragraph, METHOD)
         yield Heading("What was audited")
@@ -378,11 +428,17 @@ class Sections:
             ]
         )
         yield Heading("The suite", 2)
+        specs = {name: spec for name, (spec, _) in self._asked.items()}
+        if any(spec != self._suite.scenarios[name] for name, spec in specs.items()):
+            yield Paragraph(
+                "Rare levels are left out here, and edges are rounded. Run it from its own file.",
+                True,
+            )
         try:
-            yield Listing(suite_text(self._suite))
+            yield Listing(suite_text(replace(self._suite, scenarios=specs)))
         except ValueError:
             # A function has no stored form, and its repr would hold an address.
-            yield Listing(suite_text(Suite(self._suite.scenarios)))
+            yield Listing(suite_text(Suite(specs)))
             yield Items([f"{self._title(k)} {self._limit(k)}".strip() for k in self._main])
 
 
@@ -438,4 +494,4 @@ def _cost(scenario: Scenario) -> str:
 
 
 def _caveat(scenario: Scenario) -> str:
-    return caveat(scenario._study, scenario._solution, scenario.status, names_rows=False)
+    return caveat(scenario._study, scenario._solution, scenario.status).shared

@@ -32,6 +32,8 @@ class Constraint:
     show: Callable[[float], str]
     # A nuisance constraint marks rows whose total weight is merely kept as it is.
     nuisance: bool = False
+    # If it is given, the mean is weighted by this too.
+    exposure: Floats | None = None
 
 
 def observed_mean(values: Any, weights: Floats) -> float:

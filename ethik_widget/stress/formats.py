@@ -63,6 +63,21 @@ def _in_percent(share: float) -> float:
     return round(1e11 * share) / 1e9 if abs(share) < 1e4 else 100 * share
 
 
+def coarse(value: Any, spread: float = math.inf) -> Any:
+    """A value, or each of several, with too few digits left to be one row's.
+
+    Those are three, or as many as give two of its column's `spread`.
+
+    >>> print(coarse(51_234.56), coarse(-122.4194, spread=0.3))
+    51200.0 -122.42
+    """
+    sizes = np.abs(np.where(np.isfinite(value) & (value != 0), value, 1.0))
+    power = np.floor(np.log10(np.minimum(sizes / 100, spread / 10 if spread > 0 else math.inf)))
+    # A whole number times or over an exact power of ten prints with no stray digits.
+    unit = 10.0 ** np.abs(power)
+    return np.where(power < 0, np.round(value * unit) / unit, np.round(value / unit) * unit)[()]
+
+
 def moment(seconds: float) -> datetime:
     """Seconds since the epoch as a date, kept within the calendar."""
     return _EPOCH + timedelta(seconds=min(max(seconds, -6.2e10), 2.5e11))

@@ -13,6 +13,7 @@ from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.lazy.ordered import describe
 from ethik_widget.solver.lazy.vectors import is_lazy, refuse
 from ethik_widget.solver.marginal.quantiles import Spread, Tail, mid_ranks, share_spread, spread
+from ethik_widget.stress.formats import coarse
 
 if TYPE_CHECKING:
     from ethik_widget.inputs.table.table import Feature, Table
@@ -45,6 +46,13 @@ class Slider:
     floor: float
     ceiling: float
     short_tails: tuple[bool, bool]
+
+    def shown(self, mean: Any) -> Any:
+        """Means to display. A slider's end may be one row's value, so it is rounded."""
+        if self.ranked or self.feature.unit != "number":
+            return mean
+        is_end = np.minimum(abs(mean - self.lo), abs(mean - self.hi)) <= 1e-7 * self.sd
+        return np.where(is_end, coarse(mean, self.sd), mean)[()] if np.any(is_end) else mean
 
     @overload
     def target(self, tau: float) -> float: ...

@@ -10,7 +10,9 @@ import numpy as np
 
 from ethik_widget.inputs.limits import check_constraints
 from ethik_widget.inputs.sample import Sample
+from ethik_widget.inputs.table.table import Table
 from ethik_widget.memo import cached_property
+from ethik_widget.messages import Message, private, say
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.solver.joint.projector import Projection, Projector, Tilt
@@ -79,8 +81,10 @@ def solve(
 
     A constraint on a feature with missing values becomes two: E[(x − t)·observed] = 0, and the
     share of missing rows is the one that the complete features' constraints alone would give.
+    One that is weighted by an exposure e becomes E[e·(x − t)] = 0.
     """
     check_constraints(len(constraints), sample.table.held_rows)
+    constraints = [c if c.exposure is None else _by_exposure(c, c.exposure) for c in constraints]
     incomplete = [constraint for constraint in constraints if constraint.gaps]
     if not incomplete:
         return _solve(constraints, sample, start, explain, n_jobs)
@@ -116,7 +120,7 @@ def _solve(
     except InfeasibleStress:
         if not explain:
             raise
-        raise _explained(constraints, projector, target) from None
+        raise _explained(constraints, projector, target, sample.table) from None
     return Solution(tuple(constraints), projector, target, tilt)
 
 
@@ -127,8 +131,12 @@ def _missing_share(constraint: Constraint, complete: Solution) -> Constraint:
     share = float(lacking / (lacking + known))
     if not known:
         raise _refusal(
-            f"cannot set {constraint.title}: the other stresses leave only rows where {names} is "
-            "missing. Ease one of them.",
+            say(
+                "refusal",
+                "cannot set ",
+                private(constraint.title, "what it asks"),
+                f": the other stresses leave only rows where {names} is missing. Ease one of them.",
+            ),
             constraint,
         )
     return Constraint(
@@ -143,6 +151,27 @@ def _missing_share(constraint: Constraint, complete: Solution) -> Constraint:
     )
 
 
+def _by_exposure(constraint: Constraint, exposure: Floats) -> Constraint:
+    """Rows with no exposure count as missing: weight on those alone would meet any target."""
+    gaps = (*constraint.gaps, *["the exposure"] * bool((exposure == 0).any()))
+    return replace(
+        constraint,
+        identity=(constraint.identity, "by exposure", constraint.target),
+        column=partial(_exposed_deviations, constraint, exposure),
+        target=0.0,
+        gaps=gaps,
+        show=partial(_show_target, constraint),
+    )
+
+
+def _exposed_deviations(constraint: Constraint, exposure: Floats) -> Floats:
+    return np.where(exposure > 0, exposure * (constraint.column() - constraint.target), np.nan)
+
+
+def _show_target(constraint: Constraint, _: float) -> str:
+    return constraint.show(constraint.target)
+
+
 def _among_observed(constraint: Constraint, missing_share: float) -> Constraint:
     # Centred on the target, not on a fixed value: an outlier would cost that its precision.
     return Constraint(
@@ -153,6 +182,7 @@ def _among_observed(constraint: Constraint, missing_share: float) -> Constraint:
         0.0,
         (),
         partial(_show_deviation, constraint, 1 - missing_share),
+        exposure=constraint.exposure,
     )
 
 
@@ -165,26 +195,37 @@ def _show_deviation(constraint: Constraint, observed_share: float, mean: float) 
 
 
 def _explained(
-    constraints: Sequence[Constraint], projector: Projector, target: Floats
+    constraints: Sequence[Constraint], projector: Projector, target: Floats, table: Table
 ) -> InfeasibleStress:
-    position, reachable = projector.explain(target)
+    position, ends = projector.explain(target)
     blamed = constraints[position]
-    low, high = (blamed.show(end) for end in reachable)
-    reach = f"only be {low}" if low == high else f"only go from {low} to {high}"
+    low, high = (blamed.show(end) for end in ends)
+    reach = f"can only be {low}" if low == high else f"can only go from {low} to {high}"
+    reachable: tuple[float, float] | None = ends
+    fix = "Choose a value in that range."
+    if blamed.exposure is not None:
+        # The ends are those of the deviations, of which only the sign carries over.
+        reach = f"cannot go so {'high' if sum(ends) < 0 else 'low'}"
+        fix, reachable = "Choose a value nearer to the present one.", None
     others = list(dict.fromkeys(c.title for c in constraints if c.title != blamed.title))
-    if not others:
-        given, fix = "on these rows", "Choose a value in that range."
-    else:
+    given = "on these rows"
+    if others:
         named = " and ".join(others) if len(others) <= 2 else f"the {len(others)} other constraints"
         given, fix = f"given {named},", "Ease or remove one of the stresses."
         reach += " on the rows that were tried" * is_lazy(projector.design.rows)
-    message = (
-        f"cannot bring {blamed.title} to {blamed.show(blamed.target)}: {given} it can {reach}."
+    keys = blamed.key if isinstance(blamed.key, tuple) else [blamed.key]
+    column = " and ".join(table.features[k].column if k in table.features else str(k) for k in keys)
+    # The ends of a reach are some rows' own values, and a title may name a rare level.
+    words = private(
+        f"cannot bring {blamed.title} to {blamed.show(blamed.target)}: {given} it {reach}. {fix}",
+        f"no reweighting of these rows gives what it asks of {column}"
+        + ", together with the rest" * bool(others),
     )
-    return _refusal(f"{message} {fix}", blamed, constraint=position, reachable=reachable)
+    refusal = say("refusal", words, subject=column)
+    return _refusal(refusal, blamed, constraint=position, reachable=reachable)
 
 
-def _refusal(message: str, blamed: Constraint, **details: Any) -> InfeasibleStress:
+def _refusal(message: Message, blamed: Constraint, **details: Any) -> InfeasibleStress:
     error = InfeasibleStress(message, **details)
     error.key = blamed.key
     return error

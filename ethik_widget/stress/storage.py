@@ -28,7 +28,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "time": datetime.time.fromisoformat,
     "timestamp": lambda text: pd.Timestamp(_text(text)),
     "duration": lambda text: pd.Timedelta(_text(text)),
-    "interval": lambda parts: pd.Interval(**parts),
+    "interval": lambda parts: _interval(**parts),
     "prediction": lambda parts: PredictionKey(**parts),
     "outcome": lambda parts: OutcomeKey(**parts),
 }
@@ -117,6 +117,13 @@ def value_from_json(stored: Any) -> Any:
     if len(parts) == 1 and (tag := next(iter(parts))) in _READERS:
         return _READERS[tag](parts[tag])
     return parts
+
+
+def _interval(left: Any, right: Any, closed: Any = "right") -> Any:
+    """A zone is stored as its offsets, which differ between winter and summer."""
+    if all(isinstance(end, pd.Timestamp) and end.tzinfo for end in (left, right)):
+        right = right.tz_convert(left.tzinfo)
+    return pd.Interval(left, right, closed)
 
 
 def _text(stored: Any) -> str:

@@ -16,6 +16,7 @@ from ethik_widget.inputs.table.table import (
     NumericColumn,
     Table,
 )
+from ethik_widget.messages import in_python, say
 from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.solver.lazy.vectors import alike, on_excerpt
 from ethik_widget.stress import formats
@@ -103,6 +104,8 @@ class Subject:
     table: Table
     sliders: Sliders
     feature: Feature
+    # For a prediction or an outcome, what the indicators weigh its rows by.
+    exposure: Floats | None = None
 
     @property
     def name(self) -> str:
@@ -157,7 +160,7 @@ class Subjects:
     """Finds the subject of each key in one sample."""
 
     def __init__(
-        self, sample: Sample, sliders: Sliders, sliders_for: Callable[[Table], Sliders]
+        self, sample: Sample, sliders: Sliders, sliders_for: Callable[[Table, Any], Sliders]
     ) -> None:
         self._sample = sample
         self._sliders = sliders
@@ -199,7 +202,12 @@ class Subjects:
             values = pd.Series(pd.Categorical.from_codes(some, names) if classes else some)
             known = values.dropna()
             if known.empty or (known == known.iloc[0]).all():
-                raise ValueError(f"the {key} is the same on every row, so it cannot be stressed")
+                raise ValueError(
+                    say(
+                        "refusal",
+                        f"the {key._word} is the same on every row, so it cannot be stressed",
+                    )
+                )
             if isinstance(key, OutcomeKey) and not classes and self._sample.outcomes.classes:
                 values = values.astype("boolean")
             table = read_table(values.to_frame(str(key)), max_levels=None)
@@ -210,9 +218,13 @@ class Subjects:
                 else:
                     column = CategoricalColumn(column.name, own, list(names), list(names))
                 table = LazyTable(table, {column.name: column}, whole.index, whole.frame)
-            self._tables[key, classes] = table, self._sliders_for(table)
+            weights, exposure = self._sample.weights, self._sample.exposure
+            if exposure is not None:
+                weights = exposure if weights is None else weights * exposure
+                weights = weights / (weights.sum() / len(weights))
+            self._tables[key, classes] = table, self._sliders_for(table, weights)
         table, sliders = self._tables[key, classes]
-        return Subject(key, table, sliders, table.select(None)[0])
+        return Subject(key, table, sliders, table.select(None)[0], self._sample.exposure)
 
     def _class_codes(self, key: Key) -> Any:
         """Each row's class, predicted or true; None if there are no classes."""
@@ -251,7 +263,8 @@ class Subjects:
 
     def _truth(self) -> Floats:
         if self._sample.outcomes.truth is None:
-            raise ValueError("ew.OUTCOME stresses the truth, and this audit has none; pass y_true")
+            lack = "ew.OUTCOME stresses the truth, and this audit has none"
+            raise ValueError(say("refusal", lack, in_python("; pass y_true")))
         return self._sample.outcomes.truth
 
     def _model(self, key: PredictionKey) -> Any:
@@ -259,10 +272,15 @@ class Subjects:
         if key.model is None and len(models) == 1:
             return next(iter(models.values()))
         if None in models:
-            raise KeyError(f"no model {key.model!r}: this audit has one; write ew.PREDICTION")
+            raise KeyError(
+                say("refusal", f"no model {key.model!r}: this audit has one; write ew.PREDICTION")
+            )
         if key.model not in models:
             raise KeyError(
-                "say whose prediction to stress: write ew.PREDICTION.of(model=…), "
-                f"with one of {', '.join(map(repr, models))}"
+                say(
+                    "refusal",
+                    "say whose prediction to stress: write ew.PREDICTION.of(model=…), "
+                    f"with one of {', '.join(map(repr, models))}",
+                )
             )
         return models[key.model]

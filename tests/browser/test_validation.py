@@ -84,3 +84,23 @@ def test_one_click_matches_the_later_sample_and_a_tab_explains_it(session):
     widget.get_by_role("tab", name="Change").click()
     expect(widget.locator(".ew-stage")).to_contain_text("Expected after")
     expect(widget.locator(".ew-stage")).to_contain_text("not proof of a cause")
+
+
+def test_a_chosen_model_hides_no_failure_and_a_dropped_limit_comes_back(session):
+    notebook, _ = session
+    widget = notebook.add_cell("""
+        suite = ew.Suite({"older": {"age": 0.3}}, limits={"auc": (0.6, None)})
+        two = ew.explore(X, {"good": score, "bad": 1 - score}, y_true=truth, suite=suite,
+                         model="good", view="scenarios")
+        two
+    """).locator(".ethik-widget")
+    tab = widget.locator(".ew-scenarios")
+    expect(tab).to_contain_text("Overall: fail")
+    expect(tab).to_contain_text("Not shown here, but counted: 1 failed")
+    widget.get_by_label("Update older").click()
+    expect(widget).to_contain_text("would become the baseline")
+    widget.get_by_label("Leave out Area under the ROC curve").press("Enter")
+    expect(tab).not_to_contain_text("Overall")
+    widget.get_by_role("button", name="Undo: bring back area under").press("Enter")
+    expect(tab).to_contain_text("Overall: fail")
+    assert notebook.eval("two.suite == suite")

@@ -112,7 +112,13 @@ def test_a_document_has_every_section_keeps_text_as_text_and_repeats_to_the_byte
     text = Page(path).text if suffix == "html" else pdf_text(path)
     for words in (
         *("R&D <i>", "Overall verdict: fail", "is outside the limit", name, "Reached: <b>age</b>"),
-        *("What else moved", "would break each limit", "Confirmed", "later sample", "The ranking"),
+        *(
+            "What else moved",
+            "would break each limit",
+            "towards the limit",
+            "later sample",
+            "The ranking",
+        ),
         *("By group", "Model against model", "constant", "The method", "SHA-256", '"format": 1'),
     ):
         assert "".join(words.split()) in "".join(text.split())

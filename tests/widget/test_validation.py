@@ -85,7 +85,7 @@ def test_scenarios_are_kept_renamed_updated_removed_and_brought_back():
     edit(page, "update", "adverse")
     before = w.suite
     edit(page, "remove", "adverse")
-    assert (list(w.suite.scenarios), w._scene["removed"]) == ([held], "adverse")
+    assert (list(w.suite.scenarios), w._scene["undo"]) == ([held], "bring back “adverse”")
     edit(page, "undo")
     assert (w.suite, list(w.suite.scenarios)) == (before, ["adverse", held])
     edit(page, "restore", held)
@@ -150,3 +150,66 @@ def test_with_several_sliders_the_side_panel_gives_each_ones_part():
     shown = Page(w).result("summary")["parts"]
     assert [part["column"] for part in shown] == parts["column"].tolist()
     assert shown[0]["text"] == f"{100 * parts['value'][0]:+.3g} pts"
+
+
+def two_models(**options):
+    models = {"good": SCORE, "bad": 1 - SCORE}
+    suite = ew.Suite({"older": {"age": 0.3}}, limits={"auc": (0.6, None)})
+    return ew.explore(X, models, y_true=TRUTH, suite=suite, view="scenarios", **options)
+
+
+def test_the_overall_verdict_is_the_reports_whatever_is_chosen():
+    w = two_models(model="good", group_by="sex", group="F")
+    shown = Page(w).result("view")["scenarios"]
+    assert shown["verdict"] == w.audit.report(w.suite).verdict == "fail"
+    assert "1 failed (Area under the ROC curve · bad)" in shown["hidden"]
+    assert "Overall: fail" in w.figure().chart.caption[0]
+    lines = [(line["title"], line["limit"], line["cells"][0]["verdict"]) for line in shown["lines"]]
+    assert lines[:2] == [
+        ("Area under the ROC curve · good", ["0.6", ""], "pass"),
+        ("Area under the ROC curve · good · F", None, ""),
+    ]
+    w.model = None
+    assert Page(w).result("view")["scenarios"]["hidden"] == ""
+
+
+def test_every_edit_can_be_undone_and_no_update_wipes_a_scenario():
+    w = two_models()
+    page, suites = Page(w), [w.suite]
+    assert "would become the baseline" in edit(page, "update", "older")["text"]
+    w.stress = {"hours": 0.2}
+    edits = [("update", "older"), ("keep",), ("rename", "older", "x"), ("high", "auc", "0.9")]
+    for one in [*edits, ("drop", "auc"), ("remove", "x")]:
+        edit(page, *one)
+        assert w.suite != suites[-1]
+        suites.append(w.suite)
+    for earlier in suites[-2::-1]:
+        assert w._scene["undo"]
+        edit(page, "undo")
+        assert w.suite == earlier
+    assert w._scene["undo"] == ""
+    edit(page, "drop", "auc")
+    w.suite = ew.Suite({"mine": {"age": 0.1}})
+    edit(page, "undo")
+    assert (list(w.suite.scenarios), w._scene["undo"]) == (["mine"], "")
+
+
+def test_a_limit_on_a_ratio_may_be_typed_in_percent():
+    w = explore(indicator="ae_ratio", view="scenarios")
+    page = Page(w)
+    assert "Did you mean 110%" in edit(page, "high", "ae_ratio", "110")["text"]
+    edit(page, "high", "ae_ratio", "110%")
+    assert w.suite.limits == {"ae_ratio": (None, 1.1)}
+
+
+def test_a_moved_cut_off_reaches_the_later_sample_and_its_report(tmp_path):
+    table, score, truth = people(seed=1)
+    later = ew.Audit(table, score, y_true=truth)
+    w = explore(later=later, indicator="accuracy", suite=ew.Suite({}, indicators="accuracy"))
+    assert w.later is later
+    w.threshold = 0.3
+    change = np.mean((score >= 0.3) == truth) - np.mean((SCORE >= 0.3) == TRUTH)
+    assert w.figure("change").data["value"].sum() == pytest.approx(change)
+    assert w.audit.explain_change(w.later, "accuracy").table["value"].sum() == pytest.approx(change)
+    assert b"later sample" in Page(w).request("export", format="report.html")["buffers"][0]
+    assert later.stress({}).value("accuracy") == pytest.approx(np.mean((score >= 0.5) == truth))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ethik_widget.inputs.images import Images
+from ethik_widget.messages import say
 from ethik_widget.solver.arrays import Floats, Ints, Mask
 
 # Values handled at a time, so that the stack is never converted whole.
@@ -35,8 +36,11 @@ class Cells:
         self.notes = []
         if depth == 4 and channel is None:
             self.notes.append(
-                "The images' fourth channel is taken for transparency and left out of their "
-                "brightness; pass channel=3 to stress it."
+                say(
+                    "read",
+                    "The images' fourth channel is taken for transparency and left out of their "
+                    "brightness; pass channel=3 to stress it.",
+                )
             )
 
     @property

@@ -10,14 +10,14 @@ from ethik_widget.analysis.matching.later import Later
 from ethik_widget.analysis.matching.margins import score_columns
 from ethik_widget.analysis.moments import feature_means
 from ethik_widget.analysis.scenario import Scenario, row_weights
-from ethik_widget.inputs.names import listing
+from ethik_widget.inputs.names import counted, listing
+from ethik_widget.messages import Message, in_python, private, say
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.lazy.vectors import is_lazy
 from ethik_widget.stress.constraints import observed_mean, observed_moments
 
 # A gap is real past this many standard deviations, if it is also so many standard errors.
 REAL_GAP, _ERRORS = 0.1, 4
-GAP_LEFT = "a gap is left"
 _PAIRED_COLUMNS, _PAIRED_ROWS = 30, 20_000
 
 
@@ -42,7 +42,7 @@ def balance_table(scenario: Scenario, later: Later) -> pd.DataFrame:
     return found.iloc[np.lexsort((-moves, -found["gap"].abs().round(6)))].reset_index(drop=True)
 
 
-def gap_notes(scenario: Scenario, later: Later) -> list[str]:
+def gap_notes(scenario: Scenario, later: Later) -> list[Message]:
     """The means that are still apart; and with no scores to match, a changed correlation."""
     balance = scenario._balance
     assert balance is not None
@@ -51,11 +51,16 @@ def gap_notes(scenario: Scenario, later: Later) -> list[str]:
     gaps = [
         f"{name} ({gap:+.2f} sd)" for name, gap in zip(real["feature"], real["gap"], strict=True)
     ]
-    notes = [f"{GAP_LEFT} in the mean of {listing(gaps, 4)}; see balance()"] if gaps else []
+    which = private(listing(gaps, 4), counted(len(gaps), "feature"))
+    notes = (
+        [say("unmatched", "a gap is left in the mean of ", which, in_python("; see balance()"))]
+        if gaps
+        else []
+    )
     return notes if later.scores else notes + _correlation_notes(scenario, later)
 
 
-def _correlation_notes(scenario: Scenario, later: Later) -> list[str]:
+def _correlation_notes(scenario: Scenario, later: Later) -> list[Message]:
     table = scenario._study.table
     numbers = [f for f in table.features.values() if f.kind == "number" and f.name in scenario.spec]
     if not 2 <= len(numbers) <= _PAIRED_COLUMNS:
@@ -70,11 +75,11 @@ def _correlation_notes(scenario: Scenario, later: Later) -> list[str]:
     if not apart.any():
         return []
     a, b = np.unravel_index(apart.argmax(), apart.shape)
-    return [
-        f"{GAP_LEFT} in how {numbers[a].name} and {numbers[b].name} go together: their correlation "
-        f"is {real[a, b]:.2f} in X_new and {matched[a, b]:.2f} here. Pass y_pred to match "
-        "the scores too"
-    ]
+    gap = (
+        f"a gap is left in how {numbers[a].name} and {numbers[b].name} go together: their "
+        f"correlation is {real[a, b]:.2f} in X_new and {matched[a, b]:.2f} here"
+    )
+    return [say("unmatched", gap, in_python(". Pass y_pred to match the scores too"))]
 
 
 def _some_rows(values: Any, features: list[Any], weights: Any) -> tuple[list[Floats], Floats]:

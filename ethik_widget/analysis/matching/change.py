@@ -18,10 +18,13 @@ from ethik_widget.indicators.bands import Effects
 from ethik_widget.indicators.intervals import normal_quantile
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import STATUSES
+from ethik_widget.inputs.sample import Sample
+from ethik_widget.messages import Message
 from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.stress.solution import Solution, solve
 
 COMBINATIONS, VOLUME, UNEXPLAINED = "(combinations)", "(volume)", "(unexplained)"
+MISSING_OUTCOMES = "(missing outcomes)"
 ACCOUNTING = "This is accounting, and not proof of a cause."
 
 
@@ -34,7 +37,7 @@ class Account(NamedTuple):
     table: pd.DataFrame
     is_expected: bool
     status: str
-    notes: list[str]
+    notes: list[Message]
 
 
 def can_measure(study: Study, later: Later, indicator: Any) -> bool:
@@ -82,14 +85,52 @@ def account(
             rows.append((VOLUME, after * (scale - 1), math.nan, math.nan))
             after *= scale
     if theirs:
+        ours = measures, last._solution
+        if known := _among_known(study, scored, measures, features):
+            ours, scale = known
+            expected = scale * float(ours[0].evaluate(ours[1].weights)[0])
+            rows.append((MISSING_OUTCOMES, expected - after, math.nan, math.nan))
+            after = expected
         unstressed = solve([], theirs.sample)
         rest, after = float(theirs.baseline[0]) - after, float(theirs.baseline[0])
-        reach = _reach((measures, last._solution), (theirs, unstressed), scale, level, checkpoint)
+        reach = _reach(ours, (theirs, unstressed), scale, level, checkpoint)
         rows.append((UNEXPLAINED, rest, rest - reach, rest + reach))
         status = min(status, int(read_solution(theirs, unstressed).status[0]))
     whole = pd.DataFrame(rows, columns=table.columns)
     before = float(measures.baseline[0])
-    return Account(measures, before, after, whole, not theirs, STATUSES[status], last.notes)
+    return Account(measures, before, after, whole, not theirs, STATUSES[status], list(last._notes))
+
+
+def _among_known(
+    study: Study, later: Later, measures: Measures, features: Any
+) -> tuple[tuple[Measures, Solution], float] | None:
+    """The match between the rows that have an outcome, and what scales its value; None if all do.
+
+    The later value is of those rows alone, and they are seldom a fair sample of their table.
+    """
+    indicator, samples = measures.indicators[0], (study.sample, later.sample)
+    if not indicator.needs_truth:
+        return None
+    known = [_with_outcomes(sample) for sample in samples if sample]
+    if all(one is sample for one, sample in zip(known, samples, strict=True)):
+        return None
+    own = study.of_sample(known[0])
+    matched = match(own, replace(later, weights=known[1].weights), features=features)
+    scale = known[1].total_weight / known[0].total_weight if indicator.summed else 1.0
+    return (own.measures_at(measures.entries), matched._solution), scale
+
+
+def _with_outcomes(sample: Sample) -> Sample:
+    """With no weight on the rows that lack an outcome. One with no exposure cannot have any."""
+    truth: Any = sample.outcomes.truth
+    lacking = (
+        np.isnan(truth) if sample.exposure is None else np.isnan(truth) & (sample.exposure > 0)
+    )
+    if not lacking.any():
+        return sample
+    weights = ~lacking * (1.0 if sample.weights is None else sample.weights)
+    share = float(weights.sum()) / len(weights)
+    return replace(sample, weights=weights / share, total_weight=sample.total_weight * share)
 
 
 def _same_key(study: Study, later: Later, measures: Measures) -> Measures:
@@ -105,6 +146,7 @@ def _same_key(study: Study, later: Later, measures: Measures) -> Measures:
     if (ours.exposure is None) != (theirs.exposure is None):
         raise ValueError("only one of the two audits has an exposure; give both the same exposure=")
     asked = study.asked_as(measures.indicators[0])
+    theirs = replace(theirs, is_shared=ours.is_shared)
     return study.of_sample(theirs).single(asked, model=key.model, label=key.label, group=key.group)
 
 

@@ -84,6 +84,19 @@ class Later:
             self.table, encoded, weights, {key: own[rows] for key, own in self.scores.items()}
         )
 
+    def at_cut_offs_of(self, audited: Sample) -> "Later":
+        """The same rows, decided at the cut-offs that the audit has now."""
+        if self.sample is None or audited.outcomes.task != "binary":
+            return self
+        ours, theirs = audited.outcomes.models, self.sample.outcomes
+        models = {
+            name: own
+            if own.hard
+            else replace(own, ranking=ours[name].ranking).with_threshold(ours[name].threshold)
+            for name, own in theirs.models.items()
+        }
+        return replace(self, sample=replace(self.sample, outcomes=replace(theirs, models=models)))
+
     def unscored(self) -> "Later":
         return replace(self, scores={})
 
@@ -154,16 +167,10 @@ def later_of(audited: Sample, sample: Sample, *, same_cut_offs: bool = False) ->
                 "the later scores are not all from 0 to 1, and the audited ones are probabilities; "
                 "pass the same kind of prediction for both"
             )
-    if same_cut_offs and ours.task == "binary":
-        models = {
-            name: replace(own, ranking=ours.models[name].ranking).with_threshold(cut)
-            for name, own in theirs.models.items()
-            if (cut := ours.models[name].threshold) is not None and not own.hard
-        }
-        sample = replace(sample, outcomes=replace(theirs, models=theirs.models | models))
     scores = {name: model.scores for name, model in theirs.models.items()}
     encoded = _encoded(audited.table, sample.table)
-    return Later(audited.table, encoded, sample.weights, scores, sample)
+    later = Later(audited.table, encoded, sample.weights, scores, sample)
+    return later.at_cut_offs_of(audited) if same_cut_offs else later
 
 
 def _check_models(audited: Outcomes, names: list[Any]) -> None:

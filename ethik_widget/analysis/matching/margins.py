@@ -22,11 +22,12 @@ from ethik_widget.analysis.study import Study
 from ethik_widget.inputs.names import listing
 from ethik_widget.inputs.table.columns import MISSING, CategoricalColumn, Feature
 from ethik_widget.inputs.table.encoding import UNSEEN
+from ethik_widget.messages import Kind, Message, private, say
 from ethik_widget.solver.arrays import Floats, Ints
 from ethik_widget.solver.lazy.vectors import together
 from ethik_widget.stress import formats
 from ethik_widget.stress.constraints import observed_mean
-from ethik_widget.stress.specs import PREDICTION, Mean, Shares
+from ethik_widget.stress.specs import PREDICTION, Key, Mean, Shares
 
 # A mean this near to the end of what the bins allow would leave one row to stand for each.
 _ROOM = 0.02
@@ -67,8 +68,12 @@ class Margin:
         return replace(self, means=None) if self.means and len(self.new) > 2 else self
 
 
+def not_matched(column: str, reason: str) -> Message:
+    return say("unmatched", f"{column} was not matched: ", reason, subject=column)
+
+
 def margin_of(
-    study: Study, column: str, features: list[Feature], later: Later, notes: list[str]
+    study: Study, column: str, features: list[Feature], later: Later, notes: list[Message]
 ) -> Margin | None:
     """The margin, or None if nothing of it can be matched. What cannot be goes into `notes`."""
     if isinstance(study.table.columns[column], CategoricalColumn):
@@ -103,7 +108,7 @@ def score_columns(study: Study, later: Later) -> Iterator[tuple[Any, Floats, Flo
                 yield PREDICTION.of(model=model, label=label), own[:, at], new[:, at]
 
 
-def score_margins(study: Study, later: Later, notes: list[str]) -> list[Margin]:
+def score_margins(study: Study, later: Later, notes: list[Message]) -> list[Margin]:
     classes, margins = len(study.sample.outcomes.classes), []
     most = MOST_BINS if classes <= 2 else _CLASS_BINS if classes <= _MOST_BINNED_CLASSES else 1
     for key, own, new in score_columns(study, later):
@@ -114,7 +119,7 @@ def score_margins(study: Study, later: Later, notes: list[str]) -> list[Margin]:
 
 
 def _levels(
-    study: Study, name: str, features: list[Feature], later: Later, notes: list[str]
+    study: Study, name: str, features: list[Feature], later: Later, notes: list[Message]
 ) -> Margin | None:
     new = later.encoded
     column, codes = study.table.columns[name], new.columns[name]
@@ -125,7 +130,15 @@ def _levels(
     counts = np.bincount(places, None, len(parts) + 1)[1:]
     unseen = dict(new.unseen.get(name, {}))
     if column.merged and unseen:
-        notes.append(f"{name}: {_rows(unseen, new.n_rows)}, and count as (other)")
+        notes.append(
+            say(
+                "match",
+                f"{name}: ",
+                _rows(unseen, new.n_rows),
+                ", and count as (other)",
+                subject=name,
+            )
+        )
         unseen = {}
     unseen |= {
         part or MISSING: c for part, c, s in zip(parts, counts, scored, strict=True) if not s
@@ -135,7 +148,10 @@ def _levels(
     counts = counts * (scored != 0)
     if unseen := {part: count for part, count in unseen.items() if count}:
         outcome = "the other levels share their weight" if counts.any() else "it was not matched"
-        notes.append(f"{name}: {_rows(unseen, new.n_rows)}; {outcome}")
+        kind: Kind = "match" if counts.any() else "unmatched"
+        notes.append(
+            say(kind, f"{name}: ", _rows(unseen, new.n_rows), f"; {outcome}", subject=name)
+        )
     if not counts.any():
         return None
 
@@ -149,7 +165,7 @@ def _levels(
 
 
 def _numbers(
-    study: Study, name: str, features: list[Feature], later: Later, notes: list[str]
+    study: Study, name: str, features: list[Feature], later: Later, notes: list[Message]
 ) -> Margin | None:
     table, new = study.table, later.encoded.columns[name]
     values = table.columns[name].values()  # type: ignore[union-attr]
@@ -166,10 +182,13 @@ def _numbers(
     if missing[1] and not missing[0]:
         outcome = "the other rows were matched" if arrived.n else "it was not matched"
         count = _count(int(np.isnan(new).sum()), len(new))
-        notes.append(f"{name}: {count} are missing, and no row of X is; {outcome}")
+        kind: Kind = "match" if arrived.n else "unmatched"
+        notes.append(
+            say(kind, f"{name}: {count} are missing, and no row of X is; {outcome}", subject=name)
+        )
         missing[1] = 0
     if arrived.n and not scored.n:
-        notes.append(f"{name} was not matched: it is missing on every row of X that has weight")
+        notes.append(not_matched(name, "it is missing on every row of X that has weight"))
     if not scored.n or not (arrived.n or missing[0]):
         return None
     known = Margin(name, np.ones(1), np.ones(1), lambda *_: {})
@@ -196,16 +215,15 @@ def _binned(
     to_user: Callable[[float], Any],
     scored: Ordered,
     new: Ordered,
-    notes: list[str],
+    notes: list[Message],
     most: int = MOST_BINS,
 ) -> Margin:
     """The known values of a column or a score: the shares of their bins, and their mean."""
     edges = bin_edges(scored, new, most) if most > 1 else np.empty(0)
     for low, high, count in never_observed(scored, new):
-        notes.append(
-            f"{key}: {_count(count, new.n)} lie {_range(low, high, unit)}, where X has "
-            "none; the rows of their bin stand in for them"
-        )
+        where = f"{key}: {_count(count, new.n)} lie ", private(f"{_range(low, high, unit)}, ")
+        how = "where X has none; the rows of their bin stand in for them"
+        notes.append(say("match", *where, how, subject=str(key)))
     shares, starts = shares_of(new, edges), scored.rows_up_to(edges)
     least, greatest = scored.at(np.array([np.r_[0, starts], np.r_[starts, scored.n] - 1]))
     floor, room = shares @ least, shares @ (greatest - least)
@@ -222,7 +240,8 @@ def _binned(
             return {key: Mean(shares[1])} if len(edges) else {}
         ends = [-math.inf, *(to_user(float(edge)) for edge in edges), math.inf]
         asked = None if mean is None else to_user(mean)
-        if len(edges):
+        # A bare mean of a score would be weighted by the exposure, which X_new may not have.
+        if len(edges) or (mean is not None and isinstance(key, Key)):
             return {key: Shares(dict(zip(pairwise(ends), shares, strict=True)), mean=asked)}
         return {} if mean is None else {key: Mean(asked)}
 
@@ -239,8 +258,9 @@ def _count(count: int, total: int) -> str:
     return f"{count:,} of the {total:,} rows of X_new"
 
 
-def _rows(unseen: dict[str, int], total: int) -> str:
-    return f"{_count(sum(unseen.values()), total)} have a level that X lacks ({listing(unseen)})"
+def _rows(unseen: dict[str, int], total: int) -> Message:
+    count = _count(sum(unseen.values()), total)
+    return say("part", f"{count} have a level that X lacks", private(f" ({listing(unseen)})"))
 
 
 def _range(low: float, high: float, unit: Any) -> str:

@@ -6,11 +6,18 @@ from typing import Any
 from ethik_widget.analysis.matching.balance import balance_table, gap_notes
 from ethik_widget.analysis.matching.bins import MOST_BINS
 from ethik_widget.analysis.matching.later import Later
-from ethik_widget.analysis.matching.margins import Margin, margin_of, mean_margin, score_margins
+from ethik_widget.analysis.matching.margins import (
+    Margin,
+    margin_of,
+    mean_margin,
+    not_matched,
+    score_margins,
+)
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
 from ethik_widget.inputs import limits
 from ethik_widget.inputs.table.table import Feature
+from ethik_widget.messages import Message, say
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.solver.lazy.vectors import each, in_turn
 from ethik_widget.stress.solution import solve
@@ -20,16 +27,19 @@ _SHORTFALLS = (0.0, 0.01, 0.05)
 # Past this many numeric columns, or with fewer rows for each bin, only their means are matched.
 MOST_BINNED_COLUMNS, _ROWS_A_BIN = 50, 3
 _ROWS_A_MEAN = 5
-UNMATCHED = "was not matched"
+
+
+class NothingToMatch(ValueError):
+    """No column of a later table can be matched."""
 
 
 def match(study: Study, later: Later, *, features: Any = None) -> Scenario:
     """Give each column, and each score, the shares and the mean that it has in `later`."""
-    notes: list[str] = []
+    notes: list[Message] = []
     margins = _margins(study, later, features, notes)
     scores = score_margins(study, later, notes)
     if not margins + scores:
-        raise ValueError(f"no column of X_new can be matched ({'; '.join(notes)})")
+        raise NothingToMatch(f"no column of X_new can be matched ({'; '.join(notes)})")
     met = _nearest(study, margins + scores, notes)
     # The targets were read from a sample too, and the bands count that.
     scenario = Scenario(study, met._plan, replace(met._solution, target_rows=later.ess))
@@ -38,7 +48,7 @@ def match(study: Study, later: Later, *, features: Any = None) -> Scenario:
     return scenario
 
 
-def _margins(study: Study, later: Later, features: Any, notes: list[str]) -> list[Margin]:
+def _margins(study: Study, later: Later, features: Any, notes: list[Message]) -> list[Margin]:
     chosen: dict[str, list[Feature]] = {}
     for feature in study.table.select(features):
         chosen.setdefault(feature.column, []).append(feature)
@@ -46,9 +56,7 @@ def _margins(study: Study, later: Later, features: Any, notes: list[str]) -> lis
         raise ValueError("there is no column to match; name one, or pass features=None for all")
     new, n = later.encoded, study.table.n_rows
     for column in [column for column in chosen if column not in new.columns]:
-        notes.append(
-            f"{column} {UNMATCHED}: {new.unreadable.get(column, 'X_new has no such column')}"
-        )
+        notes.append(not_matched(column, new.unreadable.get(column, "X_new has no such column")))
         del chosen[column]
     # Nearly every column takes a constraint or more, so the limit is checked as they add up.
     limits.check_constraints(len(chosen), 0)
@@ -62,7 +70,7 @@ def _margins(study: Study, later: Later, features: Any, notes: list[str]) -> lis
         margins = _means_only(study, later, numbers, max(min(n // _ROWS_A_MEAN, room), 1), notes)
         by_mean = {feature.column for feature in numbers}
         chosen, count = {c: own for c, own in chosen.items() if c not in by_mean}, len(margins)
-    said: dict[str, list[str]] = {column: [] for column in chosen}
+    said: dict[str, list[Message]] = {column: [] for column in chosen}
 
     def of_column(column: str) -> Margin | None:
         return margin_of(study, column, chosen[column], later, said[column])
@@ -76,7 +84,7 @@ def _margins(study: Study, later: Later, features: Any, notes: list[str]) -> lis
 
 
 def _means_only(
-    study: Study, later: Later, numbers: list[Feature], most: int, notes: list[str]
+    study: Study, later: Later, numbers: list[Feature], most: int, notes: list[Message]
 ) -> list[Margin]:
     margins = list(filter(None, each(lambda f: mean_margin(study, f, later), numbers, later.like)))
     kept = {one.column for one in sorted(margins, key=lambda one: -one.distance)[:most]}
@@ -84,33 +92,44 @@ def _means_only(
         "their means" if len(kept) == len(numbers) else f"the {len(kept):,} means that moved most"
     )
     notes.append(
-        f"{len(numbers):,} numeric columns are too many to match by bins on "
-        f"{study.table.n_rows:,} rows, so only {which} were matched"
+        say(
+            "match",
+            f"{len(numbers):,} numeric columns are too many to match by bins on "
+            f"{study.table.n_rows:,} rows, so only {which} were matched",
+        )
     )
     return [one for one in margins if one.column in kept]
 
 
-def _nearest(study: Study, margins: list[Margin], notes: list[str]) -> Scenario:
+def _nearest(study: Study, margins: list[Margin], notes: list[Message]) -> Scenario:
     """The exact match; or one that goes most of the way, or that leaves out what it must."""
     for shortfall in _SHORTFALLS:
         if met := _attempt(study, margins, shortfall):
             if shortfall:
                 notes.append(
-                    "no weights give exactly the shares of X_new, so every share goes "
-                    f"{1 - shortfall:.0%} of the way from that of X"
+                    say(
+                        "match",
+                        "no weights give exactly the shares of X_new, so every share goes "
+                        f"{1 - shortfall:.0%} of the way from that of X",
+                    )
                 )
             return met
     loose = [margin.without_mean() for margin in margins]
     if loose != margins and (met := _attempt(study, loose)):
         notes.append(
-            "no weights give the means of X_new with its shares, so only those were matched"
+            say(
+                "match",
+                "no weights give the means of X_new with its shares, so only those were matched",
+            )
         )
         return met
     by_shift = sorted(margins, key=lambda margin: -margin.distance)
     kept = {margin.column for margin in _most_that_fit(study, [], by_shift)}
     notes += [
-        f"{margin.column} {UNMATCHED}: no weights on X give its shares together with those of "
-        "the columns that moved more"
+        not_matched(
+            margin.column,
+            "no weights on X give its shares together with those of the columns that moved more",
+        )
         for margin in margins
         if margin.column not in kept
     ]

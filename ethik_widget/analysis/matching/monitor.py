@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ethik_widget.analysis.matching.balance import GAP_LEFT
 from ethik_widget.analysis.matching.later import Later, read_later
-from ethik_widget.analysis.matching.match import UNMATCHED, match
+from ethik_widget.analysis.matching.match import NothingToMatch, match
 from ethik_widget.analysis.readings import read_solution
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.tables import key_columns
@@ -78,13 +77,11 @@ def _expected(
         return blank | {"status": "few rows" if period.n_rows else EMPTY}
     try:
         scenario = match(study, period, features=features)
-    except ValueError as error:
-        if UNMATCHED not in str(error):
-            raise
+    except NothingToMatch:
         return blank | {"status": NOT_MATCHED}
     read = read_solution(measures, scenario._solution, level)
     status = STATUSES[read.status]
-    if any(GAP_LEFT in note or UNMATCHED in note for note in scenario.notes):
+    if any(note.kind == "unmatched" for note in scenario._notes):
         status[:] = NOT_MATCHED
     return {name: np.array(getattr(read, name)) for name in blank} | {"status": status}
 

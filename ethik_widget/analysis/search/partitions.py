@@ -6,6 +6,7 @@ from typing import Any
 
 from ethik_widget.analysis.scenario import Scenario, amended, stress
 from ethik_widget.analysis.study import Study
+from ethik_widget.messages import say
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.stress.specs import Mean
 
@@ -43,10 +44,8 @@ def _scaled(
 ) -> Scenario:
     """The shift `found` on a sample, scaled on all the rows until its `size` is the goal."""
     rows = found._study.table.n_rows
-    notes = [
-        *found.notes,
-        f"the search was made on a sample of {rows:,} rows, and its result solved on all",
-    ]
+    how = f"the search was made on a sample of {rows:,} rows, and its result solved on all"
+    notes = [*found._notes, say("search", how)]
     table, before = study.table, found._study.sliders
     moves = {
         name: table.to_number(name, ask.value) - before[name].mean

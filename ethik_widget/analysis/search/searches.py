@@ -14,13 +14,16 @@ from ethik_widget.analysis.search.cross_fit import held_out
 from ethik_widget.analysis.search.objective import Objective
 from ethik_widget.analysis.search.shift_family import Shift, ShiftFamily
 from ethik_widget.analysis.study import Study
+from ethik_widget.messages import private, say
 from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.stress import formats
 
 # The scenario is solved anew from its spec, so a search keeps this far inside what was asked.
 _MARGIN = 1e-7
-MAY_BE_CHANCE = "this shift may be chance: rows that the search had not seen do not confirm it"
+MAY_BE_CHANCE = say(
+    "search", "this shift may be chance: rows that the search had not seen do not confirm it"
+)
 _LEAST_KL = 1e-12  # below this, a KL is mostly rounding
 
 
@@ -43,7 +46,7 @@ class Found(NamedTuple):
         )
         is_confirmed = not change.may_be_zero and sign * change.value > 0
         doubt = [] if is_confirmed or not scenario.spec else [MAY_BE_CHANCE]
-        return amended(scenario, notes=[*scenario.notes, *doubt], held_out=(change, words))
+        return amended(scenario, notes=[*scenario._notes, *doubt], held_out=(change, words))
 
 
 def worst_shift(
@@ -83,11 +86,13 @@ def worst_shift(
     best = climber.ascend(climber.explore(climber.origin, budget), budget)
     if best.height <= 1e-12 * abs(objective.baseline):
         moves = "raises" if way == "max" else "lowers"
-        note = f"no shift of these features' means was found that {moves} {name}"
+        note = say("search", f"no shift of these features' means was found that {moves} {name}")
         return Found(stress(study, {}, notes=[note]), family, objective, sign)
     scenario = _scenario(study, family, best.shift, kl)
     if scenario.kl < 0.99 * kl:
-        scenario = amended(scenario, notes=[f"the worst shift found costs less than kl={kl:g}"])
+        scenario = amended(
+            scenario, notes=[say("search", f"the worst shift found costs less than kl={kl:g}")]
+        )
     return Found(scenario, family, objective, sign, climber.needed_scan)
 
 
@@ -134,7 +139,9 @@ def breaking_point(
         )
     gap, sign = abs(value - objective.baseline), 1 if value > objective.baseline else -1
     if gap <= 1e-12 * abs(value):
-        unstressed = stress(study, {}, notes=[f"{name} has that value with no stress"])
+        unstressed = stress(
+            study, {}, notes=[say("search", f"{name} has that value with no stress")]
+        )
         return Found(unstressed, family, objective, sign)
     climber = Climber(family, objective, sign)
     best = _any_as_high(climber, gap, min(family.greatest_kl, largest_kl))
@@ -156,8 +163,12 @@ def breaking_point(
 def _with_miss(scenario: Scenario, name: str, reached: float, value: float, gap: float) -> Scenario:
     if abs(reached - value) <= 1e-4 * gap:
         return scenario
-    note = f"{name} does not pass through {value:g} exactly; here it is {reached:g}"
-    return amended(scenario, notes=[*scenario.notes, note])
+    note = say(
+        "search",
+        f"{name} does not pass through {value:g} exactly",
+        private(f"; here it is {reached:g}"),
+    )
+    return amended(scenario, notes=[*scenario._notes, note])
 
 
 def _any_as_high(climber: Climber, height: float, greatest_kl: float) -> Iterate:

@@ -1,7 +1,5 @@
 """A suite run on a study: each scenario's values and changes, held against the limits."""
 
-import math
-from collections.abc import Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,19 +7,33 @@ import numpy as np
 import pandas as pd
 
 from ethik_widget.analysis.differences import changes
-from ethik_widget.analysis.readings import read_solution
+from ethik_widget.analysis.readings import Readings, read_solution
 from ethik_widget.analysis.scenario import Scenario, stress
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.suites.suite import BASELINE, Limit, Suite
+from ethik_widget.analysis.suites.verdicts import (
+    UNCLEAR,
+    Grounds,
+    Verdict,
+    checked_limit,
+    grounds_of,
+    is_judged,
+    limit_doubt,
+    verdict,
+    worst,
+)
 from ethik_widget.analysis.tables import between_column, key_columns
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.measures import Measures
-from ethik_widget.indicators.status import STATUSES
+from ethik_widget.indicators.status import INCOMPLETE, STATUSES
 from ethik_widget.inputs.limits import check_result_rows
+from ethik_widget.inputs.warn import warn
+from ethik_widget.messages import Message, message_of, say
 from ethik_widget.progress import Checkpoint, no_op
+from ethik_widget.solver.arrays import Ints
 from ethik_widget.solver.errors import InfeasibleStress, PassFailed
+from ethik_widget.stress.specs import Key
 
-PASS, UNCLEAR, FAIL = "pass", "unclear", "fail"
 NOT_IN_DATA = "not in the data"
 
 
@@ -30,7 +42,10 @@ class Run(NamedTuple):
 
     scenario: Scenario | None
     readings: pd.DataFrame
-    problem: str = ""
+    grounds: list[Grounds]
+    # As in `Readings`.
+    between: Ints
+    problem: Message = say("refusal")
 
 
 class Results(NamedTuple):
@@ -39,6 +54,8 @@ class Results(NamedTuple):
     # By the indicator's name.
     limits: dict[str, Limit]
     table: pd.DataFrame
+    # For each row of the table, what its verdict has to add to its numbers.
+    reasons: list[Message | None]
 
     @property
     def verdict(self) -> str | None:
@@ -54,107 +71,100 @@ def indicators_of(study: Study, suite: Suite) -> list[Any]:
     return list(suite.indicators) or usual
 
 
-def run_suite(
-    study: Study, suite: Suite, level: float, checkpoint: Checkpoint | None = None, **selectors: Any
-) -> Results:
+def run_suite(study: Study, suite: Suite, level: float) -> Results:
+    measures, limits = measured(study, suite)
+    check_result_rows(len(measures.keys) * (len(suite.scenarios) + 1))
+    for name, doubt in _doubts(measures, limits).items():
+        warn(f"{doubt} Until then, {name} is not judged.")
+    specs = {BASELINE: {}, **suite.scenarios}
+    run = partial(run_one, study, measures=measures, level=level, checkpoint=no_op)
+    runs = study.each_of_many(run, specs.values(), "scenarios", None)
+    return judged(measures, limits, dict(zip(specs, runs, strict=True)))
+
+
+def measured(study: Study, suite: Suite, **selectors: Any) -> tuple[Measures, dict[str, Limit]]:
+    """The suite's indicators, and their limits by name."""
     asked = indicators_of(study, suite)
     measures = study.measures(asked, **selectors)
-    check_result_rows(len(measures.keys) * (len(suite.scenarios) + 1))
-    specs = {BASELINE: {}, **suite.scenarios}
-    run = partial(run_one, study, measures=measures, level=level, checkpoint=checkpoint or no_op)
-    runs = dict(
-        zip(specs, study.each_of_many(run, specs.values(), "scenarios", checkpoint), strict=True)
-    )
-    return judged(study, suite, asked, measures, runs)
+    found = list(dict.fromkeys(measures.indicators))
+    # Two functions may share a name, which `measures` has then told apart.
+    named = found if len(found) == len(asked) else list(map(study.indicator, asked))
+    return measures, {
+        indicator.name: checked_limit(indicator, suite.limits[one])
+        for one, indicator in zip(asked, named, strict=True)
+        if one in suite.limits
+    }
 
 
 def run_one(
     study: Study, spec: Any, measures: Measures, level: float, checkpoint: Checkpoint
 ) -> Run:
-    scenario, status, problem = None, "", ""
+    scenario, status, problem = None, "", say("refusal")
     try:
         scenario = stress(study, spec)
     except InfeasibleStress as error:
-        status, problem = "infeasible", str(error)
+        status, problem = "infeasible", message_of(error, "no reweighting of these rows meets it")
     except PassFailed:
         raise
     except (KeyError, ValueError, TypeError) as error:
-        # The choices that an error lists would bury its point, and may name a rare level.
-        status, problem = NOT_IN_DATA, str(error.args[0]).partition("; the choices")[0]
+        status, problem = NOT_IN_DATA, message_of(error, "what it asks does not fit these data")
     read = read_solution(measures, scenario._solution if scenario else None, level, checkpoint)
+    grounds = [Grounds()] * len(measures.keys)
     moves: Any = np.full((len(measures.keys), 3), np.nan)
     if scenario:
         found = changes(measures, scenario._solution, study.unstressed, level, checkpoint)
         moves = np.array([change[:3] for change in found])
+        if any(isinstance(key, Key) for key in scenario.spec):
+            read = _with_set_values_banded(read, read_solution(measures, study.unstressed, level))
+        grounds = grounds_of(study, measures, scenario._solution, read, level, checkpoint)
     columns: dict[str, Any] = key_columns(measures.keys, np.arange(len(measures.keys)))
     columns |= {name: np.array(getattr(read, name)) for name in ("value", "low", "high")}
     columns |= dict(zip(("change", "change_low", "change_high"), moves.T, strict=True))
     columns |= {"status": status or STATUSES[read.status].tolist(), "ess": read.ess, "kl": read.kl}
-    return Run(scenario, pd.DataFrame(columns | between_column(measures, read)), problem)
+    readings = pd.DataFrame(columns | between_column(measures, read))
+    return Run(scenario, readings, grounds, read.between, problem)
 
 
-def judged(
-    study: Study, suite: Suite, asked: list[Any], measures: Measures, runs: dict[str, Run]
-) -> Results:
-    """`measures` are those of the indicators `asked`, in order."""
-    found = list(dict.fromkeys(measures.indicators))
-    # Two functions may share a name, which `measures` has then told apart.
-    named = found if len(found) == len(asked) else list(map(study.indicator, asked))
-    limits = {}
-    for one, indicator in zip(asked, named, strict=True):
-        if one in suite.limits:
-            limits[indicator.name] = checked_limit(indicator, suite.limits[one])
+def _with_set_values_banded(read: Readings, before: Readings) -> Readings:
+    """A value that the stress itself sets has no band of its own, so it keeps the baseline's."""
+    is_set = ~(read.high - read.low > 1e-6 * (before.high - before.low))
+    low, high = (read.value + end - before.value for end in (before.low, before.high))
+    is_set &= np.isfinite(high - low)
+    return read._replace(
+        low=np.where(is_set, low, read.low), high=np.where(is_set, high, read.high)
+    )
+
+
+def judged(measures: Measures, limits: dict[str, Limit], runs: dict[str, Run]) -> Results:
     ends = [
         limits.get(key.indicator) if is_judged(key.group, indicator) else None
         for key, indicator in measures.entries
     ]
     low, high = np.array([end or (None, None) for end in ends], float).T
-    parts = []
-    for name, (scenario, readings, _) in runs.items():
-        rows = zip(readings["low"], readings["high"], readings["status"], ends, strict=True)
-        verdicts = [verdict(*row) if scenario else UNCLEAR for row in rows]
-        part = readings.copy()
+    doubts, parts, reasons = _doubts(measures, limits), [], []
+    for name, run in runs.items():
+        verdicts = [
+            Verdict(UNCLEAR, doubts.get(key.indicator))
+            if not run.scenario or (limit and key.indicator in doubts)
+            else verdict(grounds, limit)
+            for key, grounds, limit in zip(measures.keys, run.grounds, ends, strict=True)
+        ]
+        part = run.readings.copy()
+        part.loc[[one.is_stopped for one in verdicts], "status"] = STATUSES[INCOMPLETE]
         place = list(part.columns).index("status")
-        part.insert(place, "verdict", pd.Series(verdicts, dtype=object))
+        part.insert(place, "verdict", pd.Series([one.word for one in verdicts], dtype=object))
         part.insert(place, "limit_high", high)
         part.insert(place, "limit_low", low)
         part.insert(0, "scenario", name)
         parts.append(part)
-    return Results(measures, runs, limits, pd.concat(parts, ignore_index=True))
+        reasons += [one.why for one in verdicts]
+    return Results(measures, runs, limits, pd.concat(parts, ignore_index=True), reasons)
 
 
-def is_judged(group: Any, indicator: Indicator) -> bool:
-    """A limit is on the whole sample. A gap to a reference has a value only for each group."""
-    return group is None or indicator.comparison is not None
-
-
-def verdict(low: float, high: float, status: str, limit: Limit | None) -> str | None:
-    if limit is None:
-        return None
-    floor, ceiling = (
-        (-math.inf if limit[0] is None else limit[0]),
-        math.inf if limit[1] is None else limit[1],
-    )
-    if status != "ok":
-        return UNCLEAR
-    if high < floor or low > ceiling:
-        return FAIL
-    return PASS if floor <= low and high <= ceiling else UNCLEAR
-
-
-def worst(verdicts: Iterable[Any]) -> str | None:
-    present = set(verdicts)
-    return next((one for one in (FAIL, UNCLEAR, PASS) if one in present), None)
-
-
-def checked_limit(indicator: Indicator, limit: Limit) -> Limit:
-    """A limit of 60 on a share would always fail, and one of 10 always pass."""
-    lowest, highest = indicator.bounds
-    for end in limit:
-        if end is not None and not lowest <= end <= highest:
-            hint = f"; write {end:g}% as {end / 100:g}" * (1 < end <= 100)
-            raise ValueError(
-                f"{indicator.name} lies in {lowest:g}…{highest:g}, "
-                f"so {end:g} is no limit for it{hint}"
-            )
-    return limit
+def _doubts(measures: Measures, limits: dict[str, Limit]) -> dict[str, Message]:
+    doubts = {}
+    for name, limit in limits.items():
+        own = [k for k, key in enumerate(measures.keys) if key.indicator == name]
+        if doubt := limit_doubt(measures.indicators[own[0]], limit, measures.baseline[own]):
+            doubts[name] = doubt
+    return doubts

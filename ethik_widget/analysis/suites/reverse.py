@@ -6,7 +6,8 @@ from typing import NamedTuple
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.search.searches import breaking_point
 from ethik_widget.analysis.study import Study
-from ethik_widget.analysis.suites.results import Results, is_judged
+from ethik_widget.analysis.suites.results import Results
+from ethik_widget.analysis.suites.verdicts import is_judged
 from ethik_widget.indicators.keys import Key
 from ethik_widget.solver.errors import InfeasibleStress
 
@@ -46,6 +47,21 @@ def breaches(study: Study, results: Results, features: Sequence[str]) -> list[Br
         )
 
     return study.each_of_many(searched, wanted, "reverse stress tests", None)
+
+
+def on_unseen_rows(breach: Breach) -> str:
+    """What the held-out check of a shift that was found can vouch for."""
+    held = breach.scenario.held_out if breach.scenario else None
+    needed = breach.limit - breach.baseline
+    assert held is not None
+    if held.may_be_zero or needed * held.value <= 0:
+        return "May be chance"
+    nearest, furthest = sorted([abs(held.low), abs(held.high)])
+    if held.status == "ok" and nearest >= abs(needed):
+        return "Breaks the limit"
+    if furthest < abs(needed):
+        return "Moves towards the limit, but stops short"
+    return "Moves towards the limit, and may reach it"
 
 
 def _search(

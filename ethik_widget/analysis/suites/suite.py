@@ -155,7 +155,8 @@ def _same(first: Spec, second: Spec) -> bool:
     """As they would be stored, so that a date is the same date in any of its types."""
     with suppress(TypeError):
         ours, theirs = spec_to_json(first), spec_to_json(second)
-        return len(ours) == len(theirs) and all(entry in theirs for entry in ours)
+        if len(ours) == len(theirs) and all(entry in theirs for entry in ours):
+            return True
     return first == second
 
 

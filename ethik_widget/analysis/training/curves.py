@@ -16,6 +16,7 @@ from ethik_widget.indicators.status import status_codes
 from ethik_widget.inputs.limits import check_result_rows
 from ethik_widget.inputs.predictions.scores import Prediction
 from ethik_widget.inputs.sample import read_sample
+from ethik_widget.messages import say
 from ethik_widget.progress import no_op, progress
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress.constraints import observed_mean
@@ -74,7 +75,7 @@ class Judge:
         margins = Prediction(self._predict(model), None, hard=False, ranking=True)
         outcomes = replace(outcomes, models={None: margins}).with_threshold(threshold)
         note = f"The predictions are decision_function's, a ranking score, cut at {threshold:g}."
-        self._sample = replace(self._sample, outcomes=outcomes, notes=[*notes, note])
+        self._sample = replace(self._sample, outcomes=outcomes, notes=[*notes, say("read", note)])
 
     def _predict(self, model: Any) -> Any:
         if self._sign:

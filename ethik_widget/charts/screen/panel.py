@@ -48,12 +48,12 @@ class SidePanel:
         ]
         # Slow indicators go apart, so that the quick ones need not wait for them.
         parts = ([one for one in self.others if one.is_quick == quick] for quick in (True, False))
-        self._measures = [
+        self.measures = [
             study.measures(self.indicator, **state.selectors),
             *(study.measures(part, **state.one_group) for part in parts if part),
         ]
-        self.keys = [key for measures in self._measures for key in measures.keys]
-        indicators = (one for measures in self._measures for one in measures.indicators)
+        self.keys = [key for measures in self.measures for key in measures.keys]
+        indicators = (one for measures in self.measures for one in measures.indicators)
         self.lines = list(map(self._line, self.keys, indicators))
 
     def values(
@@ -64,7 +64,7 @@ class SidePanel:
 
         def lines(measures: Measures) -> list[dict[str, str]]:
             checkpoint()
-            is_chosen = measures is self._measures[0]
+            is_chosen = measures is self.measures[0]
             slow = any(one.needs_bootstrap for one in measures.indicators)
             band = None if slow and not (bootstrap and is_chosen) else self._state.band
             if len(measures.keys) > MOST_BANDS:
@@ -82,11 +82,11 @@ class SidePanel:
                 ends = float(read.low[at]), float(read.high[at])
                 shown = show_value(measures, at, float(read.value[at]), status, ends, moves[at])
                 if status != "ok" and at < MOST_BANDS:
-                    shown["cause"] = caveat(study, solution, status, measures, at)
+                    shown["cause"] = caveat(study, solution, status, measures, at).screen
                 found.append(shown | show_between(measures, at, read.between[at]))
             return found
 
-        return [line for own in study.each(lines, self._measures) for line in own]
+        return [line for own in study.each(lines, self.measures) for line in own]
 
     def parts(
         self, scenario: Scenario, checkpoint: Checkpoint, *, bootstrap: bool = True

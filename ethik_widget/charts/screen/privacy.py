@@ -1,9 +1,9 @@
-"""What a page withholds: an average over very few rows is as good as those rows.
+"""What a shared file withholds: an average over very few rows is as good as those rows.
 
 So are two averages that differ by very few rows, or a total less the parts that are shown.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,12 +15,10 @@ from ethik_widget.analysis.moments import feature_means
 from ethik_widget.analysis.scenario import Scenario, row_weights
 from ethik_widget.analysis.study import Study
 from ethik_widget.indicators.measures import Measures
-from ethik_widget.inputs.names import text_of
-from ethik_widget.inputs.table.columns import values_of
+from ethik_widget.inputs.table.columns import CategoricalColumn, values_of
 from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.solver.lazy.vectors import rowwise, total
 from ethik_widget.solver.sums import blocks, reduce
-from ethik_widget.stress.specs import Spec, asks_of
 
 FEWEST_ROWS = 5
 # Past this, one or two rows carry a stress, and their values can be read off what else moves.
@@ -74,24 +72,51 @@ def with_remainder(counts: Any, hidden: Mask, whole: float) -> Mask:
     return hidden
 
 
-def without_small_groups(study: Study) -> Study:
-    """The study in which the rows of groups that must not be shown are in no group."""
+def shown_groups(study: Study) -> CategoricalColumn | None:
+    """The groups, where the rows of those that must not be shown are in none."""
     groups, counted = study.sample.groups, study.base_weights > 0
     if groups is None:
-        return study
+        return None
     counts = np.bincount(groups.codes + 1, counted, len(groups.levels) + 1)[1:]
     kept = np.flatnonzero(~with_remainder(counts, too_few(counts), counted.sum()))
-    if len(kept) == len(counts):
-        return study
+    if len(kept) in (0, len(counts)):
+        return groups if len(kept) else None
     codes = np.full(len(counts) + 1, -1, np.int32)
     codes[kept] = np.arange(len(kept))
     levels = [groups.levels[at] for at in kept]
-    shown = (
-        replace(groups, codes=rowwise(np.take, codes, groups.codes), levels=levels)
-        if levels
-        else None
-    )
-    return study.of_sample(replace(study.sample, groups=shown))
+    return replace(groups, codes=rowwise(np.take, codes, groups.codes), levels=levels)
+
+
+def rare_labels(study: Study) -> list[Any]:
+    """The classes that no model scores and that only a few cells name, which may be stray text."""
+    outcomes = study.sample.outcomes
+    if outcomes.task != "multiclass" or not all(one.hard for one in outcomes.models.values()):
+        return []
+    columns: list[Any] = [one.predicted for one in outcomes.models.values()]
+    columns += [] if outcomes.truth is None else [np.nan_to_num(outcomes.truth, nan=-1)]
+    counts = [np.bincount(c.astype(int) + 1, None, len(outcomes.classes) + 1)[1:] for c in columns]
+    return [outcomes.classes[at] for at in np.flatnonzero(too_few(np.max(counts, axis=0)))]
+
+
+def rare_classes(study: Study, model: str | None, group: str | None) -> list[Any]:
+    """Of images. The mean of a class of a few shows them, and so do its maps."""
+    outcomes, counted = study.sample.outcomes, _weights_of(study, group) > 0
+    members = outcomes.truth, outcomes.models[model].predicted
+    # Mean images go by the truth, or else by the first model's predictions.
+    first = next(iter(outcomes.models.values())).predicted if outcomes.truth is None else None
+    return [
+        label
+        for at, label in enumerate(outcomes.classes)
+        if any(
+            too_few((counted & (one == at)).sum()) for one in (*members, first) if one is not None
+        )
+    ]
+
+
+def hidden_maps(study: Study, measures: Measures, labels: list[Any], rare: list[Any]) -> Mask:
+    # Of two classes, each one's map is the mirror of the other's.
+    is_rare = [label in rare or (bool(rare) and study.task == "binary") for label in labels]
+    return np.asarray(thin_values(measures, study.base_weights) | is_rare)
 
 
 def shown_features(study: Study) -> list[str]:
@@ -217,27 +242,18 @@ def _cell_counts(study: Study, measures: Measures, levels: Sequence[str]) -> tup
     return np.transpose(inside), np.transpose(thin)
 
 
-def check_enough_rows(study: Study) -> None:
-    weights = study.base_weights
-    if too_few(weights.sum() ** 2 / (weights @ weights)):
+def check_enough_rows(study: Study, group: str | None = None) -> None:
+    weights = _weights_of(study, group)
+    if too_few(weights.sum() ** 2 / (weights @ weights or 1.0)):
         raise ValueError(
-            f"a page holds only averages over at least {FEWEST_ROWS} rows, and this audit has the "
-            "equivalent of fewer; save a figure instead, as .svg or .png"
+            f"a shared file holds only averages over at least {FEWEST_ROWS} rows, and this "
+            f"{'audit' if group is None else 'group'} has the equivalent of fewer; save a figure "
+            "instead, as .svg or .png"
         )
 
 
-def names_any(spec: Spec, features: Collection[str]) -> bool:
-    """Whether a stress names one of these features, as a key or as a level among shares."""
-    named = {part for key in spec for part in (key if isinstance(key, tuple) else [key])}
-    for key, entry in spec.items():
-        for ask in asks_of(key, entry):
-            named |= {f"{key}={text_of(level)}" for level in getattr(ask, "shares", ())}
-    return not named.isdisjoint(features)
-
-
-def without_notes(notes: Sequence[str]) -> list[str]:
-    """The audit's notes may quote cells, so the page only says that there are some."""
-    count = len(notes)
-    return [f"The notebook has {count} note{'s' * (count > 1)} on how the data were read."] * (
-        count > 0
-    )
+def _weights_of(study: Study, group: str | None) -> Floats:
+    groups = study.sample.groups
+    if groups is None or group is None:
+        return study.base_weights
+    return study.base_weights * (groups.codes == groups.levels.index(group))  # type: ignore[no-any-return]

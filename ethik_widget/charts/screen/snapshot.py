@@ -3,7 +3,7 @@
 The live widget, its files, its stored picture and its saved page all read a `Snapshot`:
 
     snapshot = Snapshot.of(State(study), features=["age"], stress={"age": 0.5})
-    snapshot.figure("influence"), snapshot.summary(), snapshot.picture()
+    snapshot.figure("influence"), snapshot.summary()
 """
 
 from contextlib import suppress
@@ -20,35 +20,30 @@ from ethik_widget.analysis.moments import feature_means
 from ethik_widget.analysis.ranking import leading
 from ethik_widget.analysis.scenario import Scenario, check_lines, row_weights, stress
 from ethik_widget.analysis.sweep import Preview, Sweeper
-from ethik_widget.charts.description import Chart
 from ethik_widget.charts.figure import Figure
-from ethik_widget.charts.screen.panel import Drift, SidePanel, headline, offered
+from ethik_widget.charts.screen.panel import Drift, SidePanel, offered
 from ethik_widget.charts.screen.state import State, changed
-from ethik_widget.charts.terms import capital
-from ethik_widget.charts.views.rows import text_panel
 from ethik_widget.charts.views.sources import Cached, Sources
 from ethik_widget.charts.views.tables import STRONGEST, draw_view
 from ethik_widget.charts.views.weights import rests_on
 from ethik_widget.charts.wording import show_mean
-from ethik_widget.indicators.gaps import Gap, group_sizes
+from ethik_widget.indicators.gaps import Gap
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import find_indicator
+from ethik_widget.indicators.omissions import group_sizes
 from ethik_widget.indicators.tails import Shortfall, VaR
-from ethik_widget.inputs.names import text_of
 from ethik_widget.memo import Memo, cached_property
 from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.solver.lazy.passes import NeedsPass, no_passes
 from ethik_widget.solver.lazy.vectors import alongside
-from ethik_widget.stress import formats
 from ethik_widget.stress.specs import Spec
 
 # With more classes than this, the first state shows one of them.
 MOST_CLASSES_TOGETHER = 10
 # With more, the groups' own values wait for a pause.
 MOST_GROUPS_IN_A_DRAG = 6
-LINES_IN_A_PICTURE = 12
 MOST_REFERENCES = 8
 _KEPT_TABLES, _KEPT_SUMMARIES = 600, 8
 
@@ -187,6 +182,12 @@ class Snapshot:
                 return Snapshot(state, scene, estimate.preview, version, memo, estimate)
         return self._next(state, scene, version, memo)
 
+    def under(self, state: State, scenario: Scenario) -> "Snapshot":
+        """That of a state whose stress is solved already."""
+        scene = Scene(state, self.scene.serial, self.scene)
+        memo = self.memo if state.study is self.state.study else Memo(_KEPT_TABLES)
+        return Snapshot(state, scene, scene.sweeper.under(scenario), self.version, memo)
+
     def settled(self) -> "Snapshot":
         """The same, with an exact preview."""
         try:
@@ -280,7 +281,7 @@ class Snapshot:
             checkpoint()
             return steps[name]()
 
-        checks = check_lines(scenario) or [f"{note}." for note in scenario.notes[-3:]]
+        checks = check_lines(scenario) or [f"{note.screen}." for note in scenario._notes[-3:]]
         return dict(zip(steps, study.each(run, steps), strict=True), checks=checks)
 
     def _shifts(self) -> list[dict[str, Any]]:
@@ -296,29 +297,6 @@ class Snapshot:
             ends = (show_mean(study.sliders[names[at]], m[at]) for m in (drift.before, means))
             shifts.append({"feature": names[at], "text": " → ".join(ends), "shift": shift})
         return shifts
-
-    def picture(self, sources: Sources | None = None) -> Chart:
-        """The view, with one more panel for the lines that the side panel lists first."""
-        state, panel, chart = self.state, self.scene.panel, self.figure(None, sources).chart
-        values = panel.values(self.scenario, no_op, bootstrap=False)
-        rows = []
-        for line, value in zip(panel.lines, values, strict=True):
-            indicator = state.study.indicator_named(line["indicator"])
-            if line["common"] or indicator.name == panel.indicator.name:
-                name = " · ".join(filter(None, [capital(indicator.title), line["of"]]))
-                text = f"{value['before']} → " * bool(state.stress) + value["after"]
-                rows.append([formats.shorten(name, 30), text + " !" * (value["status"] != "ok")])
-        if len(rows) > LINES_IN_A_PICTURE:
-            rows[LINES_IN_A_PICTURE - 1 :] = [
-                [f"and {len(rows) - LINES_IN_A_PICTURE + 1} more", ""]
-            ]
-        doubt = "; ! is unreliable" * any(text.endswith("!") for _, text in rows)
-        subtitle = ("before → under the stress" if state.stress else "with no stress") + doubt
-        chosen = [text_of(part) for part in state.one_group.values() if part is not None]
-        title = formats.shorten(" · ".join(["Indicators", *chosen]))
-        panels = [*chart.panels, text_panel("indicators", title, subtitle, rows)]
-        columns = len(panels) if len(panels) <= 3 else 2 if len(panels) == 4 else 3
-        return replace(chart, panels=panels, columns=columns, title=headline(state.study))
 
 
 def strongest_first(state: State, memo: Memo) -> Any:

@@ -10,8 +10,8 @@ from ethik_widget.analysis.holds import Others, held_spec
 from ethik_widget.analysis.matching.later import Later
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
-from ethik_widget.analysis.suites.results import checked_limit
 from ethik_widget.analysis.suites.suite import Suite
+from ethik_widget.analysis.suites.verdicts import checked_limit
 from ethik_widget.charts.views.sources import BAND
 from ethik_widget.charts.views.tables import VIEWS, has_cut_off, usual_decision
 from ethik_widget.indicators.keys import ALL, keys_of
@@ -150,7 +150,9 @@ def changed(state: State, **settings: Any) -> State:
             raise ValueError(
                 "threshold is the cut-off on a binary task's scores, and there are none"
             )
-        state = replace(state, study=state.study.with_threshold(cut))
+        study = state.study.with_threshold(cut)
+        later = state.later and state.later.at_cut_offs_of(study.sample)
+        state = replace(state, study=study, later=later)
         settings = {"indicator": state.indicator, "suite": state.suite} | settings
     origin = state.origin
     if isinstance(settings.get("stress"), Scenario):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ethik_widget.analysis.differences import Difference, change_words
 from ethik_widget.analysis.matching.balance import REAL_GAP
-from ethik_widget.analysis.matching.change import ACCOUNTING, Account
+from ethik_widget.analysis.matching.change import ACCOUNTING, MISSING_OUTCOMES, Account
 from ethik_widget.analysis.study import Study
 from ethik_widget.charts.axes import names_axis, value_axis
 from ethik_widget.charts.description import (
@@ -77,7 +77,7 @@ def waterfall_chart(study: Study, account: Account) -> Chart:
     ]
     reach = np.r_[totals, ends, starts + low, starts + high]
     least, most = np.fmin.reduce(reach), np.fmax.reduce(reach)
-    title = line_title(study, account.measures.keys[0], indicator)
+    title = line_title(account.measures.keys[0], indicator)
     x = value_axis([least, most + 0.22 * (most - least)], unit, title, grid=True)
     labels = ["Before", *names, "Expected after" if account.is_expected else "After"]
     panel = Panel(
@@ -94,6 +94,8 @@ def _caption(account: Account, title: str) -> list[str]:
     meaning = "(unexplained): the outcome now behaves differently, or what moved is not a column."
     if account.is_expected:
         meaning = "The later value is what the match expects, if like rows still behave alike."
+    if (account.table["column"] == MISSING_OUTCOMES).any():
+        meaning += f" {MISSING_OUTCOMES}: the effect of measuring only the rows that have one."
     lines = [f"{title}: {moved}.", meaning, trouble(account.status).strip(), ACCOUNTING]
     return [line for line in lines if line]
 

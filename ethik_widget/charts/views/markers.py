@@ -41,8 +41,9 @@ class Markers:
 
     def mean(self, feature: str) -> float:
         if self._scenario is not None and feature not in self._means:
+            mean = mean_of(self._scenario, feature) if self._spec else self._terms.mean(feature)
             self._means[feature] = (
-                mean_of(self._scenario, feature) if self._spec else self._terms.mean(feature)
+                self._scenario._study.sliders[feature].shown(mean) if self._spec else mean
             )
         return self._means.get(feature, np.nan)
 

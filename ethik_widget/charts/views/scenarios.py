@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.suites.results import Results
 from ethik_widget.analysis.suites.suite import Limit
 from ethik_widget.charts.axes import names_axis, value_axis
@@ -25,12 +24,10 @@ def limit_rules(limit: Limit | None, axis: Any) -> list[Mark]:
     return [Rule(f"limit:{i}", axis, e, WARNING, 1.25, "dashed") for i, e in ends if e is not None]
 
 
-def scenarios_chart(
-    study: Study, results: Results, table: pd.DataFrame, keys: list[int], level: float
-) -> Chart:
+def scenarios_chart(results: Results, table: pd.DataFrame, keys: list[int], level: float) -> Chart:
     """A panel for each of the `keys`. `table` is that of the `results`, less what is withheld."""
     count = len(results.measures.keys)
-    panels = [_panel(study, results, table.iloc[k::count], k) for k in keys[:MOST_PANELS]]
+    panels = [_panel(results, table.iloc[k::count], k) for k in keys[:MOST_PANELS]]
     present = {v for k in keys[:MOST_PANELS] for v in table["verdict"].iloc[k::count]}
     legend = [
         LegendEntry(name or "no limit", COLORS.get(name, "ink"), "point", shape=shape)
@@ -44,7 +41,7 @@ def scenarios_chart(
     return Chart(panels, "", min(len(panels), 2), True, legend, caption=caption)
 
 
-def _panel(study: Study, results: Results, rows: pd.DataFrame, k: int) -> Panel:
+def _panel(results: Results, rows: pd.DataFrame, k: int) -> Panel:
     key, indicator = results.measures.keys[k], results.measures.indicators[k]
     is_judged = rows["limit_low"].notna().any() or rows["limit_high"].notna().any()
     limit = results.limits.get(key.indicator) if is_judged else None
@@ -69,7 +66,7 @@ def _panel(study: Study, results: Results, rows: pd.DataFrame, k: int) -> Panel:
         *points(),
     ]
     ends = np.r_[value, low, high, [end for end in limit or () if end is not None]]
-    title = formats.shorten(line_title(study, key, indicator), 48)
+    title = formats.shorten(line_title(key, indicator), 48)
     subtitle = f"limit {limit_words(limit, indicator.unit)}" * bool(limit)
     x = value_axis(ends, indicator.unit, grid=True, count=4, margin=0.08)
     axis = names_axis([formats.shorten(name, 26) for name in names])

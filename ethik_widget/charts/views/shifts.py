@@ -23,8 +23,9 @@ def shifts_chart(
     means = zip(features, as_numbers(shown["baseline"]), as_numbers(shown["value"]), strict=True)
     moves = np.array(
         [
-            formats.change(before, after, terms.unit(name), 3 * study.sliders[name].sd)
+            formats.change(before, slider.shown(after), terms.unit(name), 3 * slider.sd)
             for name, before, after in means
+            for slider in [study.sliders[name]]
         ],
         dtype=object,
     )

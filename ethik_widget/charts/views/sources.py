@@ -19,11 +19,12 @@ from ethik_widget.analysis.paths import with_tau
 from ethik_widget.analysis.ranking import ranking
 from ethik_widget.analysis.scenario import Scenario, indicator_table
 from ethik_widget.analysis.study import Study
-from ethik_widget.analysis.suites.results import Results, Run, indicators_of, judged, run_one
+from ethik_widget.analysis.suites.results import Results, Run, judged, measured, run_one
 from ethik_widget.analysis.suites.suite import BASELINE, Suite
 from ethik_widget.analysis.surface import surface
 from ethik_widget.charts.terms import KEYS
 from ethik_widget.indicators.intervals import check_level
+from ethik_widget.indicators.keys import keys_of
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.memo import Memo
 from ethik_widget.progress import Checkpoint, no_op
@@ -65,14 +66,27 @@ class Sources:
             return []
         return changes(measures, scenario._solution, study.unstressed, level)
 
-    def results(self, study: Study, suite: Suite, **keys: Any) -> Results:
-        """Scenario by scenario, so that a new name or limit computes nothing again."""
-        asked = indicators_of(study, suite)
-        measures, specs = study.measures(asked, **keys), {BASELINE: Spec(), **suite.scenarios}
+    def results(self, study: Study, suite: Suite, **keys: Any) -> tuple[Results, list[int]]:
+        """All that has a limit and all that `keys` select; and the positions of the latter.
+
+        They are run scenario by scenario, so that a new name or limit computes nothing again.
+        """
+        whole, limits = measured(study, suite, group=None)
+        # A limit is on all the rows, so those stay beside a chosen group's.
+        chosen = [
+            (key, indicator)
+            for indicator in dict.fromkeys(whole.indicators)
+            for group in dict.fromkeys([None, keys.get("group")])
+            for key in keys_of(study.sample, indicator, **keys | {"group": group})
+        ]
+        judged_too = [entry for entry in whole.entries if entry[0].indicator in limits]
+        measures = study.measures_at(dict.fromkeys([*chosen, *judged_too]))
+        specs = {BASELINE: Spec(), **suite.scenarios}
         runs = study.each(
             lambda spec: self.table(_run, study, measures, given=spec), specs.values()
         )
-        return judged(study, suite, asked, measures, dict(zip(specs, runs, strict=True)))
+        results = judged(measures, limits, dict(zip(specs, runs, strict=True)))
+        return results, list(range(len(set(chosen))))
 
     def matched(self, study: Study, later: Later) -> Any:
         """The match of the later sample's columns."""
@@ -119,7 +133,7 @@ class Cached(Sources):
         if slow and self._deadline < math.inf and not study.sample.is_lazy:
             keys = {part: options[part] for part in KEYS if part in options}
             # Nor do they in a batch, where a curve that came first would double the wait.
-            batched = hold is None and may_batch(study, study.measures(indicator, **keys))
+            batched = hold is None and may_batch(study, study.measures(indicator, **keys), band)
             for name in names:
                 is_whole = batched and _less_own_slider(stress, name)
                 if not is_whole and curve(self._peek, name, band=band) is None:

@@ -27,6 +27,7 @@ from ethik_widget.analysis.tables import in_user_units
 from ethik_widget.charts.axes import Range
 from ethik_widget.charts.figure import Figure
 from ethik_widget.charts.terms import KEYS, Terms, caption, series_names, series_of
+from ethik_widget.charts.verdicts import overall
 from ethik_widget.charts.views.changes import balance_chart, waterfall_chart
 from ethik_widget.charts.views.companions import BESIDE_OBSERVED
 from ethik_widget.charts.views.distribution import distribution_chart, distribution_table
@@ -347,9 +348,12 @@ def _scenarios(
     if not isinstance(suite, Suite):
         raise TypeError('the scenarios view needs a suite: figure("scenarios", suite=ew.Suite(…))')
     suite = suite if suite.indicators else replace(suite, indicators=[indicator])
-    results = sources.results(study, suite, model=model, label=label, group=group)
-    keys = list(range(len(results.measures.keys)))
-    return Figure(scenarios_chart(study, results, results.table, keys, BAND), results.table)
+    results, keys = sources.results(study, suite, model=model, label=label, group=group)
+    chart = scenarios_chart(results, results.table, keys, BAND)
+    headline, hidden = overall(results, keys)
+    lines = [f"{headline[2:]}. {hidden}"] * bool(hidden)
+    shown = results.table[results.table.index % len(results.measures.keys) < len(keys)]
+    return Figure(replace(chart, caption=[*lines, *chart.caption]), shown.reset_index(drop=True))
 
 
 @VIEWS.add("change", "Why the indicator differs in the later sample")

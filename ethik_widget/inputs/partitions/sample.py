@@ -19,6 +19,7 @@ from ethik_widget.inputs.sample import Sample, models_of, sample_of
 from ethik_widget.inputs.table.containers import copy_table
 from ethik_widget.inputs.table.reading import check_enough_rows, table_of
 from ethik_widget.inputs.table.table import Table
+from ethik_widget.messages import say
 from ethik_widget.solver.lazy.vectors import cells_of, rowwise
 
 _PER_ROW = ("y_true", "sample_weight", "exposure", "group_by")
@@ -74,19 +75,20 @@ def read_partitioned(frame: Any, y_pred: Any, **options: Any) -> Sample:
     exposure = (
         None if small.exposure is None else rows.numbers(labels["exposure"][0], small.exposure)
     )
-    groups = small.groups and replace(small.groups, codes=rows.like(crossed, small.groups.codes))
+    groups, apart = (
+        own and replace(own, codes=rows.like(crossed, own.codes))
+        for own in (small.groups, small.all_groups)
+    )
     notes = [
-        note if is_whole or not _counts_some_rows(note) else type(note)(f"{note} ({some}.)")
+        note
+        if is_whole or not note.is_tally
+        else say(note.kind, note, f" ({some}.)", subject=note.subject)
         for note in small.notes
     ]
     table = rows.lazy(small.table, arguments.own)
-    return Sample(table, outcomes, weights, groups, notes, total_weight, exposure, small.named)
-
-
-def _counts_some_rows(note: str) -> bool:
-    """Levels are counted on all the rows, and all else on the excerpt."""
-    is_of_levels = note.startswith("group_by") or "are pooled" in note or "distinct values" in note
-    return not is_of_levels and any(word in note for word in (" row", "infinite", "%", "AUC"))
+    return Sample(
+        table, outcomes, weights, groups, notes, total_weight, exposure, small.named, apart
+    )
 
 
 def _as_frame(table: Any) -> Any:

@@ -25,6 +25,7 @@ from ethik_widget.inputs.table.encoding import Encoded
 from ethik_widget.inputs.table.source import Source
 from ethik_widget.inputs.table.table import LazyTable, Table
 from ethik_widget.memo import Memo
+from ethik_widget.messages import say
 from ethik_widget.progress import current_checkpoint, meter, no_op
 from ethik_widget.solver import fast
 from ethik_widget.solver.lazy.passes import Sum, Watch
@@ -172,8 +173,9 @@ class DaskTable:
             elif self._census.counts.get((label,)) is not None:
                 columns[name] = self.like((label,), values)
             else:
-                unreadable[name] = (
-                    "it holds numbers, and levels in X" if self.is_numeric(label) else TOO_MANY
+                unreadable[name] = say(
+                    "left out",
+                    "it holds numbers, and levels in X" if self.is_numeric(label) else TOO_MANY,
                 )
         return replace(small, n_rows=self.n_rows, columns=columns, unreadable=unreadable)
 

@@ -23,6 +23,7 @@ from ethik_widget.inputs.table.levels import (
 )
 from ethik_widget.inputs.table.source import Source
 from ethik_widget.inputs.text import numerals
+from ethik_widget.messages import Message, joined, say
 from ethik_widget.solver.arrays import Floats, Ints, Mask
 
 # Whole numbers with more values than this are quantities, unless the task says otherwise.
@@ -51,7 +52,7 @@ class Answer:
     matrix: Floats | None = None
     boolean: bool = False
     column_labels: list[Hashable] | None = None
-    notes: list[str] = field(default_factory=list)
+    notes: list[Message] = field(default_factory=list)
     float_type: type[np.floating] = np.float64
     # The classes that the input lists: its categories, or columns labelled 0, 1, 2… on purpose.
     order: list[Any] | None = None
@@ -169,12 +170,13 @@ def read_answer(source: Source, argument: str) -> Answer:
     """Read the predictions of one model, the truth, or weights."""
     if not source.arrays:
         raise ValueError(f"{argument} has no columns; pass a value for each row")
-    notes: list[str] = []
+    notes: list[Message] = []
     try:
         parts = [_read_part(array, argument, notes) for array in source.arrays]
     except Unreadable as reason:
         raise ValueError(f"{argument} cannot be read because {reason}") from None
-    notes = [f"{argument}: {'; '.join(dict.fromkeys(notes))}."] if notes else []
+    if notes:
+        notes = [say("read", f"{argument}: ", joined(dict.fromkeys(notes)), ".", subject=argument)]
     float_type = np.result_type(*map(float_type_of, source.arrays)).type
     answer = Answer(argument, source.index, notes=notes, float_type=float_type)
     if len(parts) == 1:
@@ -215,7 +217,9 @@ def several_outputs_error(argument: str) -> ValueError:
     return ValueError(f"{argument} holds several outputs; {ONE_OUTPUT}")
 
 
-def _read_part(array: Any, name: str, notes: list[str]) -> tuple[Floats | CategoricalColumn, bool]:
+def _read_part(
+    array: Any, name: str, notes: list[Message]
+) -> tuple[Floats | CategoricalColumn, bool]:
     if isinstance(array.dtype, np.dtype) and array.dtype.kind in "biuf":
         return np.asarray(array, dtype=np.float64), array.dtype.kind == "b"
     if isinstance(array.dtype, pd.CategoricalDtype):
@@ -231,7 +235,7 @@ def _read_part(array: Any, name: str, notes: list[str]) -> tuple[Floats | Catego
     if column.unit in ("date", "duration"):
         raise Unreadable(f"it holds {column.unit}s; convert them to numbers, such as days")
     if array.dtype.kind in "OU" and _holds_percent_signs(array):
-        notes.append("percentages divided by 100")
+        notes.append(say("read", "percentages divided by 100"))
         return column.values() / 100, False
     return column.values(), column.unit == "share"
 
@@ -250,7 +254,7 @@ def _refuse_scores_among_words(column: CategoricalColumn) -> None:
         )
 
 
-def _as_labels(array: Any, name: str, notes: list[str]) -> CategoricalColumn | None:
+def _as_labels(array: Any, name: str, notes: list[Message]) -> CategoricalColumn | None:
     """Text that is all words, or all a few whole numbers, is labels: it needs no second look."""
     distinct = Distinct.of(array)
     if not distinct.values or not all(isinstance(cell, str) for cell in distinct.values):

@@ -7,9 +7,9 @@ import numpy as np
 
 from ethik_widget.inputs import limits
 from ethik_widget.inputs.names import listing, plain, quoted, text_of
-from ethik_widget.inputs.notes import Caution
 from ethik_widget.inputs.predictions.answers import Answer, class_key
 from ethik_widget.inputs.table.levels import level_key
+from ethik_widget.messages import Message, say
 
 # One order of the columns rules out another from this likelihood ratio and these standard errors.
 _LIKELIHOOD_RATIO = 100
@@ -30,7 +30,7 @@ def checked_classes(classes: Any) -> list[Any]:
 
 
 def find_classes(
-    matrices: list[Answer], labelled: list[Answer], positive: object, notes: list[str]
+    matrices: list[Answer], labelled: list[Answer], positive: object, notes: list[Message]
 ) -> list[Any]:
     """The classes, in the order of a matrix's columns if there is one, and else sorted.
 
@@ -119,7 +119,7 @@ def _refuse_strangers(
 
 
 def _name_columns(
-    model: Answer, seen: list[Any], labelled: list[Answer], notes: list[str]
+    model: Answer, seen: list[Any], labelled: list[Answer], notes: list[Message]
 ) -> list[Any]:
     """The classes of columns that have no names.
 
@@ -150,9 +150,10 @@ def _name_columns(
         raise _two_readings(model, best, carried)
     if best != usual:
         notes.append(
-            Caution(
+            say(
+                "caution",
                 f"The columns of {model.argument} are read as {listing(best, 8)}, since "
-                f"{labels.argument} rules out {listing(usual, 8)}; to be sure, {_NAME_THEM}."
+                f"{labels.argument} rules out {listing(usual, 8)}; to be sure, {_NAME_THEM}.",
             )
         )
     return best
@@ -180,7 +181,7 @@ def _numbered(
     seen: list[Any],
     labels: Answer,
     as_scikit_learn: Callable[[list[Any]], list[Any]],
-    notes: list[str],
+    notes: list[Message],
 ) -> list[Any]:
     """0, 1, 2…, for labels that lack a class, unless the count may start elsewhere."""
     count, keys = model.n_columns, {class_key(label) for label in seen}
@@ -204,8 +205,11 @@ def _numbered(
             raise _two_readings(model, ours, from_minus_one)
     absent = [label for label in from_zero if str(label) not in keys]
     notes.append(
-        f"The columns of {model.argument} are read as the classes 0 to {count - 1}, of which "
-        f"{labels.argument} lacks {listing(absent)}; if they are others, {_NAME_THEM}."
+        say(
+            "read",
+            f"The columns of {model.argument} are read as the classes 0 to {count - 1}, of which "
+            f"{labels.argument} lacks {listing(absent)}; if they are others, {_NAME_THEM}.",
+        )
     )
     return from_zero
 

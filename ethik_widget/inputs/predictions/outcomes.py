@@ -12,7 +12,6 @@ import numpy as np
 from ethik_widget.inputs import limits
 from ethik_widget.inputs.arguments import copy_predictions
 from ethik_widget.inputs.names import counted, listing, plain, quoted, text_of, unknown
-from ethik_widget.inputs.notes import Caution
 from ethik_widget.inputs.predictions import doubts, tasks
 from ethik_widget.inputs.predictions.answers import ONE_OUTPUT, Answer, read_answer
 from ethik_widget.inputs.predictions.classes import (
@@ -36,6 +35,7 @@ from ethik_widget.inputs.predictions.scores import (
 )
 from ethik_widget.inputs.predictions.tasks import Task
 from ethik_widget.inputs.table.containers import copy_table
+from ethik_widget.messages import Message, private, say, tally
 from ethik_widget.solver.arrays import Floats
 
 __all__ = ["Outcomes", "Prediction", "read_outcomes"]
@@ -129,7 +129,7 @@ class Outcomes:
 def read_outcomes(
     models: dict[str | None, Answer],
     truth: Answer | None,
-    notes: list[str],
+    notes: list[Message],
     *,
     task: str | None,
     positive: object,
@@ -181,32 +181,37 @@ def read_outcomes(
     outcomes = outcomes.with_threshold(threshold)
 
     if task is None and outcomes.task == "regression":
-        notes.extend(map(Caution, doubts.doubts_about_regression(answers, truth)))
+        notes.extend(doubts.doubts_about_regression(answers, truth))
     notes.extend(_remarks(outcomes, models))
     is_unused = all(model.threshold is None for model in outcomes.models.values())
     if is_unused and set(cuts) - {_DEFAULT_THRESHOLD}:
         fix = "; for a ranking score, pass task='binary'" * (outcomes.task == "regression")
-        notes.append(f"threshold= is not used, since only a binary task's scores have one{fix}.")
+        notes.append(
+            say("read", f"threshold= is not used, since only a binary task's scores have one{fix}.")
+        )
     return outcomes
 
 
-def _remarks(outcomes: Outcomes, answers: dict[str | None, Answer]) -> Iterator[str]:
+def _remarks(outcomes: Outcomes, answers: dict[str | None, Answer]) -> Iterator[Message]:
     """What was assumed of each model, and what speaks against it."""
     classes, truth = outcomes.classes, outcomes.truth
     for key, model in outcomes.models.items():
         argument = answers[key].argument
         if model.ranking:
-            yield (
-                f"{argument} ({model.scores.min():.4g} to {model.scores.max():.4g}) is read as a "
+            yield say(
+                "read",
+                argument,
+                private(f" ({model.scores.min():.4g} to {model.scores.max():.4g})"),
+                " is read as a "
                 f"ranking score, not a probability: higher means {quoted(classes[1])}, the class "
                 "that positive= names."
                 + " Indicators of decisions need threshold=."
-                * (model.threshold is None)
+                * (model.threshold is None),
             )
             yield from doubts.doubts_about_codes(argument, model.scores)
-        yield from map(Caution, doubts.doubts_about(argument, model, truth, classes))
+        yield from doubts.doubts_about(argument, model, truth, classes)
         yield from doubts.doubts_about_threshold(argument, model, classes)
-    yield from map(Caution, doubts.doubts_about_classes(classes, list(outcomes.models.values())))
+    yield from doubts.doubts_about_classes(classes, list(outcomes.models.values()))
     if not classes and truth is not None:
         yield from doubts.doubts_about_codes("y_true", truth)
         for key, model in outcomes.models.items():
@@ -240,7 +245,7 @@ def _checked_threshold(given: object) -> float | None:
 
 
 def _check_not_a_dict_of_classes(
-    models: dict[str | None, Answer], truth: Answer | None, notes: list[str]
+    models: dict[str | None, Answer], truth: Answer | None, notes: list[Message]
 ) -> None:
     """A dict names models. Refuse or note one that holds a single model's scores by class."""
     columns = [m.numbers for m in models.values() if m.numbers is not None and not m.is_whole]
@@ -262,22 +267,21 @@ def _check_not_a_dict_of_classes(
     )
     if sums_to_one and truth is not None and len(models) > 2:
         raise ValueError(message)
-    notes.append(Caution(f"{message}."))
+    notes.append(say("caution", f"{message}."))
 
 
-def _as_one_column(truth: Answer, notes: list[str]) -> Answer:
+def _as_one_column(truth: Answer, notes: list[Message]) -> Answer:
     """The truth as labels or values, finite or NaN, and present on some row."""
     if truth.matrix is not None:
         truth = _from_one_hot(truth)
-        notes.append("y_true: one-hot rows read as the class that each marks.")
+        notes.append(say("read", "y_true: one-hot rows read as the class that each marks."))
     gaps = truth.gaps()
     if gaps.all():
         raise ValueError("y_true is missing on every row; leave it out to audit predictions alone")
     if gaps.any():
-        notes.append(
-            f"y_true is missing on {counted(gaps.sum(), 'row')}: they count for the weights, "
-            "but not for the indicators that need the truth."
-        )
+        count = tally(f"y_true is missing on {counted(gaps.sum(), 'row')}")
+        how = ": they count for the weights, but not for the indicators that need the truth."
+        notes.append(say("read", count, how, subject="y_true"))
         if truth.numbers is not None:
             truth = replace(truth, numbers=np.where(gaps, np.nan, truth.numbers))
     return truth
@@ -307,7 +311,7 @@ def _column_order(
     truth: Answer | None,
     positive: object,
     classes: list[Any] | None,
-    notes: list[str],
+    notes: list[Message],
 ) -> list[Any]:
     for answer in answers:
         check_probabilities(answer)

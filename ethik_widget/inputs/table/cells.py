@@ -15,6 +15,7 @@ from ethik_widget.inputs.table.columns import Column, NumericColumn, Unit, Unrea
 from ethik_widget.inputs.table.levels import Distinct, from_category, merge_spellings, tidy
 from ethik_widget.inputs.table.sparse import SparseColumn
 from ethik_widget.inputs.text import dates, numerals
+from ethik_widget.messages import Message, private, say, tally
 
 # Text is an identifier when it has more values than this, and nearly one for each row.
 _FEW_VALUES = 10
@@ -30,7 +31,7 @@ _NESTED = (list, tuple, np.ndarray, Mapping, Set)
 def read_cells(
     name: str,
     array: Any,
-    notes: list[str],
+    notes: list[Message],
     known_range: tuple[float, float] | None = None,
     counts: Any = None,
 ) -> Column:
@@ -73,7 +74,7 @@ def _numeric(
     array: Any,
     unit: Unit,
     zone: Any,
-    notes: list[str],
+    notes: list[Message],
     known_range: tuple[float, float] | None = None,
 ) -> NumericColumn:
     cells = array.occurring() if isinstance(array, SparseColumn) else array
@@ -83,7 +84,8 @@ def _numeric(
     if np.isinf(cells).any():
         dense = np.array(array, dtype=np.float64)
         infinite = np.isinf(dense)
-        notes.append(f"{counted(infinite.sum(), 'infinite value')} treated as missing")
+        count = tally(counted(infinite.sum(), "infinite value"))
+        notes.append(say("read", count, " treated as missing"))
         dense[infinite] = np.nan
         if isinstance(array, SparseColumn):
             fill = array.fill if np.isfinite(array.fill) else np.nan
@@ -95,7 +97,7 @@ def _numeric(
     return NumericColumn(name, unit, array, low, high, has_missing=True, zone=zone)
 
 
-def _read_objects(name: str, distinct: Distinct, notes: list[str]) -> Column:
+def _read_objects(name: str, distinct: Distinct, notes: list[Message]) -> Column:
     kinds = set(map(type, distinct.values))
     if any(issubclass(kind, _NESTED) for kind in kinds):
         raise Unreadable("its cells hold lists or dicts; give each part a column")
@@ -109,7 +111,9 @@ def _read_objects(name: str, distinct: Distinct, notes: list[str]) -> Column:
     return levels
 
 
-def _read_typed_objects(name: str, distinct: Distinct, notes: list[str]) -> NumericColumn | None:
+def _read_typed_objects(
+    name: str, distinct: Distinct, notes: list[Message]
+) -> NumericColumn | None:
     """Python's own booleans, numbers or dates, with no text among them but marks for gaps."""
     is_kept = [
         not isinstance(cell, str) or not numerals.is_gap(tidy(cell)) for cell in distinct.values
@@ -129,13 +133,14 @@ def _read_typed_objects(name: str, distinct: Distinct, notes: list[str]) -> Nume
     return _numeric(name, distinct.spread(numbers), read[1], read[2], notes)
 
 
-def _read_text(name: str, distinct: Distinct, notes: list[str]) -> NumericColumn | None:
+def _read_text(name: str, distinct: Distinct, notes: list[Message]) -> NumericColumn | None:
     """Numbers, times or booleans as text; None for levels. Raises for text that is none."""
     probe = [tidy(text_of(cell)) for cell in distinct.values[:_PROBED]]
     read: times.Seconds | None = None
+    how: str
     if any(numerals.is_numeral(text) or dates.is_time(text) for text in probe):
         if (numbers := numerals.read_numerals(distinct.texts)) is not None:
-            read, how = (numbers[0], "number", None), f"numbers ({numbers[1]})"
+            read, how = (numbers[0], "number", None), private(f"numbers ({numbers[1]})", "numbers")
         elif (read := dates.read_times(distinct.texts)) is not None:
             how = f"{read[1]}s"
         else:
@@ -151,7 +156,7 @@ def _read_text(name: str, distinct: Distinct, notes: list[str]) -> NumericColumn
     if read is None:
         _refuse_identifier(distinct)
         return None
-    notes.append(f"text read as {how}")
+    notes.append(say("read", "text read as ", how))
     _note_gap_marks(distinct, read[0], notes)
     return _numeric(name, distinct.spread(read[0]), read[1], read[2], notes)
 
@@ -165,10 +170,10 @@ def _refuse_identifier(distinct: Distinct) -> None:
         )
 
 
-def _note_gap_marks(distinct: Distinct, numbers: np.ndarray, notes: list[str]) -> None:
+def _note_gap_marks(distinct: Distinct, numbers: np.ndarray, notes: list[Message]) -> None:
     marks = {tidy(text_of(distinct.values[at])) for at in np.flatnonzero(np.isnan(numbers))} - {""}
     if marks:
-        notes.append(f"{listing(sorted(marks))} read as missing")
+        notes.append(say("read", private(listing(sorted(marks)), "some marks"), " read as missing"))
 
 
 def _refuse_damaged(distinct: Distinct) -> None:
@@ -185,7 +190,8 @@ def _refuse_damaged(distinct: Distinct) -> None:
         good, bad = distinct.counts[fits].sum(), distinct.counts[strays].sum()
         if strays and fits.sum() > _FEW_VALUES and good >= _MOSTLY * (good + bad):
             raise Unreadable(
-                f"it holds {what}, but also {listing((texts[at] for at in strays), 3)} in "
-                f"{counted(bad, 'row')}; mend those, or make them missing with "
-                f"pd.{convert}(…, errors='coerce'), or use astype('category') for levels"
+                f"it holds {what}, but also ",
+                private(listing((texts[at] for at in strays), 3), "other text"),
+                f" in {counted(bad, 'row')}; mend those, or make them missing with "
+                f"pd.{convert}(…, errors='coerce'), or use astype('category') for levels",
             )

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ethik_widget.messages import say
 from ethik_widget.solver.arrays import Floats, Ints
 from ethik_widget.solver.lazy.vectors import alike, is_lazy
 
@@ -18,6 +19,10 @@ OTHER = "(other)"
 
 class Unreadable(Exception):
     """A column gives no feature. The message completes "left out because …"."""
+
+    def __init__(self, *parts: str) -> None:
+        self.reason = say("left out", *parts)
+        super().__init__(self.reason)
 
 
 @dataclass(frozen=True)

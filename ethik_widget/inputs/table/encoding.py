@@ -14,6 +14,7 @@ from ethik_widget.inputs.table.levels import Distinct, code_finder, level_key, r
 from ethik_widget.inputs.table.source import Source
 from ethik_widget.inputs.table.sparse import SparseColumn
 from ethik_widget.inputs.text.misread import check_misread
+from ethik_widget.messages import Message, private
 from ethik_widget.solver.arrays import Floats, Ints
 
 UNSEEN = -2
@@ -27,7 +28,7 @@ class Encoded:
     # Numbers (NaN where missing), or codes (−1 where missing, UNSEEN for a new level).
     columns: dict[str, Any] = field(default_factory=dict)
     absent: list[str] = field(default_factory=list)
-    unreadable: dict[str, str] = field(default_factory=dict)
+    unreadable: dict[str, Message] = field(default_factory=dict)
     # Rows per new level, by column. Where there is an "(other)", their code is that of it.
     unseen: dict[str, dict[str, int]] = field(default_factory=dict)
 
@@ -73,8 +74,8 @@ def encode(
                 )
             else:
                 encoded.columns[name] = _numbers(arrays[name], column)
-        except Unreadable as reason:
-            encoded.unreadable[name] = str(reason)
+        except Unreadable as error:
+            encoded.unreadable[name] = error.reason
     return encoded
 
 
@@ -83,7 +84,9 @@ def _numbers(array: Any, like: NumericColumn) -> Floats:
     if isinstance(column, CategoricalColumn):
         if not column.levels:
             return np.full(len(array), np.nan)
-        raise Unreadable(f"it holds levels ({listing(column.levels, 3)}), and numbers in X")
+        raise Unreadable(
+            "it holds levels", private(f" ({listing(column.levels, 3)})"), ", and numbers in X"
+        )
     if column.unit != like.unit and {column.unit, like.unit} != {"number", "share"}:
         raise Unreadable(f"it holds {column.unit}s, and {like.unit}s in X")
     if like.unit != "number":

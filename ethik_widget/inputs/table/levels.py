@@ -12,6 +12,7 @@ import pandas as pd
 
 from ethik_widget.inputs.names import counted, plain, quoted, text_of
 from ethik_widget.inputs.table.columns import MISSING, OTHER, CategoricalColumn, Unreadable
+from ethik_widget.messages import Message, private, say
 from ethik_widget.solver.arrays import Floats, Ints
 
 # Zero-width space, word joiner, byte-order mark, soft hyphen, and the marks of text direction.
@@ -81,7 +82,7 @@ def recode(codes: Ints, new_codes: Ints) -> Ints:
     return np.append(new_codes, -1).astype(np.int32).take(codes)
 
 
-def merge_spellings(name: str, distinct: Distinct) -> tuple[CategoricalColumn, str | None]:
+def merge_spellings(name: str, distinct: Distinct) -> tuple[CategoricalColumn, Message | None]:
     """Sorted levels, each in its commonest spelling, and a note if any were merged."""
     spellings: dict[str, dict[str, int]] = {}
     commonest: dict[str, tuple[int, Hashable]] = {}
@@ -110,7 +111,9 @@ def merge_spellings(name: str, distinct: Distinct) -> tuple[CategoricalColumn, s
         return column, None
     how = "case" if all(len(set(map(str.casefold, s))) == 1 for s in spellings.values()) else "form"
     examples = ", ".join(merges[:3]) + (", …" if len(merges) > 3 else "")
-    return column, f"spellings that differ only in {how} are one level ({examples})"
+    return column, say(
+        "read", f"spellings that differ only in {how} are one level", private(f" ({examples})")
+    )
 
 
 def from_category(name: str, array: pd.Categorical) -> CategoricalColumn:
@@ -125,7 +128,7 @@ def from_category(name: str, array: pd.Categorical) -> CategoricalColumn:
 
 def cap_levels(
     column: CategoricalColumn, most: int | None, stands_for: Any = None
-) -> tuple[CategoricalColumn, str | None]:
+) -> tuple[CategoricalColumn, Message | None]:
     """Keep the `most` commonest levels, of which being missing is one, and pool the rest."""
     if most is None or len(column.levels) <= most:
         return column, None
@@ -143,10 +146,11 @@ def cap_levels(
         [column.originals[at] for at in [*kept, pooled[counts[pooled].argmax()]]],
         [column.levels[at] for at in pooled],
     )
-    return capped, (
+    return capped, say(
+        "read",
         f"the rarest {len(pooled):,} of its {len(counts):,} levels "
         f"({counted(counts[pooled].sum(), 'row')}) are pooled as {OTHER}; "
-        "raise max_levels to keep them"
+        "raise max_levels to keep them",
     )
 
 

@@ -7,7 +7,6 @@ import numpy as np
 from ethik_widget.inputs import limits
 from ethik_widget.inputs.missing_codes import missing_code_remark
 from ethik_widget.inputs.names import counted, listing, quoted, text_of
-from ethik_widget.inputs.notes import Caution
 from ethik_widget.inputs.table.cells import read_cells
 from ethik_widget.inputs.table.columns import CategoricalColumn, Column, NumericColumn, Unreadable
 from ethik_widget.inputs.table.containers import copy_table
@@ -15,6 +14,7 @@ from ethik_widget.inputs.table.levels import cap_levels
 from ethik_widget.inputs.table.source import Source
 from ethik_widget.inputs.table.table import Table
 from ethik_widget.inputs.text.misread import check_misread, identifier_reason, is_saved_index
+from ethik_widget.messages import Message, joined, private, say
 
 _NAMED_IN_A_NOTE = 8
 
@@ -36,7 +36,7 @@ def check_enough_rows(n_rows: int, argument: str) -> None:
 
 
 def table_of(
-    source: Source, max_levels: int | None, first_notes: list[str], roles: dict[str, str]
+    source: Source, max_levels: int | None, first_notes: list[Message], roles: dict[str, str]
 ) -> Table:
     """Read each column of a copy. At least one must give a feature.
 
@@ -44,15 +44,15 @@ def table_of(
     """
     _check_max_levels(max_levels)
     columns: dict[str, Column] = {}
-    left_out: dict[str, str] = {}
+    left_out: dict[str, Message] = {}
     # Columns by what is to be said of them, so that a wide table does not get a note for each.
-    remarks: dict[str, list[str]] = {}
+    remarks: dict[Message, list[str]] = {}
     ranges: list[Any] = [None] * len(source.names) if source.ranges is None else source.ranges
     level_count = 0
     for name, array, known_range in zip(source.names, source.arrays, ranges, strict=True):
         if name in roles:
             continue
-        said: list[str] = []
+        said: list[Message] = []
         try:
             if is_saved_index(name, array):
                 raise Unreadable(
@@ -64,17 +64,19 @@ def table_of(
             column = _usable(
                 read_cells(name, array, said, known_range, counts), max_levels, said, counts
             )
-        except Unreadable as reason:
-            left_out[name], said = str(reason), [f"left out because {reason}"]
+        except Unreadable as error:
+            left_out[name], said = (
+                error.reason,
+                [say("left out", "left out because ", error.reason)],
+            )
         else:
             columns[name] = column
             if isinstance(column, CategoricalColumn):
                 level_count += len(column.levels)
                 limits.check_features(level_count)
         if said:
-            kind = Caution if any(isinstance(part, Caution) for part in said) else str
-            remarks.setdefault(kind("; ".join(said)), []).append(name)
-    notes = [*first_notes, *(type(said)(_note(names, said)) for said, names in remarks.items())]
+            remarks.setdefault(joined(said), []).append(name)
+    notes = [*first_notes, *(_note(names, remark) for remark, names in remarks.items())]
     if not columns:
         reasons = " ".join(notes[:5]) or f"It has no {'other ' * bool(roles)}columns."
         raise ValueError(f"X has no column that can be stressed. {reasons}")
@@ -90,13 +92,14 @@ def _check_max_levels(max_levels: object) -> None:
         )
 
 
-def _note(names: list[str], remark: str) -> str:
+def _note(names: list[str], remark: Message) -> Message:
     if len(names) == 1:
-        return f"Column {names[0]!r}: {remark}."
-    return f"Each of {len(names):,} columns ({listing(names, _NAMED_IN_A_NOTE)}): {remark}."
+        return say(remark.kind, f"Column {names[0]!r}: ", remark, ".", subject=names[0])
+    which = f"Each of {len(names):,} columns ({listing(names, _NAMED_IN_A_NOTE)}): "
+    return say(remark.kind, which, remark, ".")
 
 
-def _usable(column: Column, max_levels: int | None, said: list[str], counts: Any) -> Column:
+def _usable(column: Column, max_levels: int | None, said: list[Message], counts: Any) -> Column:
     if isinstance(column, NumericColumn):
         return _usable_numbers(column, said)
     if not column.levels:
@@ -108,26 +111,28 @@ def _usable(column: Column, max_levels: int | None, said: list[str], counts: Any
     return column
 
 
-def _usable_numbers(column: NumericColumn, said: list[str]) -> Column:
+def _usable_numbers(column: NumericColumn, said: list[Message]) -> Column:
     low, high = column.minimum, column.maximum
     if low != low:
         raise Unreadable("it is all missing")
     if low == high:
         if not column.has_missing:
             raise Unreadable("it is constant")
-        said.append("it has one value, so only whether it is missing can be stressed")
+        said.append(say("read", "it has one value, so only whether it is missing can be stressed"))
         value = bool(low) if column.unit == "share" else low
         codes = -np.isnan(column.values()).astype(np.int8)
         level = text_of(value) if column.unit in ("number", "share") else "(present)"
         return CategoricalColumn(column.name, codes, [level], [value])
     if max(-low, high) > limits.LARGEST_VALUE or high - low < 1 / limits.LARGEST_VALUE:
         raise Unreadable(
-            f"its values ({low:.3g} to {high:.3g}) are too extreme to compute with; "
-            "rescale them, or replace a code for 'no data' with NaN"
+            "its values",
+            private(f" ({low:.3g} to {high:.3g})"),
+            " are too extreme to compute with; "
+            "rescale them, or replace a code for 'no data' with NaN",
         )
     if column.unit == "number" and (reason := identifier_reason(column.name, column.stored)):
         raise Unreadable(reason)
     fix = "make it so with X[column].replace({}, np.nan)"
     if column.unit == "number" and (remark := missing_code_remark(column.stored, low, high, fix)):
-        said.append(Caution(remark))
+        said.append(remark)
     return column

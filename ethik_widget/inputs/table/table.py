@@ -28,6 +28,7 @@ from ethik_widget.inputs.table.encoding import Encoded, encode
 from ethik_widget.inputs.table.levels import code_finder, level_key
 from ethik_widget.inputs.table.setting import filled_with
 from ethik_widget.inputs.table.source import Source
+from ethik_widget.messages import Message, private, say
 from ethik_widget.solver.arrays import Floats, Ints
 from ethik_widget.solver.lazy.vectors import refuse
 
@@ -45,8 +46,8 @@ class Table:
         self,
         source: Source,
         columns: dict[str, Column],
-        left_out: dict[str, str],
-        notes: list[str],
+        left_out: dict[str, Message],
+        notes: list[Message],
         roles: dict[str, str] | None = None,
     ) -> None:
         self.n_rows, self.index = source.n_rows, source.index
@@ -67,7 +68,9 @@ class Table:
         if isinstance(found, Feature):
             return found
         levels = listing(feature.name for feature in found)
-        raise UnknownName(f"{quoted(name)} is a categorical column; pick a level: {levels}")
+        raise _refusal(
+            f"{quoted(name)} is a categorical column; pick a level", private(f": {levels}")
+        )
 
     def select(self, names: object = None) -> list[Feature]:
         """The features named, each once; a categorical column stands for its levels."""
@@ -107,7 +110,9 @@ class Table:
         name = self.column_name(column)
         found = self.columns[name]
         if not isinstance(found, CategoricalColumn):
-            raise UnknownName(f"{name!r} holds numbers, so it has no level {quoted(level)}")
+            raise _refusal(
+                f"{name!r} holds numbers, so it has no level", private(f" {quoted(level)}")
+            )
         finder = self._finder(found)
         code = finder.get(text_of(level), finder.get(level_key(level)))
         if code is not None:
@@ -117,7 +122,11 @@ class Table:
             return -1
         if level_key(level) in map(level_key, found.merged):
             raise _pooled(name, text_of(level))
-        raise unknown(f"level of {name!r} named", level, found.levels)
+        raise _refusal(
+            private(
+                str(unknown(f"level of {name!r} named", level, found.levels)), _lacks_level(name)
+            )
+        )
 
     def _finder(self, column: CategoricalColumn) -> dict[str, int]:
         if column.name not in self._finders:
@@ -229,14 +238,20 @@ class Table:
     def _absent(self, kind: str, label: object, valid: Iterable[str]) -> KeyError:
         name = self.source.name_of(label)
         if name in self.roles:
-            return UnknownName(
+            return _refusal(
                 f"column {name!r} is {self.roles[name]}, so it is not a feature; to keep it as "
                 f"one, pass X[{name!r}] in place of its name"
             )
         for column, reason in self.left_out.items():
             if name == column or name.startswith(f"{column}="):
-                return UnknownName(f"column {column!r} was left out because {reason}")
-        return unknown(kind, label, sorted(valid))
+                return _refusal(f"column {column!r} was left out because ", reason)
+        column, is_level, _ = name.partition("=")
+        lack = (
+            _lacks_level(column)
+            if is_level and column in self.columns
+            else f"these data have no column {column!r}"
+        )
+        return _refusal(private(str(unknown(kind, label, sorted(valid))), lack))
 
 
 class LazyTable(Table):
@@ -264,10 +279,19 @@ class LazyTable(Table):
         return self.excerpt.encode(X_new, n_jobs)
 
 
+def _refusal(*parts: str) -> KeyError:
+    return UnknownName(say("refusal", *parts))
+
+
+def _lacks_level(column: str) -> str:
+    return f"it names a level of {column!r} that these data lack"
+
+
 def _pooled(column: str, level: str) -> KeyError:
-    return UnknownName(
-        f"{level!r} is a rare level of {column!r}, pooled in '{column}={OTHER}'; "
-        "raise max_levels to stress it"
+    return _refusal(
+        private(repr(level), "one that it names"),
+        f" is a rare level of {column!r}, pooled in '{column}={OTHER}'; "
+        "raise max_levels to stress it",
     )
 
 

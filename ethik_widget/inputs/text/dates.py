@@ -11,6 +11,7 @@ from ethik_widget.inputs.names import quoted
 from ethik_widget.inputs.table.columns import Unreadable
 from ethik_widget.inputs.table.times import Seconds, seconds_of, seconds_of_objects
 from ethik_widget.inputs.text.numerals import is_gap
+from ethik_widget.messages import private
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
@@ -74,8 +75,9 @@ def _settle_day_and_month(dates: dict[str, dict[str, str]]) -> None:
     days = [at for at in ("first", "second") if any(int(d[at]) > 12 for d in dates.values())]
     if dates and len(days) != 1:
         raise Unreadable(
-            f"it is ambiguous: in {quoted(next(iter(dates)))} the day could be first or second; "
-            + _CONVERT
+            "it is ambiguous: in ",
+            private(quoted(next(iter(dates))), "its dates"),
+            f" the day could be first or second; {_CONVERT}",
         )
     for parts in dates.values():
         parts["day"] = parts.pop(days[0])
@@ -84,7 +86,11 @@ def _settle_day_and_month(dates: dict[str, dict[str, str]]) -> None:
 
 def _moment(text: str, parts: dict[str, str]) -> datetime.datetime:
     if len(parts["year"]) < 4:
-        raise Unreadable(f"it is ambiguous: {quoted(text)} has no four-digit year; {_CONVERT}")
+        raise Unreadable(
+            "it is ambiguous: ",
+            private(quoted(text), "a date"),
+            f" has no four-digit year; {_CONVERT}",
+        )
     month = parts["month"]
     number = int(month) if month.isdigit() else _MONTHS.index(month.lower()) + 1
     iso = f"{parts['year']}-{number:02}-{parts['day']:0>2}"
@@ -97,5 +103,6 @@ def _moment(text: str, parts: dict[str, str]) -> datetime.datetime:
         return datetime.datetime.fromisoformat(iso)
     except ValueError:
         raise Unreadable(
-            f"{quoted(text)} is not a date; convert with pd.to_datetime(…, errors='coerce')"
+            private(quoted(text), "a cell"),
+            " is not a date; convert with pd.to_datetime(…, errors='coerce')",
         ) from None

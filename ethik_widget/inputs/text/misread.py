@@ -9,6 +9,7 @@ import pandas as pd
 from ethik_widget.inputs.names import counted, listing, quoted
 from ethik_widget.inputs.table.levels import tidy
 from ethik_widget.inputs.table.source import Source, are_blank
+from ethik_widget.messages import Message, private, say
 
 _SAVED_INDEX = re.compile(r"|Unnamed: 0(?:\.\d+)*")
 _DATA_LIKE = re.compile(r" ?-?\d*\.\d{2,}| ?\d{4}-\d\d-\d\d.*")
@@ -20,7 +21,7 @@ _TOTAL = re.compile(r"\s*(?:grand )?(?:totals?|sum):?\s*", re.I)
 _HEAD = 20
 
 
-def check_misread(source: Source, argument: str) -> list[str]:
+def check_misread(source: Source, argument: str) -> list[Message]:
     """Raise where the columns cannot be the file's own; return notes where they may not be."""
     if not (source.named and source.names and source.n_rows):
         return []
@@ -121,7 +122,7 @@ def _repeated_header(source: Source) -> str | None:
     )
 
 
-def _no_header(source: Source) -> str | None:
+def _no_header(source: Source) -> Message | None:
     names = [name for name in source.labels.tolist()[:_HEAD] if isinstance(name, str)]
     values = [name for name in names if _DATA_LIKE.fullmatch(name)]
     if not values:
@@ -130,13 +131,15 @@ def _no_header(source: Source) -> str | None:
     numbers = pd.to_numeric(pd.Series(values, dtype=object), errors="coerce")
     if len(values) > 3 and (numbers.is_monotonic_increasing or numbers.hasnans):
         return None
-    return (
-        f"Columns named {listing(values, 3)} look like a row of data. "
-        "If the file has no header, read it with pd.read_csv(…, header=None)."
+    return say(
+        "read",
+        private(f"Columns named {listing(values, 3)}", "The columns' names"),
+        " look like a row of data. "
+        "If the file has no header, read it with pd.read_csv(…, header=None).",
     )
 
 
-def _shifted(source: Source) -> str | None:
+def _shifted(source: Source) -> Message | None:
     """A separator at the end of each row makes the first column the index, and the last empty."""
     index = source.index
     if len(source.arrays) < 2 or isinstance(index, pd.RangeIndex):
@@ -145,29 +148,32 @@ def _shifted(source: Source) -> str | None:
     last = source.arrays[-1]
     if not is_data or last.dtype.kind != "f" or not are_blank(last).all():
         return None
-    return (
+    return say(
+        "read",
         f"The last column, {source.names[-1]!r}, is empty and the index looks like data. "
-        "If the names are one column off, read the file with pd.read_csv(…, index_col=False)."
+        "If the names are one column off, read the file with pd.read_csv(…, index_col=False).",
     )
 
 
-def _garbled(source: Source) -> str | None:
+def _garbled(source: Source) -> Message | None:
     texts = [*source.names, *(cell for array in source.arrays for cell in _head(array))]
     garbled = next((text for text in texts if not text.isascii() and _GARBLED.search(text)), None)
     if garbled is None:
         return None
-    return (
-        f"Text such as {quoted(tidy(garbled))} looks wrongly decoded; "
-        "try pd.read_csv(…, encoding='utf-8')."
+    return say(
+        "read",
+        private(f"Text such as {quoted(tidy(garbled))}", "Some text"),
+        " looks wrongly decoded; try pd.read_csv(…, encoding='utf-8').",
     )
 
 
-def _total_row(source: Source) -> str | None:
+def _total_row(source: Source) -> Message | None:
     for array in source.arrays:
         last = array[-1] if array.dtype.kind in "OU" else None
         if isinstance(last, str) and _TOTAL.fullmatch(last) and last not in _head(array[:-1]):
-            return (
+            return say(
+                "read",
                 f"The last row says {last!r}, and is audited like any other. If it sums the rest, "
-                "read the file with pd.read_csv(…, skipfooter=1)."
+                "read the file with pd.read_csv(…, skipfooter=1).",
             )
     return None

@@ -8,6 +8,7 @@ import numpy as np
 
 from ethik_widget.inputs.names import listing, quoted
 from ethik_widget.inputs.table.columns import Unreadable
+from ethik_widget.messages import private
 from ethik_widget.solver.arrays import Floats
 
 # What people and spreadsheets put where a number or a date is missing. Among words, these are
@@ -87,8 +88,11 @@ def read_numerals(texts: Sequence[str]) -> tuple[Floats, str] | None:
     no_comma = [texts[at] for at, numeral in numerals.items() if numeral.with_comma is None]
     if no_point and no_comma:
         raise Unreadable(
-            f"it mixes decimal points ({quoted(no_comma[0])}) and decimal commas "
-            f"({quoted(no_point[0])}); write all its numbers one way"
+            "it mixes decimal points",
+            private(f" ({quoted(no_comma[0])})"),
+            " and decimal commas",
+            private(f" ({quoted(no_point[0])})"),
+            "; write all its numbers one way",
         )
     if not no_point and not no_comma:
         _refuse_ambiguous_commas([texts[at] for at in numerals], list(numerals.values()))
@@ -110,14 +114,20 @@ def _refuse_ambiguous_commas(texts: list[str], numerals: list[_Numeral]) -> None
     if len(with_comma) + len(bare) == len(texts) and 100 <= max(bare, default=0) < 1000:
         return
     raise Unreadable(
-        f"it is ambiguous: in {quoted(with_comma[0])} the comma could mark thousands or decimals; "
-        "read the file with thousands=',' or decimal=',', or convert the column"
+        "it is ambiguous: in ",
+        private(quoted(with_comma[0]), "its numbers"),
+        " the comma could mark thousands or decimals; "
+        "read the file with thousands=',' or decimal=',', or convert the column",
     )
 
 
 def _refuse_mixed_units(symbols: set[str], numerals: list[_Numeral]) -> None:
     if len(symbols - {""}) > 1:
-        raise Unreadable(f"it mixes units ({listing(sorted(symbols - {''}))}); convert them to one")
+        raise Unreadable(
+            "it mixes units",
+            private(f" ({listing(sorted(symbols - {''}))})"),
+            "; convert them to one",
+        )
     if "%" in symbols and any(not n.symbol and (n.with_point or n.with_comma) for n in numerals):
         raise Unreadable("it is ambiguous: only some of its numbers have a %; write them one way")
 

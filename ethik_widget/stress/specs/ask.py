@@ -24,6 +24,7 @@ class Line(NamedTuple):
 
     caption: str
     read: Callable[[Floats], str]
+    key: Any = None
 
 
 class Context(NamedTuple):
@@ -60,6 +61,10 @@ class Ask:
     def _pose(self, subject: Any, context: Context) -> Posed:
         """The ask's constraints, and the lines that report it."""
         raise NotImplementedError
+
+    def _exposure(self, subject: Any) -> Floats | None:
+        """What its means are weighted by, besides the weights."""
+        return subject.exposure  # type: ignore[no-any-return]
 
     def _words(self) -> str:
         """The ask in a few words, with no data at hand."""

@@ -163,7 +163,7 @@ class Plus(Position, name="plus"):
 
 
 def _show_mean(subject: Subject, weights: Floats) -> str:
-    return subject.show(observed_mean(subject.values(), weights))
+    return subject.show(subject.slider.shown(observed_mean(subject.values(), weights)))
 
 
 def is_position(ask: Any) -> TypeGuard[float | Position]:

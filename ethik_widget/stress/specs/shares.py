@@ -62,6 +62,11 @@ class Shares(Ask, name="shares"):
     def _subject(self, subjects: Subjects, key: Any) -> Subject:
         return subjects.column(key)
 
+    def _exposure(self, subject: Subject) -> Floats | None:
+        """Intervals are shares of rows, as a match asks for them of a table with no exposure."""
+        is_binned = any(isinstance(part, tuple | pd.Interval) for part in self.shares)
+        return None if is_binned else subject.exposure
+
     def _pose(self, subject: Subject, context: Context) -> Posed:
         column = subject.table.columns[subject.feature.column]
         # value_counts() gives a share of 0 to each category that has no rows.

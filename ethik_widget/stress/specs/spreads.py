@@ -110,6 +110,9 @@ class Correlation(Ask, name="correlation"):
             raise ValueError(f"a correlation needs two features, not {pair.first.key!r} twice")
         return pair
 
+    def _exposure(self, subject: _Pair) -> None:
+        return None
+
     def _pose(self, subject: _Pair, context: Context) -> Posed:
         """Each feature standardised by the moments that it is to have, and E[z₁z₂] = r."""
         first, second = subject

@@ -80,10 +80,11 @@ class ImageSnapshot:
         state = self.state
         return self.maps.chart(state.tau, state.placement, state.region, state.pixel)
 
-    def picture(self) -> Chart:
-        """The maps, with the region's numbers in their caption."""
-        chart = self.maps_chart()
-        said = self.region.sentences(self.state.indicator) if self.state.has_region else []
+    def with_region(self, maps: Maps, said: list[str] | None = None) -> Chart:
+        """The maps, with the region's numbers in their caption, or what is `said` instead."""
+        state = self.state
+        chart = maps.chart(state.tau, state.placement, state.region, state.pixel)
+        said = (said or self.region.sentences(state.indicator)) if state.has_region else []
         return replace(chart, caption=[chart.caption[0], *said, *chart.caption[1:]])
 
     def settings(self) -> dict[str, Any]:

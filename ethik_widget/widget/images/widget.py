@@ -21,6 +21,7 @@ from ethik_widget.widget.images.messages import (
     pixel_answer,
     region_answer,
 )
+from ethik_widget.widget.images.picture import picture
 from ethik_widget.widget.images.state import (
     ImageSnapshot,
     brushed,
@@ -158,14 +159,14 @@ class ImageWidget(RefusesMisspellings, AuditWidget):
         state, view = snapshot.state, view or "maps"
         options = {"indicator": state.indicator, **state.selectors}
         if view == "maps":
-            return Figure(snapshot.picture(), snapshot.maps.table(state.tau))
+            return Figure(snapshot.with_region(snapshot.maps), snapshot.maps.table(state.tau))
         if view == "pixel":
             return self._audit.figure(view, pixel=snapshot.pixel, band=snapshot.band, **options)
         ask = state.stress.get(BRIGHTNESS)
         return self._audit.figure(view, mask=state.mask, tau=ask, **options)
 
     def _picture_chart(self) -> Chart:
-        return replace(self._snapshot.picture(), title=self._catalog["summary"])
+        return replace(picture(self._snapshot), title=self._catalog["summary"])
 
     def _page_answers(self) -> dict[str, Any]:
         from ethik_widget.widget.saved.images import image_answers

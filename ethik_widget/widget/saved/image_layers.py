@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from ethik_widget.analysis.images.maps import Changes
-from ethik_widget.analysis.study import Study
 from ethik_widget.charts.axes import tau_axis, value_axis
 from ethik_widget.charts.description import (
     Axis,
@@ -21,7 +20,7 @@ from ethik_widget.charts.description import (
     to_wire,
 )
 from ethik_widget.charts.palette import series_color
-from ethik_widget.charts.screen.privacy import FEWEST_ROWS, thin_values, too_few
+from ethik_widget.charts.screen.privacy import FEWEST_ROWS, hidden_maps, rare_classes, too_few
 from ethik_widget.charts.terms import Terms, class_name
 from ethik_widget.charts.views.maps import FADE, PLACEMENTS, SCALE_TAUS, UNDEFINED, Maps, map_limit
 from ethik_widget.charts.views.pictures import hatching, reduced
@@ -38,21 +37,6 @@ _FINENESS = 200
 _GREY = replace(UNDEFINED, label=f"undefined, or withheld: under {FEWEST_ROWS} images")
 
 ByTau = dict[float | None, Changes]
-
-
-def rare_classes(study: Study, model: str | None) -> list[Any]:
-    """The mean of a class of a few images shows them, and so do its maps."""
-    outcomes, counted = study.sample.outcomes, study.base_weights > 0
-    members = outcomes.truth, outcomes.models[model].predicted
-    # Mean images go by the truth, or else by the first model's predictions.
-    first = next(iter(outcomes.models.values())).predicted if outcomes.truth is None else None
-    return [
-        label
-        for at, label in enumerate(outcomes.classes)
-        if any(
-            too_few((counted & (one == at)).sum()) for one in (*members, first) if one is not None
-        )
-    ]
 
 
 class StoredMaps(Maps):
@@ -72,7 +56,7 @@ class Layers:
     def __init__(self, state: ImageState, taus: Floats) -> None:
         self._state, self._images, self._taus = state, state.images, taus
         self._stops: list[float | None] = [*taus.tolist(), state.tau or 0.0, None]
-        self._rare = rare_classes(state.images.study, state.model)
+        self._rare = rare_classes(state.images.study, state.model, state.group)
         self._framed: list[list[str]] = []
         #: For each set of classes, a chart with blank maps in each placement.
         self.frames: list[dict[str, Any]] = []
@@ -102,11 +86,7 @@ class Layers:
 
         maps = stored(state.label, slice(None))
         measures, labels = study.measures(indicator, **state.selectors), maps.labels
-        # Of two classes, each one's map is the mirror of the other's.
-        rare = [
-            label in self._rare or (bool(self._rare) and study.task == "binary") for label in labels
-        ]
-        hidden = thin_values(measures, study.base_weights) | rare
+        hidden = hidden_maps(study, measures, labels, self._rare)
         layers[:, hidden] = np.nan
         layers[too_few(changes.rests_on)] = np.nan
         baseline = np.where(hidden, np.nan, measures.baseline)

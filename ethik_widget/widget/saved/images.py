@@ -14,8 +14,8 @@ from ethik_widget.charts.screen.privacy import (
     FEWEST_ROWS,
     WORDS,
     check_enough_rows,
+    rare_classes,
     scenario_reveals_rows,
-    without_notes,
 )
 from ethik_widget.charts.views.maps import PLACEMENTS, map_colors
 from ethik_widget.charts.views.region import Region
@@ -26,7 +26,7 @@ from ethik_widget.widget.images.state import (
     ImageSnapshot,
     ImageState,
 )
-from ethik_widget.widget.saved.image_layers import Layers, rare_classes
+from ethik_widget.widget.saved.image_layers import Layers
 from ethik_widget.widget.saved.paths import TAUS, thin_values
 from ethik_widget.widget.wire import plain
 
@@ -40,14 +40,14 @@ _RAMP = np.r_[np.linspace(-1, 1, 255), np.nan][None]
 
 def image_answers(snapshot: ImageSnapshot, catalog: dict[str, Any]) -> dict[str, Any]:
     state, study = snapshot.state, snapshot.state.images.study
-    check_enough_rows(study)
+    check_enough_rows(study, state.group)
     every_class = len(study.sample.outcomes.classes) <= MOST_MAPS_TOGETHER
     whole = replace(state, label=None) if every_class else state
     indicators, count = _what_fits(whole, snapshot.maps.indicator)
     taus = tau_grid(count)
 
-    notes = without_notes(study.sample.notes)
-    if rare := len(rare_classes(study, state.model)):
+    notes = [note.shared for note in study.sample.notes]
+    if rare := len(rare_classes(study, state.model, state.group)):
         notes.append(f"Classes of fewer than {FEWEST_ROWS} images are greyed out: {rare} of them.")
     names = [indicator.name for indicator in indicators]
     if absent := [one["name"] for one in catalog["indicators"] if one["name"] not in names]:
@@ -63,7 +63,7 @@ def image_answers(snapshot: ImageSnapshot, catalog: dict[str, Any]) -> dict[str,
         | {
             "summary": " · ".join([catalog["summary"], *shown]),
             "notes": notes,
-            "cautions": [],
+            "cautions": [note.shared for note in study.sample.notes if note.kind == "caution"],
             "indicators": [one for one in catalog["indicators"] if one["name"] in names],
             "classes": catalog["classes"] if every_class else [],
             "models": [],

@@ -95,7 +95,9 @@ class _Draft:
         sweeper = Sweeper(study, study.measures(indicators, **scope.selectors))
         sweep = sweeper.along(study.table.select(list(features)), TAUS, checkpoint=no_op, **options)
         found = sweep.readings._asdict() | {
-            "target": sweep.targets[..., None],
+            "target": np.array(
+                [study.sliders[f].shown(t) for f, t in zip(features, sweep.targets, strict=True)]
+            )[..., None],
             "rests_on": sweep.rests_on,
             "status": STATUSES[sweep.readings.status],
         }

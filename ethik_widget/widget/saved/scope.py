@@ -3,20 +3,15 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ethik_widget.analysis.scenario import Scenario, stress
+from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.charts.screen.privacy import (
     FEWEST_ROWS,
-    names_any,
-    scenario_reveals_rows,
-    shown_features,
     without_near_twins,
-    without_notes,
-    without_small_groups,
 )
+from ethik_widget.charts.screen.shared import Shared
 from ethik_widget.charts.screen.snapshot import MOST_CLASSES_TOGETHER, Snapshot, strongest_first
 from ethik_widget.charts.screen.state import State
 from ethik_widget.indicators.indicator import Indicator
-from ethik_widget.stress.specs import is_position
 
 # A page's size and the time to write it grow with its curves, and with the square of its features.
 MOST_CURVES = 2500
@@ -46,54 +41,13 @@ class Scope:
         return self.state.selectors | {"label": self.labels[0]}
 
 
-def for_readers(snapshot: Snapshot) -> tuple[Snapshot, int]:
-    """The snapshot without the groups that a page must not name, and how many those are."""
-    state, groups = snapshot.state, snapshot.state.study.sample.groups
-    study = without_small_groups(state.study)
-    if groups is None or study is state.study:
-        return snapshot, 0
-    shown = study.sample.groups.levels if study.sample.groups else []
-    compares = snapshot.scene.panel.indicator.comparison
-    needed = {state.group, compares and compares.reference} - {None}
-    if not needed <= set(shown) or (compares and len(shown) < 2):
-        raise ValueError(
-            f"a page gives away no set of fewer than {FEWEST_ROWS} rows, and the groups on screen "
-            "would; choose another group or indicator, or save a figure as .svg or .png"
-        )
-    blank = replace(state, study=study, origin=None)
-    return Snapshot.of(blank, features=state.features, label=state.label), len(groups.levels) - len(
-        shown
-    )
-
-
-def choose_scope(snapshot: Snapshot, hidden_groups: int) -> Scope:
-    state, study = snapshot.state, snapshot.state.study
-    notes = without_notes(study.sample.notes)
-    if hidden_groups:
-        notes.append(
-            f"Groups that would single out fewer than {FEWEST_ROWS} rows are left out, of the gaps "
-            f"too: {hidden_groups:,} of them."
-        )
-    allowed = shown_features(study)
-    first = [name for name in state.features if name in allowed]
-    twins = set(first) - set(without_near_twins(study, first))
-    allowed = [name for name in allowed if name not in twins]
-    if not allowed:
-        raise ValueError("every feature is a level of a few rows, which a page would reveal")
-
+def choose_scope(shared: Shared) -> Scope:
+    snapshot, allowed = shared.snapshot, shared.features
+    state, study, cards = snapshot.state, snapshot.state.study, snapshot.state.features
+    notes = [*(note.shared for note in study.sample.notes), *shared.notes]
     opening = snapshot.scenario if state.stress else None
-    if opening and names_any(state.stress, set(study.table.features) - set(allowed)):
-        notes.append("The stress in force is withheld, since it names a level that is left out.")
-        state, opening = replace(state, stress=type(state.stress)()), None
-    if opening and _reveals_rows(state, opening):
-        notes.append("The stress in force rested on so few rows that it is withheld.")
-        state, opening = replace(state, stress=type(state.stress)()), None
-    cards = tuple(name for name in state.features if name in allowed)
     view = state.view if state.view in SAVED_TABS else SAVED_TABS[0]
-    held = state.hold_others and opening is not None
-    state = replace(
-        state, features=cards, view=view, pair=(), hold_others=held, predict=None, later=None
-    )
+    state = replace(state, view=view, pair=(), predict=None, later=None)
 
     classes = study.sample.outcomes.classes if study.task == "multiclass" else []
     labels = [None, *classes] if len(classes) <= 2 * MOST_CLASSES_TOGETHER else [state.label]
@@ -125,16 +79,6 @@ def choose_scope(snapshot: Snapshot, hidden_groups: int) -> Scope:
     if state.bands:
         notes.append("Only the cards that the page opens with have confidence bands.")
     return Scope(state, opening, features, solved, labels, indicators, notes)
-
-
-def _reveals_rows(state: State, scenario: Scenario) -> bool:
-    # Among the many constraints of a match or a hold, some row always stands alone; that moves
-    # nothing, so only sliders are judged by leverage.
-    is_wide = len(state.stress) > MOST_FEATURES / 10
-    if scenario_reveals_rows(scenario, by_leverage=False):
-        return True
-    are_sliders = all(map(is_position, state.stress.values())) and not is_wide
-    return are_sliders and scenario_reveals_rows(stress(state.study, state.stress))
 
 
 def _strongest(

@@ -6,23 +6,23 @@ from typing import Any
 
 from ethik_widget.analysis.scenario import check_lines
 from ethik_widget.charts.screen.panel import SidePanel
-from ethik_widget.charts.screen.privacy import WORDS, check_enough_rows
+from ethik_widget.charts.screen.privacy import WORDS
+from ethik_widget.charts.screen.readers import shared_spec
+from ethik_widget.charts.screen.shared import for_readers
 from ethik_widget.charts.screen.snapshot import Scene, Snapshot
 from ethik_widget.inputs.names import text_of
 from ethik_widget.progress import no_op
 from ethik_widget.widget.saved.figures import Figures
 from ethik_widget.widget.saved.parts import in_parts
 from ethik_widget.widget.saved.paths import TAUS, Paths, lone_paths, sweep_means
-from ethik_widget.widget.saved.scope import SAVED_TABS, Scope, choose_scope, for_readers
+from ethik_widget.widget.saved.scope import SAVED_TABS, Scope, choose_scope
 from ethik_widget.widget.saved.stops import Stops
 from ethik_widget.widget.table.messages import catalog, preview_message, scene_message
 
 
 def table_answers(snapshot: Snapshot) -> dict[str, Any]:
-    check_enough_rows(snapshot.state.study)
-    snapshot = snapshot.settled() if snapshot.estimate else snapshot
-    snapshot, hidden_groups = for_readers(snapshot)
-    scope = choose_scope(snapshot, hidden_groups)
+    shared = for_readers(snapshot)
+    snapshot, scope = shared.snapshot, choose_scope(shared)
     state = scope.state
     sweep = sweep_means(scope)
     paths = lone_paths(scope, sweep)
@@ -78,7 +78,7 @@ def _catalog(scope: Scope) -> dict[str, Any]:
     return whole | {
         "summary": " · ".join([whole["summary"], *shown]),
         "notes": scope.notes,
-        "cautions": [],
+        "cautions": [n.shared for n in scope.state.study.sample.notes if n.kind == "caution"],
         "columns": [column for column in columns if column[1]],
         "classes": [text_of(label) for label in scope.labels[1:]],
         "models": [],
@@ -98,7 +98,8 @@ def _opening(scope: Scope, snapshot: Snapshot, paths: Paths) -> dict[str, Any] |
         return None
     first = paths.measures.keys.index(SidePanel(scope.state).keys[0])
     hides = paths.hidden_under(scope.opening)[first]
-    preview = preview_message(replace(snapshot, state=scope.state))
+    asked, _ = shared_spec(scope.state.study, scope.state.stress, scope.state.study.table.features)
+    preview = preview_message(replace(snapshot, state=replace(scope.state, stress=asked)))
     pairs = zip(scope.state.features, preview["readings"], strict=True)
     return {
         "set": [[name, one["tau"]] for name, one in pairs if one["set"]],

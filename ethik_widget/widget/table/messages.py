@@ -17,7 +17,6 @@ from ethik_widget.charts.wording import show_between, show_mean, show_value
 from ethik_widget.indicators.indicator import FAMILIES
 from ethik_widget.indicators.status import STATUS_WORDS, STATUSES
 from ethik_widget.inputs.names import text_of
-from ethik_widget.inputs.notes import Caution
 from ethik_widget.progress import Checkpoint
 from ethik_widget.stress.specs import asks_of, is_position
 from ethik_widget.stress.wording import describe
@@ -39,8 +38,8 @@ def catalog(state: State) -> dict[str, Any]:
     return {
         "summary": headline(state.study),
         "rows": sample.table.n_rows,
-        "notes": list(sample.notes),
-        "cautions": [note for note in sample.notes if isinstance(note, Caution)],
+        "notes": [note.screen for note in sample.notes],
+        "cautions": [note.screen for note in sample.notes if note.kind == "caution"],
         "columns": [[column, offered(sample.table, column)] for column in sample.table.columns],
         "classes": [text_of(c) for c in outcomes.classes] if outcomes.task == "multiclass" else [],
         "models": [model for model in outcomes.models if model is not None],
@@ -53,8 +52,8 @@ def catalog(state: State) -> dict[str, Any]:
     }
 
 
-def scene_message(scene: Scene, removed: str = "") -> dict[str, Any]:
-    """The settings, and the cards and lines that they give. `removed` can be brought back."""
+def scene_message(scene: Scene, undo: str = "") -> dict[str, Any]:
+    """The settings, and the cards and lines that they give. `undo` says what Undo would do."""
     state, study = scene.state, scene.state.study
     colors = feature_colors(study.table)
     menu = sorted(
@@ -95,7 +94,7 @@ def scene_message(scene: Scene, removed: str = "") -> dict[str, Any]:
         "lines": scene.panel.lines,
         "kept": len(state.suite.scenarios),
         "canReport": bool(state.suite.scenarios or state.suite.limits),
-        "removed": removed,
+        "undo": undo,
         "cutOff": _cut_off(state),
     }
 
@@ -185,10 +184,10 @@ def view_message(
         return message | {"message": "A surface needs two features: add a card."}
     sources = Cached(snapshot.memo, checkpoint, seconds)
     if state.view == "scenarios":
-        results = sources.results(
+        results, keys = sources.results(
             state.study, state.options(state.view)["suite"], **state.one_group
         )
-        return message | {"scenarios": scenarios_message(snapshot, results)}
+        return message | {"scenarios": scenarios_message(snapshot, results, keys)}
     if (
         state.view == "change"
         and len(state.study.measures(state.indicator, **state.one_group).keys) > 1

@@ -29,7 +29,7 @@ from ethik_widget.widget.code import python_for
 from ethik_widget.widget.jobs import Superseded
 from ethik_widget.widget.settings import RefusesMisspellings, Setting
 from ethik_widget.widget.table import messages
-from ethik_widget.widget.table.kept import Editor, Removed
+from ethik_widget.widget.table.kept import Editor, Undo
 from ethik_widget.widget.table.moves import (
     LET_MOVE,
     UnreadableValue,
@@ -105,12 +105,13 @@ class TableWidget(RefusesMisspellings, AuditWidget):
         self._snapshot = snapshot = Snapshot.of(State(audit._study, predict, read), **settings)
         # The last that was exact, and the present one once a job has made it so.
         self._last_exact = self._settled = snapshot
-        self._removed: tuple[Removed, ...] = ()
+        self._undos: tuple[Undo, ...] = ()
         self._edits_made: deque[str] = deque(maxlen=64)
         self._moved = -math.inf
         self._found: tuple[int, Scenario] | None = None
         # The first paint needs no answer from a kernel that has gone on to the next cell.
-        quick = snapshot.scene.panel.indicator.is_quick
+        # But a notebook may store it, and so it never holds rows.
+        quick = snapshot.scene.panel.indicator.is_quick and snapshot.state.view != "rows"
         super().__init__(
             _kind="table",
             _catalog=messages.catalog(snapshot.state),
@@ -154,11 +155,20 @@ class TableWidget(RefusesMisspellings, AuditWidget):
 
     @property
     def later(self) -> Any:
-        """The later audit or table, if `explore` was given one.
+        """The later table or audit that `explore` was given; an audit at the present cut-off.
 
         >>> ew.explore(*ew.datasets.adult()[:2], features=["age"]).later is None
         True
         """
+        read = self._snapshot.state.later
+        if (
+            isinstance(self._later, Audit)
+            and read
+            and read.sample
+            and read.sample.outcomes is not self._later._study.sample.outcomes
+        ):
+            self._later = copy.copy(self._later)
+            self._later._study = self._later._study.on_same_rows(outcomes=read.sample.outcomes)
         return self._later
 
     def __repr__(self) -> str:
@@ -173,12 +183,15 @@ class TableWidget(RefusesMisspellings, AuditWidget):
         with self._lock:
             if new is (old := self._snapshot):
                 return
-            scene, removed = self._scene, self._removed[-1].name if self._removed else ""
+            # A suite that was set from Python is not to be replaced by an older one.
+            is_edited = self._undos and self._undos[-1].after is new.state.suite
+            undos, scene = self._undos if is_edited else (), self._scene
             if new.scene is not old.scene:
-                scene = messages.scene_message(new.scene, removed)
+                scene = messages.scene_message(new.scene, undos[-1].words if undos else "")
             preview = messages.preview_message(new)
             # Only now is anything changed: all that can fail has been done.
             self._snapshot, self._last_exact = new, self._last_exact if new.estimate else new
+            self._undos = undos
             traits = (getattr(type(self), name) for name in _SETTINGS)
             values = {
                 trait.name: (trait.read(old.state), trait.read(new.state)) for trait in traits
@@ -224,9 +237,8 @@ class TableWidget(RefusesMisspellings, AuditWidget):
         for id, edit in edits.items():
             if id not in self._edits_made:
                 self._edits_made.append(id)
-                editor = Editor(self._snapshot, self._removed, self._found and self._found[1])
-                editor.make(edit)
-                settings, self._removed = editor.settings, editor.removed
+                editor = Editor(self._snapshot, self._undos, self._found and self._found[1])
+                settings, self._undos = editor.make(edit)
                 self._change(**settings)
 
     def _change_from_bundle(self, state: State, stress: Spec, settings: dict[str, Any]) -> None:
@@ -240,11 +252,13 @@ class TableWidget(RefusesMisspellings, AuditWidget):
             self._change_from_bundle(state, eased, settings)
 
     def _figure(self, view: str | None) -> Figure:
-        return self._snapshot.figure(view, self._sources())
+        return self._snapshot.figure(view, Cached(self._snapshot.memo, self._standing_aside))
 
     def _picture_chart(self) -> Chart:
+        from ethik_widget.charts.screen.picture import picture
+
         if not (snapshot := self._snapshot).state.study.sample.is_lazy:
-            return snapshot.picture(self._sources())
+            return picture(snapshot, self._standing_aside)
 
         def is_current() -> None:
             if self._snapshot.version != snapshot.version:
@@ -254,16 +268,16 @@ class TableWidget(RefusesMisspellings, AuditWidget):
         while True:
             self._wait_for_rest()
             with suppress(Superseded), giving_way(is_current):
-                return (snapshot := self._snapshot).picture(self._sources())
+                return picture(snapshot := self._snapshot, self._standing_aside)
 
     def _page_answers(self) -> dict[str, Any]:
         from ethik_widget.widget.saved.table import table_answers
 
         return table_answers(self._snapshot)
 
-    def _sources(self) -> Cached:
-        long = self._snapshot.scene.sweeper.keeps_pace
-        return Cached(self._snapshot.memo, self._wait_for_rest if long else no_op)
+    @property
+    def _standing_aside(self) -> Checkpoint:
+        return self._wait_for_rest if self._snapshot.scene.sweeper.keeps_pace else no_op
 
     def _wait_for_rest(self) -> None:
         """A figure must be finished, so it cannot give way to a drag; but it can stand aside."""
@@ -339,7 +353,7 @@ class TableWidget(RefusesMisspellings, AuditWidget):
             if name == "suite.json":
                 data = suite_text(suite).encode()
             else:
-                report = self.audit.report(suite, title=args.get("title"), later=self._later)
+                report = self.audit.report(suite, title=args.get("title"), later=self.later)
                 data = report._to_bytes(name.removeprefix("report."))
         return {"name": name, "type": SUITE_FILES[name], "data": data}
 

@@ -46,7 +46,7 @@ interface Charts {
   distributions: (Chart | null)[][];
 }
 
-const NO_SUITE = { kept: 0, removed: "", canReport: false, cutOff: null };
+const NO_SUITE = { kept: 0, undo: "", canReport: false, cutOff: null };
 const FREED =
   "The saved stress was removed, since this page has no curve under it for the new card. " +
   "“Back to the saved view” restores it.";

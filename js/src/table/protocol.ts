@@ -110,9 +110,9 @@ export interface Scene {
   indicators: IndicatorInfo[];
   cards: CardInfo[];
   lines: Line[];
-  /** How many scenarios are kept, and the name of the last one removed. */
+  /** How many scenarios are kept, and what undoing their last edit would do. */
   kept: number;
-  removed: string;
+  undo: string;
   canReport: boolean;
   cutOff: { along: number | null; text: string } | null;
 }
@@ -247,6 +247,10 @@ export interface Scenarios {
   lines: ScenarioLine[];
   verdict: string | null;
   headline: string;
+  /** What counts in the verdict, and has no line under the present choices. */
+  hidden: string;
+  /** What the values that cannot be judged leave out. */
+  causes: string[];
 }
 
 /** Request `search` (widget/table/search.py). */

@@ -15,9 +15,8 @@ export const edit = (store: Store, change: Edit) => store.move({ edits: { [uniqu
 export function createScenarios(store: Store) {
   const verdict = h("b", { class: "ew-verdict" });
   const hint = h("span", { class: "ew-hint" });
-  let removed = "";
   const undo = createButton("", () => {
-    el.focus({ preventScroll: true }); // This button is about to go.
+    el.focus({ preventScroll: true }); // This button may be about to go.
     edit(store, { op: "undo" });
   });
   const head = h("tr");
@@ -106,20 +105,20 @@ export function createScenarios(store: Store) {
 
   return {
     el,
-    draw({ columns: kept, lines: shown, verdict: overall, headline }: Scenarios): void {
+    draw({ columns: kept, lines: shown, verdict: overall, ...words }: Scenarios): void {
       columns.update([null, ...kept].map((column, at) => [column, at]));
       lines.update(shown);
-      setText(verdict, headline);
+      setText(verdict, words.headline);
       setAttribute(verdict, "data-verdict", overall);
       const advice = overall ? "" : "Type a limit under an indicator to get verdicts.";
-      setText(hint, kept.length > 1 ? advice : EMPTY);
+      setText(hint, words.hidden || (kept.length > 1 ? advice : EMPTY));
       const unmet = kept.filter(({ problem }) => problem);
-      problems.replaceChildren(...unmet.map((one) => h("li", {}, `${one.name}: ${one.problem}`)));
+      const listed = [...unmet.map((one) => `${one.name}: ${one.problem}`), ...words.causes];
+      problems.replaceChildren(...listed.map((text) => h("li", {}, text)));
     },
     update({ scene }: Snapshot): void {
-      if (scene.removed !== removed) setText(undo, `Undo: bring back “${scene.removed}”`);
-      removed = scene.removed;
-      setVisible(undo, removed !== "");
+      if (scene.undo) setText(undo, `Undo: ${scene.undo}`);
+      setVisible(undo, scene.undo !== "");
     },
   };
 }

@@ -49,7 +49,7 @@ const scene: Scene = {
     ...{ ranked: false, rankable: true },
   })),
   kept: 0,
-  removed: "",
+  undo: "",
   canReport: false,
   cutOff: null,
   lines: [{ indicator: "mean", of: "", common: true }],
