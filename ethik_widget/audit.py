@@ -296,7 +296,8 @@ class Audit:
         """For each period of a new table, the `value` that a match expects, and that `observed`.
 
         `by` is a column's name or an array; `freq`, such as "M" or "W", groups dates. The audit's
-        `exposure` and `group_by` carry over if they named columns.
+        `sample_weight`, `exposure` and `group_by` carry over if they were columns.
+        `attrs["notes"]` says what could not be matched.
 
         >>> X, y_pred, y_true = ew.datasets.adult()
         >>> audit = ew.Audit(X[["age"]], y_pred, y_true=y_true)

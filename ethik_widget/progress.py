@@ -35,10 +35,12 @@ def current_checkpoint() -> Checkpoint | None:
 @contextmanager
 def meter(description: str, hidden: bool = False) -> Iterator[Callable[[float], None]]:
     """For work that reports the share that is done: a bar, once it has proved long."""
-    start, bars = time.monotonic(), list[Any]()
+    start, bars, checkpoint = time.monotonic(), list[Any](), _around.get()
 
     def show(done: float) -> None:
-        if not (bars or hidden) and time.monotonic() - start > PATIENCE_SECONDS:
+        if checkpoint and not hidden:
+            checkpoint()
+        elif not (bars or hidden) and time.monotonic() - start > PATIENCE_SECONDS:
             bars.append(stack.enter_context(_bar(total=100, desc=description, unit="%")))
         for bar in bars:
             bar.update(int(100 * done) - bar.n)

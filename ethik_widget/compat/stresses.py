@@ -11,6 +11,8 @@ from ethik_widget.analysis.grids import tau_grid
 from ethik_widget.compat.reading import Scored
 from ethik_widget.inputs.limits import check_result_rows
 from ethik_widget.inputs.names import listing
+from ethik_widget.inputs.table.containers import copy_table
+from ethik_widget.inputs.table.encoding import encode
 from ethik_widget.solver.arrays import Floats, Ints
 
 
@@ -124,7 +126,9 @@ def _towards(scored: Scored, at: int, value: Any) -> tuple[int, float]:
     if variable.name == variable.column:
         if isinstance(value, str) and variable.feature:
             # A row of an untidy table is as untidy as the table.
-            read = table.encode({variable.feature.column: [value]}).columns
+            read = encode(
+                copy_table({variable.feature.column: [value]}), table.source, table.columns
+            ).columns
             if variable.feature.column in read:
                 return at, float(read[variable.feature.column][0])
         return at, scored.number(at, value)

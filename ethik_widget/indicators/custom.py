@@ -117,6 +117,13 @@ def from_function(function: Callable[..., Any], outcomes: Outcomes) -> Indicator
     return indicator
 
 
+def on_rows_of(indicator: Definition, sample: Sample) -> Definition:
+    """A function that reads columns gets those of this sample."""
+    if not isinstance(indicator.scorer, _Scorer):
+        return indicator
+    return replace(indicator, scorer=indicator.scorer.asked._define(sample).scorer)
+
+
 def with_distinct_names(indicators: Sequence[Definition]) -> list[Definition]:
     """Functions that share a name are told apart by their bound arguments, or else numbered."""
     names = [indicator.name for indicator in indicators]

@@ -49,6 +49,13 @@ def find_indicator(sample: Sample, asked: Any) -> Indicator:
     return found.adapted(sample.outcomes)
 
 
+def carried_over(indicator: Indicator, later: Sample) -> Indicator:
+    """An audit's indicator on a later sample. A gap compares the same groups there."""
+    if obstacle := _obstacle(later, indicator):
+        raise ValueError(f"on the later rows, the indicator {indicator.name!r} {obstacle}")
+    return custom.on_rows_of(indicator, later)
+
+
 def built_in(name: Any, sample: Sample | None = None) -> Indicator:
     """The catalog's entry. The error lists those that apply to the `sample`, or all."""
     if isinstance(name, str) and name in CATALOG:

@@ -32,15 +32,8 @@ def read_groups(
 
     If some groups are pooled, the second column tells them apart.
     """
-    if not source.arrays:
-        raise ValueError("group_by has no columns; pass a group for each row")
     said: list[Message] = []
-    names = source.names if source.named else ["group"] * len(source.names)
-    columns = [
-        _levels(name, array, most, said, counts)
-        for name, array in zip(names, source.arrays, strict=True)
-    ]
-    column = functools.reduce(_crossed, columns)
+    column = every_group(source, most, said, counts)
     name = column.name
     if len(column.levels) < 2:
         raise ValueError(
@@ -65,6 +58,20 @@ def read_groups(
     if said:
         notes.append(say("read", "group_by: ", joined(said), ".", subject="group_by"))
     return column, apart if pooled else None
+
+
+def every_group(
+    source: Source, most: int | None, said: list[Message], counts: Any = None
+) -> CategoricalColumn:
+    """The groups as they are spelt here, with none pooled."""
+    if not source.arrays:
+        raise ValueError("group_by has no columns; pass a group for each row")
+    names = source.names if source.named else ["group"] * len(source.names)
+    columns = [
+        _levels(name, array, most, said, counts)
+        for name, array in zip(names, source.arrays, strict=True)
+    ]
+    return functools.reduce(_crossed, columns)
 
 
 def _levels(

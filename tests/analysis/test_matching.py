@@ -57,7 +57,9 @@ def test_dates_booleans_and_sample_weights_are_matched():
     days = pd.Timestamp("2024-01-01", tz="UTC") + pd.to_timedelta(np.arange(1500) * 7777.7, "s")
     table = pd.DataFrame({"day": days, "flag": np.arange(1500) % 3 == 0})
     new = table.iloc[1000:].assign(flag=np.arange(500) % 2 == 0)
-    scenario = ew.Audit(table, SCORE, sample_weight=1 + np.arange(1500) % 5).match(new)
+    scenario = ew.Audit(table, SCORE, sample_weight=1 + np.arange(1500) % 5).match(
+        new, features=["day", "flag"]
+    )
     assert share(scenario, table["flag"]) == pytest.approx(0.5)
     assert share(scenario, np.arange(1500) < 1000) == 0
 
@@ -98,7 +100,7 @@ def test_shares_just_out_of_reach_are_approached():
     table = X.assign(retired=X["sex"].eq("M") & (X["age"] > 60))[["sex", "retired"]]
     new = pd.DataFrame({"sex": ["M"] * 500 + ["F"] * 500, "retired": np.arange(1000) < 502})
     scenario = ew.Audit(table, SCORE).match(new)
-    assert "99% of the way" in scenario.notes[0]
+    assert "relaxed together" in scenario.notes[0]
     assert share(scenario, table["retired"]) == pytest.approx(0.502, abs=0.005)
 
 

@@ -7,7 +7,8 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
-from ethik_widget.inputs.table.encoding import UNSEEN
+from ethik_widget.inputs.table.containers import copy_table
+from ethik_widget.inputs.table.encoding import UNSEEN, encode
 from ethik_widget.inputs.table.reading import read_table
 
 PEOPLE = pd.DataFrame(
@@ -156,9 +157,9 @@ def test_a_column_is_set_in_the_users_kind_of_matrix(wrap):
 
 def test_a_new_table_is_read_with_the_first_ones_levels(table):
     new = {"sex": ["male", "Other", None], "job": [2.0, 2.0, 3.0], "age": ["old", "old", "young"]}
-    encoded = table.encode(pd.DataFrame(new))
+    encoded = encode(copy_table(pd.DataFrame(new)), table.source, table.columns)
     assert encoded.columns["sex"].tolist() == [1, UNSEEN, -1]
     assert encoded.columns["job"].tolist() == [1, 1, 2]
     assert encoded.unseen == {"sex": {"Other": 1}}
-    assert encoded.absent == ["seen"]
+    assert "seen" not in encoded.columns
     assert list(encoded.unreadable) == ["age"]

@@ -24,7 +24,12 @@ _PAIRED_COLUMNS, _PAIRED_ROWS = 30, 20_000
 def balance_table(scenario: Scenario, later: Later) -> pd.DataFrame:
     """Each mean before, under the match and in the later table, in seconds for times; and `sd`."""
     study, weights = scenario._study, row_weights(scenario)
-    table, targets = study.table, later.means
+    table = study.table
+    asked = {getattr(table.features.get(key), "column", key) for key in scenario.spec}
+    unasked = later.time_columns - asked
+    targets = {
+        f: mean for f, mean in later.means.items() if table.features[f].column not in unasked
+    }
     own = zip(table.features, *study.moments, feature_means(table, weights), strict=True)
     rows = [
         (name, mean, value, targets[name], sd) for name, mean, sd, value in own if name in targets
@@ -70,7 +75,7 @@ def _correlation_notes(scenario: Scenario, later: Later) -> list[Message]:
         _some_rows(later.values, numbers, later.counts),
     )
     (matched, first), (real, second) = (_correlations(np.array(x), w) for x, w in sides)
-    apart = np.abs(matched - real)
+    apart = np.triu(np.abs(matched - real), 1)
     apart[~(apart > np.maximum(REAL_GAP, (_ERRORS + 1) * np.sqrt(first + second)))] = 0
     if not apart.any():
         return []
@@ -90,9 +95,14 @@ def _some_rows(values: Any, features: list[Any], weights: Any) -> tuple[list[Flo
 
 
 def _correlations(columns: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The weighted correlations, and a bound on their sampling variances."""
+    """Each pair's weighted correlation where both are known, and a bound on its variance."""
     with np.errstate(all="ignore"):
-        shares = weights / weights.sum()
+        shares, known = weights / weights.sum(), np.isfinite(columns).astype(float)
         means, sds = np.transpose([observed_moments(column, shares) for column in columns])
         z = np.nan_to_num((columns - means[:, None]) / sds[:, None])
-        return (z * shares) @ z.T, (z * shares) ** 2 @ z.T**2
+        mass = (known * shares) @ known.T
+        # Of the row's column, on the rows that have the other one.
+        mean = (z * shares) @ known.T / mass
+        variance = (z**2 * shares) @ known.T / mass - mean**2
+        covariance, scale = (z * shares) @ z.T / mass - mean * mean.T, variance * variance.T
+        return covariance / np.sqrt(scale), (z * shares) ** 2 @ z.T**2 / mass**2 / scale

@@ -16,6 +16,7 @@ from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
 from ethik_widget.indicators.bands import Effects
 from ethik_widget.indicators.intervals import normal_quantile
+from ethik_widget.indicators.keys import carried_over
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import STATUSES
 from ethik_widget.inputs.sample import Sample
@@ -42,7 +43,7 @@ class Account(NamedTuple):
 
 def can_measure(study: Study, later: Later, indicator: Any) -> bool:
     """Whether the later table came with all that the indicator reads."""
-    if later.sample is None or not later.scores:
+    if not later.scores:
         return False
     return later.sample.outcomes.truth is not None or not study.indicator(indicator).needs_truth
 
@@ -78,9 +79,7 @@ def account(
     read = read_solution(measures, last._solution)
     after, status, scale = float(read.value[0]), int(read.status[0]), 1.0
     if measures.indicators[0].summed:
-        scale = (
-            later.sample.total_weight if later.sample else later.n_rows
-        ) / study.sample.total_weight
+        scale = later.sample.total_weight / study.sample.total_weight
         if not math.isclose(scale, 1):
             rows.append((VOLUME, after * (scale - 1), math.nan, math.nan))
             after *= scale
@@ -111,7 +110,7 @@ def _among_known(
     indicator, samples = measures.indicators[0], (study.sample, later.sample)
     if not indicator.needs_truth:
         return None
-    known = [_with_outcomes(sample) for sample in samples if sample]
+    known = [_with_outcomes(sample) for sample in samples]
     if all(one is sample for one, sample in zip(known, samples, strict=True)):
         return None
     own = study.of_sample(known[0])
@@ -135,7 +134,6 @@ def _with_outcomes(sample: Sample) -> Sample:
 
 def _same_key(study: Study, later: Later, measures: Measures) -> Measures:
     """The same indicator, model, class and group on the later sample."""
-    assert later.sample is not None
     key, (ours, theirs) = measures.keys[0], (study.sample, later.sample)
     cuts = [sample.outcomes.models[key.model].threshold for sample in (ours, theirs)]
     if measures.indicators[0].reads == "decisions" and cuts[0] != cuts[1]:
@@ -145,9 +143,12 @@ def _same_key(study: Study, later: Later, measures: Measures) -> Measures:
         )
     if (ours.exposure is None) != (theirs.exposure is None):
         raise ValueError("only one of the two audits has an exposure; give both the same exposure=")
-    asked = study.asked_as(measures.indicators[0])
+    if key.group is not None and theirs.groups is None:
+        raise ValueError("the later audit has no groups; give both the same group_by=")
     theirs = replace(theirs, is_shared=ours.is_shared)
-    return study.of_sample(theirs).single(asked, model=key.model, label=key.label, group=key.group)
+    return study.of_sample(theirs).measures_at(
+        [(key, carried_over(measures.indicators[0], theirs))]
+    )
 
 
 def _reach(

@@ -1,23 +1,23 @@
 """A later table, read as the audited one was."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from ethik_widget.analysis.matching.time_columns import time_columns
 from ethik_widget.analysis.moments import level_shares
 from ethik_widget.inputs.arguments import is_dask
-from ethik_widget.inputs.names import listing
-from ethik_widget.inputs.predictions.outcomes import Outcomes
-from ethik_widget.inputs.sample import Sample, sample_of
+from ethik_widget.inputs.sample import Sample
+from ethik_widget.inputs.schema import Schema
 from ethik_widget.inputs.table.columns import CategoricalColumn, Feature
 from ethik_widget.inputs.table.containers import copy_table
 from ethik_widget.inputs.table.encoding import Encoded
 from ethik_widget.inputs.table.table import LazyTable, Table
 from ethik_widget.memo import cached_property
+from ethik_widget.messages import Message
 from ethik_widget.solver.arrays import Floats, Ints
-from ethik_widget.solver.lazy.vectors import each, is_lazy, on_excerpt, ones_like
+from ethik_widget.solver.lazy.vectors import each, is_lazy, ones_like
 from ethik_widget.stress.constraints import observed_mean
 
 
@@ -27,10 +27,14 @@ class Later:
 
     table: Table
     encoded: Encoded
+    #: All that came with the whole table. Its notes are on how that was read.
+    sample: Sample
     weights: Floats | None = None
     scores: dict[str | None, Floats] = field(default_factory=dict)
-    # All that came with the table, if anything did.
-    sample: Sample | None = None
+    #: If empty rows were dropped, the positions of the others.
+    kept: Ints | None = None
+    #: Columns that are known to mark when a row came, beyond those that these rows show to.
+    known_times: frozenset[str] = frozenset()
 
     @property
     def n_rows(self) -> int:
@@ -73,20 +77,25 @@ class Later:
                 return {f.name: observed_mean(self.values(f), self.counts) for f in features}
             return level_shares(column, self.encoded.columns[name], self.weights, features)
 
-        found = each(of_column, self.encoded.columns, self._any_column)
+        names = [name for name in self.encoded.columns if name in self.table.columns]
+        found = each(of_column, names, self._any_column)
         return {name: mean for own in found for name, mean in own.items()}
+
+    @cached_property
+    def time_columns(self) -> frozenset[str]:
+        """Those that only mark when a row came."""
+        return self.known_times | time_columns(self.table, self.encoded)
 
     def take(self, rows: Ints) -> "Later":
         columns = {name: cells[rows] for name, cells in self.encoded.columns.items()}
         encoded = replace(self.encoded, n_rows=len(rows), columns=columns, unseen={})
         weights = None if self.weights is None else self.weights[rows]
-        return Later(
-            self.table, encoded, weights, {key: own[rows] for key, own in self.scores.items()}
-        )
+        scores = {key: own[rows] for key, own in self.scores.items()}
+        return Later(self.table, encoded, self.sample, weights, scores, None, self.time_columns)
 
     def at_cut_offs_of(self, audited: Sample) -> "Later":
         """The same rows, decided at the cut-offs that the audit has now."""
-        if self.sample is None or audited.outcomes.task != "binary":
+        if audited.outcomes.task != "binary":
             return self
         ours, theirs = audited.outcomes.models, self.sample.outcomes
         models = {
@@ -102,86 +111,29 @@ class Later:
 
 
 def read_later(
-    audited: Sample, X_new: Any, y_pred: Any = None, *, n_jobs: int = 1, **options: Any
+    audited: Sample, X_new: Any, y_pred: Any = None, *, n_jobs: int = 1, **given: Any
 ) -> Later:
-    """The `options` are `y_true`, `sample_weight`, `exposure` and `group_by`, as for an audit."""
-    outcomes = audited.outcomes
-    options = {name: value for name, value in options.items() if value is not None}
+    """`given` has those of `y_true`, `sample_weight`, `exposure` and `group_by` that are wanted."""
+    schema, notes = Schema.of(audited), list[Message]()
+    given = {"sample_weight": None} | given
     if is_dask(X_new):
-        return _read_partitioned(audited, X_new, y_pred, options)
-    if y_pred is None and not options:
-        return Later(audited.table, audited.table.encode(X_new, n_jobs))
-    source, given = copy_table(X_new, "X_new", n_jobs), y_pred
-    if given is None:
-        # Stand-ins, since the rest is read against predictions. Nothing reads them.
-        held = {name: on_excerpt(model.scores) for name, model in outcomes.models.items()}
-        stand_ins = {name: own[np.arange(source.n_rows) % len(own)] for name, own in held.items()}
-        given = stand_ins.get(None, stand_ins)
-    _check_models(outcomes, list(given) if isinstance(given, Mapping) else [None])
-    if outcomes.classes:
-        options["classes"] = outcomes.classes
-    sample = sample_of(source, "X_new", given, task=outcomes.task, max_levels=None, **options)
-    later = later_of(audited, sample, same_cut_offs=True)
-    return later.unscored() if y_pred is None else later
+        from ethik_widget.inputs.partitions.sample import read_partitioned_later
+
+        return _later(audited, read_partitioned_later(schema, X_new, y_pred, given))
+    rows = schema.line_up(copy_table(X_new, "X_new", n_jobs), y_pred, given, notes)
+    return replace(_later(audited, schema.sample(rows, notes)), kept=rows.kept)
 
 
-def _read_partitioned(audited: Sample, X_new: Any, y_pred: Any, options: dict[str, Any]) -> Later:
-    from ethik_widget.inputs.partitions.sample import read_partitioned, read_partitioned_table
-
-    outcomes = audited.outcomes
-    if y_pred is None and options:
-        raise ValueError(
-            f"with a Dask table as X_new, {listing(options)} needs y_pred too; pass it"
-        )
-    if y_pred is None:
-        levels = [
-            name
-            for name, own in audited.table.columns.items()
-            if isinstance(own, CategoricalColumn)
-        ]
-        return Later(audited.table, _encoded(audited.table, read_partitioned_table(X_new, levels)))
-    _check_models(outcomes, list(y_pred) if isinstance(y_pred, Mapping) else [None])
-    options |= {"classes": outcomes.classes or None, "task": outcomes.task, "max_levels": None}
-    return later_of(audited, read_partitioned(X_new, y_pred, **options), same_cut_offs=True)
-
-
-def _encoded(audited: Table, later: Table) -> Encoded:
-    if not isinstance(later, LazyTable):
-        return audited.encode(later.source)
-    return later.partitions.encoded(audited, later)  # type: ignore[no-any-return]
-
-
-def later_of(audited: Sample, sample: Sample, *, same_cut_offs: bool = False) -> Later:
+def later_of(audited: Sample, sample: Sample) -> Later:
     """Another audit's sample, which must be of the same models and classes."""
-    ours, theirs = audited.outcomes, sample.outcomes
-    _check_models(ours, list(theirs.models))
-    if (ours.task, ours.classes) != (theirs.task, theirs.classes):
-        raise ValueError(
-            f"the later predictions are for {_task(theirs)}, "
-            f"and the audited ones for {_task(ours)}; "
-            "give both the same task=, classes= and positive="
-        )
-    for name, model in ours.models.items():
-        if theirs.models[name].ranking and not model.ranking:
-            raise ValueError(
-                "the later scores are not all from 0 to 1, and the audited ones are probabilities; "
-                "pass the same kind of prediction for both"
-            )
-    scores = {name: model.scores for name, model in theirs.models.items()}
-    encoded = _encoded(audited.table, sample.table)
-    later = Later(audited.table, encoded, sample.weights, scores, sample)
-    return later.at_cut_offs_of(audited) if same_cut_offs else later
+    return _later(audited, Schema.of(audited).adopted(sample))
 
 
-def _check_models(audited: Outcomes, names: list[Any]) -> None:
-    if {name and str(name) for name in names} != set(audited.models):
-        fix = "one model's predictions, not a dict"
-        if None not in audited.models:
-            fix = f"a dict with the models {listing(map(str, audited.models))}"
-        raise ValueError(f"the later predictions are not of the audited models; pass {fix}")
-
-
-def _task(outcomes: Outcomes) -> str:
-    return (
-        f"the classes {listing(map(str, outcomes.classes))}" if outcomes.classes else "a regression"
-    )
+def _later(audited: Sample, sample: Sample) -> Later:
+    schema, table = Schema.of(audited), sample.table
+    if isinstance(table, LazyTable):
+        encoded = table.partitions.encoded(schema, table)
+    else:
+        encoded = schema.encoded(table.source)
+    scores = {name: model.scores for name, model in sample.outcomes.models.items()}
+    return Later(audited.table, encoded, sample, sample.weights, scores)

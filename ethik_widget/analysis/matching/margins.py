@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -33,16 +33,22 @@ from ethik_widget.stress.specs import PREDICTION, Key, Mean, Shares
 _ROOM = 0.02
 # Among several classes, each score gets fewer bins; past this many classes, only its mean.
 _CLASS_BINS, _MOST_BINNED_CLASSES = 4, 10
+_NO_EDGES = np.empty(0)
+# A column that never varied, and differs on this share of the new rows, is a gap in the match.
+_REAL_DEPARTURE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
 class Margin:
     """The shares of a column's parts in both tables, and its mean in both if that is asked too.
 
-    `spec_for` gives the spec that asks for any such shares and mean.
+    The parts are the intervals (a, b] of its `values` between the `edges`, where a missing value
+    comes first. `spec_for` gives the spec that asks for any such shares and mean.
     """
 
     column: str
+    values: Any
+    edges: Floats
     scored: Floats
     new: Floats
     spec_for: Callable[[Floats, float | None], dict[Any, Any]]
@@ -59,13 +65,11 @@ class Margin:
         """Shares that sum to 1 take one fewer than there are."""
         return int(np.count_nonzero(self.scored)) - 1 + bool(self.means)
 
-    def spec(self, shortfall: float = 0.0) -> dict[Any, Any]:
-        """Ask for the new table's, less a part of the way from the scored one's."""
-        mean = self.means and self.means[1] + shortfall * (self.means[0] - self.means[1])
-        return self.spec_for(self.new + shortfall * (self.scored - self.new), mean)
+    def spec(self) -> dict[Any, Any]:
+        return self.spec_for(self.new, self.means and self.means[1])
 
-    def without_mean(self) -> "Margin":
-        return replace(self, means=None) if self.means and len(self.new) > 2 else self
+    def parts_of(self, values: Floats) -> Ints:
+        return np.searchsorted(self.edges, np.where(np.isnan(values), -np.inf, values))
 
 
 def not_matched(column: str, reason: str) -> Message:
@@ -81,6 +85,26 @@ def margin_of(
     return _numbers(study, column, features, later, notes)
 
 
+def departure(study: Study, name: str, later: Later) -> Message | None:
+    """For a column that is constant or empty in the audit: a note, if it is not so in `later`."""
+    column, cells = study.table.unvarying[name], later.encoded.columns.get(name)
+    is_levels = isinstance(column, CategoricalColumn)
+    is_empty = not column.levels if is_levels else math.isnan(column.minimum)  # type: ignore[union-attr]
+    was = "empty" if is_empty else "constant"
+    if cells is None:
+        reason = f"it is {was} in X, and holds other kinds of values in X_new"
+        return not_matched(name, reason) if name in later.encoded.unreadable else None
+    if isinstance(column, CategoricalColumn):
+        differs = cells != (-1 if is_empty else 0)
+    else:
+        rounding = 1e-6 * abs(column.minimum)  # of a narrower float
+        differs = ~np.isnan(cells) if is_empty else ~(np.abs(cells - column.minimum) <= rounding)
+    if not (count := int(differs.sum())):
+        return None
+    note = not_matched(name, f"it is {was} in X, and not in {_count(count, later.n_rows)}")
+    return note if count >= _REAL_DEPARTURE * later.n_rows else say("match", note, subject=name)
+
+
 def mean_margin(study: Study, feature: Feature, later: Later) -> Margin | None:
     """A column's mean alone, for a table that is too wide for bins."""
     slider, whole = study.sliders[feature.name], np.ones(1)
@@ -92,7 +116,8 @@ def mean_margin(study: Study, feature: Feature, later: Later) -> Margin | None:
         return {feature.name: Mean(study.table.to_user(feature.name, mean))}
 
     shift = abs(mean - slider.mean) / slider.sd
-    return Margin(feature.column, whole, whole, spec_for, (slider.mean, mean), shift)
+    values, means = study.table.values(feature.name), (slider.mean, mean)
+    return Margin(feature.column, values, _NO_EDGES, whole, whole, spec_for, means, shift)
 
 
 def score_columns(study: Study, later: Later) -> Iterator[tuple[Any, Floats, Floats]]:
@@ -114,7 +139,7 @@ def score_margins(study: Study, later: Later, notes: list[Message]) -> list[Marg
     for key, own, new in score_columns(study, later):
         sides = in_order(own, study.sample.weights), in_order(new, later.weights)
         if np.ptp(sides[0].at(np.array([0, sides[0].n - 1]))):
-            margins.append(_binned(key, "number", float, *sides, notes, most))
+            margins.append(_binned(key, own, "number", float, *sides, notes, most))
     return margins
 
 
@@ -127,8 +152,9 @@ def _levels(
     parts = [None if MISSING in column.levels else MISSING, *column.levels]
     places = codes.astype(np.intp) - UNSEEN
     scored = _shares(column.codes.astype(np.intp) + 1, len(parts), study.base_weights)
-    counts = np.bincount(places, None, len(parts) + 1)[1:]
-    unseen = dict(new.unseen.get(name, {}))
+    strangers, counts = np.split(np.bincount(places, None, len(parts) + 1), [1])
+    # A period's rows come with no names for their new levels.
+    unseen = dict(new.unseen.get(name, {"": int(strangers[0])} if strangers[0] else {}))
     if column.merged and unseen:
         notes.append(
             say(
@@ -161,7 +187,8 @@ def _levels(
             return {f.name: Mean(shares[at]) for f, at in zip(features, slots, strict=True)}
         return {name: Shares({parts[at]: shares[at] for at in np.flatnonzero(scored)})}
 
-    return Margin(name, scored, counts / counts.sum(), spec_for)
+    edges = np.arange(-1.0, len(column.levels) - 1)
+    return Margin(name, column.codes, edges, scored, counts / counts.sum(), spec_for)
 
 
 def _numbers(
@@ -191,10 +218,10 @@ def _numbers(
         notes.append(not_matched(name, "it is missing on every row of X that has weight"))
     if not scored.n or not (arrived.n or missing[0]):
         return None
-    known = Margin(name, np.ones(1), np.ones(1), lambda *_: {})
+    known = Margin(name, values, _NO_EDGES, np.ones(1), np.ones(1), lambda *_: {})
     if number and arrived.n:
         known = _binned(
-            number.name, number.unit, partial(table.to_user, name), scored, arrived, notes
+            number.name, values, number.unit, partial(table.to_user, name), scored, arrived, notes
         )
 
     def spec_for(shares: Floats, mean: float | None) -> dict[Any, Any]:
@@ -206,11 +233,12 @@ def _numbers(
     ours, theirs = (
         np.r_[gap, (1 - gap) * s] for gap, s in zip(missing, (known.scored, known.new), strict=True)
     )
-    return Margin(name, ours, theirs, spec_for, known.means)
+    return Margin(name, values, np.r_[-np.inf, known.edges], ours, theirs, spec_for, known.means)
 
 
 def _binned(
     key: Any,
+    values: Any,
     unit: str,
     to_user: Callable[[float], Any],
     scored: Ordered,
@@ -219,9 +247,10 @@ def _binned(
     most: int = MOST_BINS,
 ) -> Margin:
     """The known values of a column or a score: the shares of their bins, and their mean."""
-    edges = bin_edges(scored, new, most) if most > 1 else np.empty(0)
+    edges = bin_edges(scored, new, most) if most > 1 else _NO_EDGES
+    span = float(np.ptp(scored.at(np.array([0, scored.n - 1]))))
     for low, high, count in never_observed(scored, new):
-        where = f"{key}: {_count(count, new.n)} lie ", private(f"{_range(low, high, unit)}, ")
+        where = f"{key}: {_count(count, new.n)} lie ", private(f"{_range(low, high, unit, span)}, ")
         how = "where X has none; the rows of their bin stand in for them"
         notes.append(say("match", *where, how, subject=str(key)))
     shares, starts = shares_of(new, edges), scored.rows_up_to(edges)
@@ -246,7 +275,7 @@ def _binned(
         return {} if mean is None else {key: Mean(asked)}
 
     means = (scored.mean, new.mean) if is_free else None
-    return Margin(str(key), shares_of(scored, edges), shares, spec_for, means)
+    return Margin(str(key), values, edges, shares_of(scored, edges), shares, spec_for, means)
 
 
 def _shares(parts: Ints, count: int, weights: Floats | None) -> Floats:
@@ -259,13 +288,16 @@ def _count(count: int, total: int) -> str:
 
 
 def _rows(unseen: dict[str, int], total: int) -> Message:
-    count = _count(sum(unseen.values()), total)
-    return say("part", f"{count} have a level that X lacks", private(f" ({listing(unseen)})"))
+    count, named = _count(sum(unseen.values()), total), list(filter(None, unseen))
+    names = f" ({listing(named)})" if named else ""
+    return say("part", f"{count} have a level that X lacks", private(names))
 
 
-def _range(low: float, high: float, unit: Any) -> str:
+def _range(low: float, high: float, unit: Any, span: float) -> str:
+    """With the digits that tell its ends apart, or else those of the column's `span`."""
     if low == -math.inf:
-        return f"below {formats.quantity(high, unit)}"
+        return f"below {formats.quantity(high, unit, span)}"
     if high == math.inf:
-        return f"above {formats.quantity(low, unit)}"
-    return f"between {formats.quantity(low, unit)} and {formats.quantity(high, unit)}"
+        return f"above {formats.quantity(low, unit, span)}"
+    first, last = (formats.quantity(end, unit, high - low) for end in (low, high))
+    return f"between {first} and {last}"

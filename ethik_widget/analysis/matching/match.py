@@ -1,29 +1,36 @@
 """The scenario whose columns are distributed like those of a later table."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from ethik_widget.analysis.matching.balance import balance_table, gap_notes
 from ethik_widget.analysis.matching.bins import MOST_BINS
 from ethik_widget.analysis.matching.later import Later
 from ethik_widget.analysis.matching.margins import (
     Margin,
+    departure,
     margin_of,
     mean_margin,
     not_matched,
     score_margins,
 )
+from ethik_widget.analysis.matching.relaxation import Relaxation
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
 from ethik_widget.inputs import limits
 from ethik_widget.inputs.table.table import Feature
-from ethik_widget.messages import Message, say
+from ethik_widget.messages import Message, in_python, say
+from ethik_widget.progress import meter
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.solver.lazy.vectors import each, in_turn
+from ethik_widget.stress import formats
 from ethik_widget.stress.solution import solve
 
-# A few new rows with a combination that X lacks put the exact shares just out of reach.
-_SHORTFALLS = (0.0, 0.01, 0.05)
+# A column that is left with this share of its weight in the wrong parts conflicts with another.
+_CONFLICT = 0.05
 # Past this many numeric columns, or with fewer rows for each bin, only their means are matched.
 MOST_BINNED_COLUMNS, _ROWS_A_BIN = 50, 3
 _ROWS_A_MEAN = 5
@@ -35,7 +42,7 @@ class NothingToMatch(ValueError):
 
 def match(study: Study, later: Later, *, features: Any = None) -> Scenario:
     """Give each column, and each score, the shares and the mean that it has in `later`."""
-    notes: list[Message] = []
+    notes = list(later.sample.notes)
     margins = _margins(study, later, features, notes)
     scores = score_margins(study, later, notes)
     if not margins + scores:
@@ -55,6 +62,9 @@ def _margins(study: Study, later: Later, features: Any, notes: list[Message]) ->
     if not chosen:
         raise ValueError("there is no column to match; name one, or pass features=None for all")
     new, n = later.encoded, study.table.n_rows
+    if features is None:
+        notes += _unmatchable(study, later)
+        chosen = {name: own for name, own in chosen.items() if name not in later.time_columns}
     for column in [column for column in chosen if column not in new.columns]:
         notes.append(not_matched(column, new.unreadable.get(column, "X_new has no such column")))
         del chosen[column]
@@ -83,6 +93,16 @@ def _margins(study: Study, later: Later, features: Any, notes: list[Message]) ->
     return margins
 
 
+def _unmatchable(study: Study, later: Later) -> list[Message]:
+    """Notes on the columns that mark time, and on those that never varied and now do."""
+    unvarying = [name for name in study.table.unvarying if name not in later.time_columns]
+    notes = list(filter(None, (departure(study, name, later) for name in unvarying)))
+    for name in filter(later.time_columns.__contains__, study.table.columns):
+        reason = f"{name} was left out, since it only marks when a row came"
+        notes.append(say("match", reason, in_python("; features= can ask for it"), subject=name))
+    return notes
+
+
 def _means_only(
     study: Study, later: Later, numbers: list[Feature], most: int, notes: list[Message]
 ) -> list[Margin]:
@@ -102,58 +122,43 @@ def _means_only(
 
 
 def _nearest(study: Study, margins: list[Margin], notes: list[Message]) -> Scenario:
-    """The exact match; or one that goes most of the way, or that leaves out what it must."""
-    for shortfall in _SHORTFALLS:
-        if met := _attempt(study, margins, shortfall):
-            if shortfall:
-                notes.append(
-                    say(
-                        "match",
-                        "no weights give exactly the shares of X_new, so every share goes "
-                        f"{1 - shortfall:.0%} of the way from that of X",
-                    )
-                )
-            return met
-    loose = [margin.without_mean() for margin in margins]
-    if loose != margins and (met := _attempt(study, loose)):
-        notes.append(
-            say(
-                "match",
-                "no weights give the means of X_new with its shares, so only those were matched",
-            )
-        )
+    """The exact match; or one that leaves out the columns that conflict, and nears the others."""
+    if met := _attempt(study, margins):
         return met
-    by_shift = sorted(margins, key=lambda margin: -margin.distance)
-    kept = {margin.column for margin in _most_that_fit(study, [], by_shift)}
-    notes += [
-        not_matched(
-            margin.column,
-            "no weights on X give its shares together with those of the columns that moved more",
-        )
-        for margin in margins
-        if margin.column not in kept
-    ]
-    met = _attempt(study, [margin for margin in margins if margin.column in kept])
-    assert met is not None
+    with meter("Matching") as show:
+        relaxation, kept = Relaxation(margins, study.sampled.base_weights), list(margins)
+        while True:
+            # Nobody knows how many columns must go, so each takes a part of what is left.
+            done = 1 - 0.7 * 0.8 ** (len(margins) - len(kept))
+            near = relaxation.nearest(kept, partial(show, done))
+            misses = [np.abs(a.new - b.new).sum() / 2 for a, b in zip(kept, near, strict=True)]
+            if (worst := max(misses)) <= _CONFLICT or len(kept) == 1:
+                break
+            conflicting = [one for one, miss in zip(kept, misses, strict=True) if miss > worst / 3]
+            kept.remove(least := min(reversed(conflicting), key=lambda one: one.distance))
+            reason = "no weights on X give its shares with those of a column that moved more"
+            notes.append(not_matched(least.column, reason))
+        if len(kept) < len(margins) and (met := _attempt(study, kept)):
+            return met
+        show(done)
+        met = _attempt(study, near)
+    if met is None:
+        raise NothingToMatch("no weights on X come near to X_new; match fewer features")
+    furthest = kept[int(np.argmax(misses))].column
+    how = (
+        "no weights give exactly the shares and means of X_new, so all were relaxed together; "
+        f"the furthest off is {furthest}, with {formats.percent(worst, 2)} of its weight misplaced"
+    )
+    notes.append(say("match", how))
     return met
 
 
-def _attempt(study: Study, margins: list[Margin], shortfall: float = 0.0) -> Scenario | None:
+def _attempt(study: Study, margins: list[Margin]) -> Scenario | None:
     """The scenario, or None without the cost of explaining why."""
-    spec = {key: ask for margin in margins for key, ask in margin.spec(shortfall).items()}
+    spec = {key: ask for margin in margins for key, ask in margin.spec().items()}
     plan = study.plan(study.checked(spec))
     try:
         solution = solve(plan.constraints, study.sample, explain=False, n_jobs=study.n_jobs)
     except InfeasibleStress:
         return None
     return Scenario(study, plan, solution)
-
-
-def _most_that_fit(study: Study, kept: list[Margin], waiting: list[Margin]) -> list[Margin]:
-    """`kept`, and each of `waiting` that fits with those before it; by halves, to save solves."""
-    if _attempt(study, kept + waiting):
-        return kept + waiting
-    if len(waiting) == 1:
-        return kept
-    half = len(waiting) // 2
-    return _most_that_fit(study, _most_that_fit(study, kept, waiting[:half]), waiting[half:])

@@ -13,7 +13,8 @@ from dask.dataframe.dispatch import concat
 
 from ethik_widget.inputs import limits
 from ethik_widget.inputs.partitions.keys import MOST_VALUES, Keys, checksum_of, numbers_of
-from ethik_widget.solver.arrays import Floats
+from ethik_widget.inputs.table.source import are_blank
+from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.solver.sums import add
 
 Labels = tuple[Any, ...]
@@ -29,6 +30,7 @@ class Census(NamedTuple):
     counts: dict[Labels, pd.Series | None]
     checksums: dict[Any, Any]
     sums: dict[Any, float]
+    empty_rows: int
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,9 @@ class Counter:
         tickets = np.random.default_rng([*seed, int(first[0])]).random(len(partition))
         kept = self._telling(tickets, numbers, keys)
         counts = {labels: None if own is None else own.counts for labels, own in keys.items()}
-        return Census(len(partition), partition.iloc[kept], tickets[kept], counts, checksums, sums)
+        empty = int(_are_empty(partition).sum())
+        rows = partition.iloc[kept]
+        return Census(len(partition), rows, tickets[kept], counts, checksums, sums, empty)
 
     def merge(self, a: Census, b: Census) -> Census:
         counts: dict[Labels, pd.Series | None] = dict.fromkeys(self.counted)
@@ -66,7 +70,7 @@ class Counter:
             if (ours := a.counts[labels]) is not None and (theirs := b.counts[labels]) is not None:
                 both = ours.add(theirs, fill_value=0)
                 counts[labels] = both if len(both) <= self._most(labels) else None
-        rows, tickets = concat([a.rows, b.rows]), np.r_[a.tickets, b.tickets]
+        rows, tickets = _stacked(a.rows, b.rows), np.r_[a.tickets, b.tickets]
         numbers = {label: numbers_of(rows[label]) for label in self.numeric}
         keys = {
             own: Keys.of(map(rows.__getitem__, own)) for own in counts if counts[own] is not None
@@ -77,7 +81,8 @@ class Counter:
             for label, own in a.checksums.items()
         }
         sums = {label: own + b.sums[label] for label, own in a.sums.items()}
-        return Census(a.n_rows + b.n_rows, rows.iloc[kept], tickets[kept], counts, checksums, sums)
+        n_rows, empty = a.n_rows + b.n_rows, a.empty_rows + b.empty_rows
+        return Census(n_rows, rows.iloc[kept], tickets[kept], counts, checksums, sums, empty)
 
     def _most(self, labels: Labels) -> int:
         return (
@@ -100,6 +105,44 @@ class Counter:
             holders[own.codes] = np.arange(len(tickets))
             kept[holders[holders >= 0]] = True
         return np.flatnonzero(kept)
+
+
+def without_empty_rows(partition: pd.DataFrame) -> pd.DataFrame:
+    return partition[~_are_empty(partition)]
+
+
+def _are_empty(partition: pd.DataFrame) -> Mask:
+    """In a lone column, a blank is a missing value."""
+    empty = np.full(len(partition), partition.shape[1] > 1)
+    # Numbers go first: they are quick to test, and leave few rows.
+    for _, cells in sorted(partition.items(), key=lambda item: item[1].dtype.kind not in "biuf"):
+        if empty.any():
+            empty[empty] = are_blank(cells.array[empty])
+    return empty
+
+
+def _stacked(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    """Ordered categories that differ get an order that keeps those of both."""
+    dtypes = {}
+    for label, ours in first.dtypes.items():
+        theirs = second[label].dtype
+        if not (isinstance(ours, pd.CategoricalDtype) and isinstance(theirs, pd.CategoricalDtype)):
+            continue
+        if ours != theirs and (ours.ordered or theirs.ordered):
+            order = _merged_order(list(ours.categories), list(theirs.categories))
+            dtypes[label] = pd.CategoricalDtype(order, ordered=True)
+    return concat([first.astype(dtypes), second.astype(dtypes)])  # type: ignore[no-any-return]
+
+
+def _merged_order(first: list[Any], second: list[Any]) -> list[Any]:
+    """Each new one goes before the next that both have, or else last."""
+    merged, at = list(first), len(first)
+    for category in reversed(second):
+        if category in first:
+            at = merged.index(category)
+        else:
+            merged.insert(at, category)
+    return merged
 
 
 def _witnesses(values: Floats, has_role: bool) -> list[Any]:

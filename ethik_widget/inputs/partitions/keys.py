@@ -1,6 +1,7 @@
 """A column's cells as numbers or as keys, alike in every partition whatever its type there."""
 
 from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 def holds_numbers(dtype: Any) -> bool:
-    return dtype.kind in "biufMm" or isinstance(dtype, pd.PeriodDtype)
+    return dtype.kind in "biufMm" or isinstance(dtype, pd.PeriodDtype) or dtype.type is Decimal
 
 
 def numbers_of(cells: pd.Series) -> Floats:
@@ -26,6 +27,9 @@ def numbers_of(cells: pd.Series) -> Floats:
     if not len(cells):
         return np.empty(0)
     name = cells.name
+    if cells.dtype.type is Decimal:
+        # Through text, which rounds as Python does. Arrow's own cast may miss the last digit.
+        cells = cells.astype("string[pyarrow]").astype("float64[pyarrow]")
     array = cells.to_numpy() if isinstance(cells.dtype, np.dtype) else cells.array
     try:
         column = read_cells(str(name), array, [])

@@ -1,6 +1,6 @@
 """The arguments of an audit of a Dask DataFrame. Its excerpt is read as any table is."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,52 +11,80 @@ from ethik_widget.inputs.arguments import is_dask, with_vectors_spread
 from ethik_widget.inputs.names import checked_names, text_of, trimmed, unknown
 from ethik_widget.inputs.partitions.census import Labels
 from ethik_widget.inputs.partitions.table import DaskTable, witnessed
+from ethik_widget.inputs.per_row import models_of, note_on_empty_rows
 from ethik_widget.inputs.predictions.answers import read_answer
 from ethik_widget.inputs.predictions.outcomes import Outcomes
 from ethik_widget.inputs.predictions.probabilities import check_probabilities
 from ethik_widget.inputs.predictions.scores import Prediction, read_classification, refuse_gaps
-from ethik_widget.inputs.sample import Sample, models_of, sample_of
+from ethik_widget.inputs.sample import Sample, sample_of
+from ethik_widget.inputs.schema import Schema
+from ethik_widget.inputs.table.columns import CategoricalColumn
 from ethik_widget.inputs.table.containers import copy_table
-from ethik_widget.inputs.table.reading import check_enough_rows, table_of
-from ethik_widget.inputs.table.table import Table
-from ethik_widget.messages import say
+from ethik_widget.inputs.table.source import Source
+from ethik_widget.messages import Message, say
 from ethik_widget.solver.lazy.vectors import cells_of, rowwise
 
 _PER_ROW = ("y_true", "sample_weight", "exposure", "group_by")
-
-
-def read_partitioned_table(frame: Any, roles: list[str]) -> Table:
-    """A table with no predictions. The numbers in its `roles` are listed, as labels are."""
-    labels = list(_as_frame(frame).columns)
-    rows = DaskTable(_as_frame(frame), [label for label in labels if text_of(label) in roles])
-    check_enough_rows(rows.n_rows, "X_new")
-    return rows.lazy(table_of(rows.source(labels), None, [], {}), labels)
+# Reads the excerpt, with its predictions and its other arguments.
+_Reader = Callable[[Source, Any, dict[str, Any]], Sample]
 
 
 def read_partitioned(frame: Any, y_pred: Any, **options: Any) -> Sample:
     """The options are those of `sample_of`."""
-    arguments, models = _Arguments(_as_frame(frame)), models_of(y_pred)
-    given = dict(models.values()) | {name: options.pop(name, None) for name in _PER_ROW}
-    labels = {name: arguments.add(name, data) for name, data in given.items() if data is not None}
-    if any(given[argument] is None for argument, _ in models.values()):
+    if any(data is None for _, data in models_of(y_pred).values()):
         raise TypeError("y_pred is None; pass the name of the column that holds the predictions")
+    given = {name: options.pop(name, None) for name in _PER_ROW}
+
+    def read(source: Source, scores: Any, per_row: dict[str, Any]) -> Sample:
+        return sample_of(source, "X", scores, by_position=True, **per_row, **options)
+
+    return _lifted(_Arguments(_as_frame(frame)), y_pred, given, read)
+
+
+def read_partitioned_later(
+    schema: Schema, frame: Any, y_pred: Any, given: dict[str, Any]
+) -> Sample:
+    arguments = _Arguments(_as_frame(frame))
+    names = {trimmed(text_of(label)): label for label in arguments.own}
+    # Numbers that stand for the audit's levels are listed, as labels are.
+    listed = [
+        label
+        for name, label in names.items()
+        if isinstance(schema.columns.get(name), CategoricalColumn)
+    ]
+
+    def read(source: Source, scores: Any, per_row: dict[str, Any]) -> Sample:
+        notes: list[Message] = []
+        return schema.sample(schema.line_up(source, scores, per_row, notes, by_label=False), notes)
+
+    return _lifted(arguments, y_pred, schema.carried_over(given, list(names)), read, listed)
+
+
+def _lifted(
+    arguments: "_Arguments",
+    y_pred: Any,
+    per_row: dict[str, Any],
+    read: _Reader,
+    listed: Sequence[Any] = (),
+) -> Sample:
+    """The excerpt is `read`, and each of its vectors is carried over to all the rows."""
+    models = {} if y_pred is None else models_of(y_pred)
+    given = dict(models.values()) | per_row
+    labels = {name: arguments.add(name, data) for name, data in given.items() if data is not None}
     crossed = labels.get("group_by", ())
-    rows = DaskTable(arguments.frame, [label for own in labels.values() for label in own], crossed)
-    check_enough_rows(rows.n_rows, "X")
+    roles = [*(label for own in labels.values() for label in own), *listed]
+    rows = DaskTable(arguments.frame, list(dict.fromkeys(roles)), crossed)
     given |= arguments.on_excerpt(rows.excerpt.frame)
     scores = {name: given[argument] for name, (argument, _) in models.items()}
     source = replace(rows.source(arguments.own), group_counts=rows.counts(crossed))
-    options |= {name: given[name] for name in _PER_ROW}
     some = f"Among {source.n_rows:,} rows (a random sample, and each column's extremes and levels)"
     is_whole = source.n_rows == rows.n_rows
     try:
-        small = sample_of(source, "X", scores.get(None, scores), by_position=True, **options)
+        small = read(source, scores.get(None, scores or None), {n: given[n] for n in per_row})
     except ValueError as error:
-        if is_whole or " row" not in str(error):
+        if is_whole:
             raise
         raise ValueError(f"{error}. ({some}, of the table's {rows.n_rows:,}.)") from None
-    if small.table.n_rows < source.n_rows:
-        raise ValueError('some rows are empty in every column; drop them, with dropna(how="all")')
 
     def lazily(model: Prediction, argument: str) -> Prediction:
         return _prediction(rows, labels[argument], argument, model, small.outcomes, arguments)
@@ -85,6 +113,7 @@ def read_partitioned(frame: Any, y_pred: Any, **options: Any) -> Sample:
         else say(note.kind, note, f" ({some}.)", subject=note.subject)
         for note in small.notes
     ]
+    notes += [note_on_empty_rows(rows.empty_rows)] if rows.empty_rows else []
     table = rows.lazy(small.table, arguments.own)
     return Sample(
         table, outcomes, weights, groups, notes, total_weight, exposure, small.named, apart
@@ -101,7 +130,7 @@ class _Arguments:
     """Finds each argument's columns. One that is a Dask collection is added to the frame."""
 
     def __init__(self, frame: Any) -> None:
-        self.frame, self.own = frame, list(frame.columns)
+        self.frame, self.own, self._table = frame, list(frame.columns), frame
         # For each collection: its labels in the frame, with those that it came with.
         self._added: dict[str, dict[Any, Any]] = {}
         self._series: set[str] = set()
@@ -110,6 +139,8 @@ class _Arguments:
         if is_dask(data):
             parts = [data] if data.ndim == 1 else [data[label] for label in data.columns]
             columns = {f"{argument} ({at})": part for at, part in enumerate(parts)}
+            for part in parts:
+                self._check_pairing(argument, part)
             self.frame = self.frame.assign(**columns)
             self._added[argument] = {label: part.name for label, part in columns.items()}
             self._series |= {argument} if data.ndim == 1 else set()
@@ -125,6 +156,19 @@ class _Arguments:
             if trimmed(text_of(name)) not in names:
                 raise unknown(f"column for {argument} named", name, names)
         return tuple(dict.fromkeys(names[trimmed(text_of(name))] for name in asked))
+
+    def _check_pairing(self, argument: str, series: Any) -> None:
+        """Dask pairs the rows of two collections by an index, which may restart in each file."""
+        table = self._table
+        # Dask plans a plain assignment only for a series that comes row by row from the table.
+        is_derived = type(table.assign(**{argument: series}).expr).__name__ == "Assign"
+        has_one_index = table.known_divisions and series.known_divisions
+        if not (is_derived or has_one_index or table.npartitions == series.npartitions == 1):
+            raise ValueError(
+                f"{argument} comes from another Dask collection than the table, and nothing says "
+                "which of their rows go together; merge the two on a key, as in "
+                "table.merge(scores, on='id'), and pass the column's name"
+            )
 
     def on_excerpt(self, rows: pd.DataFrame) -> dict[str, Any]:
         frames = {name: self.as_given(name, rows[list(own)]) for name, own in self._added.items()}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ethik_widget.inputs.partitions.census import Counter, Labels
+from ethik_widget.inputs.partitions.census import Counter, Labels, without_empty_rows
 from ethik_widget.inputs.partitions.graph import Runner
 from ethik_widget.inputs.partitions.keys import (
     MOST_VALUES,
@@ -19,6 +19,7 @@ from ethik_widget.inputs.partitions.keys import (
     looked_up,
     numbers_of,
 )
+from ethik_widget.inputs.schema import Schema
 from ethik_widget.inputs.table.columns import CategoricalColumn, Column
 from ethik_widget.inputs.table.containers import copy_table
 from ethik_widget.inputs.table.encoding import Encoded
@@ -26,7 +27,7 @@ from ethik_widget.inputs.table.source import Source
 from ethik_widget.inputs.table.table import LazyTable, Table
 from ethik_widget.memo import Memo
 from ethik_widget.messages import say
-from ethik_widget.progress import current_checkpoint, meter, no_op
+from ethik_widget.progress import meter
 from ethik_widget.solver import fast
 from ethik_widget.solver.lazy.passes import Sum, Watch
 from ethik_widget.solver.lazy.picks import row_ids
@@ -57,11 +58,13 @@ class DaskTable:
         counter = Counter(
             self._numeric, counted + [crossed] * (len(crossed) > 1), list(roles), drawn
         )
-        checkpoint = current_checkpoint()
-        with meter("Reading the table", checkpoint is not None) as show:
-            census = self._runner.run(
-                frame, counter, lambda done: (checkpoint or no_op)() or show(done)
-            )
+        with meter("Reading the table") as show:
+            census = self._runner.run(frame, counter, show)
+            self.empty_rows = census.empty_rows
+            if self.empty_rows:
+                # Only then, since every later pass must read all the columns to find them.
+                self.frame = frame.map_partitions(without_empty_rows, enforce_metadata=False)
+                census = self._runner.run(self.frame, counter, show)
         self.n_rows, self.block_rows, self.drawn = (
             census.n_rows,
             BLOCK_ROWS,
@@ -162,12 +165,12 @@ class DaskTable:
         cells = cells_of(self, labels)
         return LazyTable(table, columns, row_ids(cells), cells)
 
-    def encoded(self, audited: Table, own: LazyTable) -> Encoded:
+    def encoded(self, audited: Schema, own: LazyTable) -> Encoded:
         """These rows, in the units and with the levels of the `audited` table."""
-        small = audited.encode(own.excerpt.source)
+        small, known = audited.encoded(own.excerpt.source), audited.columns
         columns, unreadable = {}, dict(small.unreadable)
         for name, values in small.columns.items():
-            label, like = own.label_of(name), audited.columns[name]
+            label, like = own.label_of(name), known[name]
             if self.is_numeric(label) and not isinstance(like, CategoricalColumn):
                 columns[name] = self.numbers(label, values)
             elif self._census.counts.get((label,)) is not None:

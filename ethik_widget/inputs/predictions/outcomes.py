@@ -104,6 +104,30 @@ class Outcomes:
         )
         return read.with_threshold(next(alike, _DEFAULT_THRESHOLD))
 
+    def of_later(self, answers: dict[str | None, Answer], truth: Answer | None) -> "Outcomes":
+        """Other rows' predictions and truth, with this task, these classes and these cut-offs."""
+        models = {name: self._read_as(self.models[name], one) for name, one in answers.items()}
+        if truth is None or truth.gaps().all():
+            return replace(self, models=models, truth=None)
+        return replace(self, models=models, truth=_truth_values(_as_one_column(truth, []), self))
+
+    def _read_as(self, model: Prediction, answer: Answer) -> Prediction:
+        refuse_gaps(answer)
+        if self.task == "regression" or model.ranking:
+            return self._read(answer, model.ranking).with_threshold(model.threshold)
+        check_probabilities(answer)
+        if not model.hard and answer.matrix is None:
+            is_float = answer.cells.dtype.kind == "f" and self.task == "binary"
+            if not (answer.is_probability or (is_float and set(answer.labels) <= {0, 1})):
+                raise other_kind_error(f"{answer.argument} holds {answer.described()}", model)
+            if not answer.is_probability:
+                # A tree's probabilities may all be 0 or 1, and are no labels for that.
+                return replace(model, scores=answer.as_numbers("")).with_threshold(model.threshold)
+        read = self._read(answer, False)
+        if read.hard != model.hard:
+            raise other_kind_error(f"{answer.argument} holds probabilities", model)
+        return read if model.threshold is None else read.with_threshold(model.threshold)
+
     def _read(self, answer: Answer, is_ranking: bool) -> Prediction:
         if self.task == "regression":
             return read_quantity(answer)
@@ -124,6 +148,14 @@ class Outcomes:
             + ("labels" if self.models[key].hard else "probabilities")
             + "; for models on different scales, pass a dict by model" * (len(self.models) > 1)
         )
+
+
+def other_kind_error(later: str, audited: Prediction) -> ValueError:
+    kind = "labels" if audited.hard else "ranking scores" if audited.ranking else "probabilities"
+    return ValueError(
+        f"the later {later}, and the audited predictions are {kind}; "
+        "pass the same kind of prediction for both"
+    )
 
 
 def read_outcomes(

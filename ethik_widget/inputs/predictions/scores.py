@@ -121,7 +121,7 @@ def positions_in(answer: Answer, classes: list[Any]) -> Ints:
         raise ValueError(
             f"{answer.argument} holds {listing(strangers, 8)}, not among the classes "
             f"({listing(classes, 8)}); spell them alike, or name the classes of y_pred's columns "
-            "with classes="
+            "with the Audit's classes="
         )
     return recode(codes, np.array(found, dtype=int))
 
@@ -144,6 +144,6 @@ def _columns_of(classes: list[Any], answer: Answer, column_order: list[Any]) -> 
     if not (by_name or column_order):
         raise ValueError(
             f"the columns of {answer.argument} could be the classes ({listing(classes, 8)}) in "
-            "that order or sorted; return a frame whose columns are the classes"
+            "that order or sorted; make it a frame whose columns are the classes"
         )
     return by_name or [column_order.index(label) for label in classes]

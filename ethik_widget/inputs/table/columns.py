@@ -25,6 +25,14 @@ class Unreadable(Exception):
         super().__init__(self.reason)
 
 
+class Unvarying(Unreadable):
+    """A column is constant or empty. A later table may differ from it all the same."""
+
+    def __init__(self, column: "Column", *parts: str) -> None:
+        self.column = column
+        super().__init__(*parts)
+
+
 @dataclass(frozen=True)
 class Feature:
     """One thing whose mean can be stressed: a column's number, a level, or being missing."""

@@ -1,19 +1,19 @@
 """A second table, read in the units and with the levels of the first."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ethik_widget.inputs.floats import float_type_of, snapped
 from ethik_widget.inputs.names import listing, text_of
 from ethik_widget.inputs.table.cells import read_cells
 from ethik_widget.inputs.table.columns import CategoricalColumn, Column, NumericColumn, Unreadable
-from ethik_widget.inputs.table.containers import copy_table
 from ethik_widget.inputs.table.levels import Distinct, code_finder, level_key, recode
 from ethik_widget.inputs.table.source import Source
 from ethik_widget.inputs.table.sparse import SparseColumn
-from ethik_widget.inputs.text.misread import check_misread
 from ethik_widget.messages import Message, private
 from ethik_widget.solver.arrays import Floats, Ints
 
@@ -22,81 +22,75 @@ UNSEEN = -2
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
-    """Each column of the first table is in exactly one of `columns`, `absent` and `unreadable`."""
+    """A column of the first table that is in neither `columns` nor `unreadable` is absent."""
 
     n_rows: int
     # Numbers (NaN where missing), or codes (−1 where missing, UNSEEN for a new level).
     columns: dict[str, Any] = field(default_factory=dict)
-    absent: list[str] = field(default_factory=list)
     unreadable: dict[str, Message] = field(default_factory=dict)
     # Rows per new level, by column. Where there is an "(other)", their code is that of it.
     unseen: dict[str, dict[str, int]] = field(default_factory=dict)
 
 
-def encode(
-    data: object, first: Source, inputs: list[str], columns: dict[str, Column], n_jobs: int
-) -> Encoded:
-    """Read `data` by column name, or by position if either table has no names.
-
-    `inputs` are the columns of the first table, less those of its predictions, truth and weights.
-    Empty rows are dropped, unless `data` has been read already, with what goes with its rows.
-    """
-    is_read = isinstance(data, Source)
-    source = copy_table(data, "X_new", n_jobs)
-    check_misread(source, "X_new")
-    if source.n_rows == 0:
-        raise ValueError("X_new has no rows; pass the table whose population is to be matched")
-    names = source.names
-    if not (source.named and first.named):
-        if len(names) not in (len(first.names), len(inputs)):
-            raise ValueError(
-                f"X_new has {len(names)} columns and X has {len(first.names)}; "
-                "without names they are matched by position, so pass the same columns"
-            )
-        names = inputs if len(names) == len(inputs) else first.names
-    filled = np.flatnonzero(~source.are_empty())
-    if 0 < len(filled) < source.n_rows and len(names) > 1 and not is_read:
-        source = source.subset(filled)
-    arrays = dict(zip(names, source.arrays, strict=True))
-    encoded = Encoded(source.n_rows, absent=[name for name in columns if name not in arrays])
-    if len(encoded.absent) == len(columns):
-        raise ValueError(
-            f"X_new ({listing(names)}) has none of the columns of X ({listing(columns)}); "
-            "give them the same names"
-        )
+def encode(source: Source, first: Source, columns: dict[str, Column]) -> Encoded:
+    """Those of the `columns` that `source` has. They were read from the cells of `first`."""
+    encoded, arrays = Encoded(source.n_rows), dict(zip(source.names, source.arrays, strict=True))
+    own = dict(zip(first.names, first.arrays, strict=True))
     for name, column in columns.items():
         if name not in arrays:
             continue
         try:
             if isinstance(column, CategoricalColumn):
-                encoded.columns[name] = _codes(
-                    arrays[name], column, encoded.unseen, source.counts.get(name)
+                unseen: dict[str, int] = {}
+                encoded.columns[name] = codes_like(
+                    arrays[name], column, unseen, source.counts.get(name)
                 )
+                encoded.unseen.update({name: unseen} if unseen else {})
             else:
-                encoded.columns[name] = _numbers(arrays[name], column)
+                encoded.columns[name] = _numbers(arrays[name], column, own[name])
         except Unreadable as error:
             encoded.unreadable[name] = error.reason
     return encoded
 
 
-def _numbers(array: Any, like: NumericColumn) -> Floats:
-    column = read_cells(like.name, array, [])
+def _numbers(array: Any, like: NumericColumn, first: Any) -> Floats:
+    if isinstance(array, pd.Categorical):
+        array = np.asarray(array.astype(object))
+    column = _read_beside(like.name, array, first)
     if isinstance(column, CategoricalColumn):
         if not column.levels:
             return np.full(len(array), np.nan)
         raise Unreadable(
             "it holds levels", private(f" ({listing(column.levels, 3)})"), ", and numbers in X"
         )
-    if column.unit != like.unit and {column.unit, like.unit} != {"number", "share"}:
+    values = column.values()[-len(array) :]
+    # pandas reads a column of blanks as numbers, whatever it would have held.
+    is_alike = column.unit == like.unit or {column.unit, like.unit} == {"number", "share"}
+    if not (is_alike or np.isnan(values).all()):
         raise Unreadable(f"it holds {column.unit}s, and {like.unit}s in X")
-    if like.unit != "number":
-        return column.values()
-    return snapped(column.values(), like.values(), float_type_of(array), float_type_of(like.stored))
+    if like.unit != "number" or not like.minimum < like.maximum:
+        return values
+    return snapped(values, like.values(), float_type_of(array), float_type_of(like.stored))
 
 
-def _codes(
-    array: Any, like: CategoricalColumn, unseen: dict[str, dict[str, int]], stands_for: Any
+def _read_beside(name: str, array: Any, first: Any) -> Column:
+    """Text is read after that of the first table, unless the two are written differently.
+
+    That settles what it settled there: the decimal mark, day before month, a unit, true and false.
+    """
+    if array.dtype.kind in "OU" and first.dtype.kind in "OUb":
+        known, cells = (np.asarray(own, dtype=object) for own in (first, array))
+        with suppress(Unreadable):
+            column = read_cells(name, np.concatenate([pd.unique(known), cells]), [])
+            if isinstance(column, NumericColumn):
+                return column
+    return read_cells(name, array, [])
+
+
+def codes_like(
+    array: Any, like: CategoricalColumn, unseen: dict[str, int], stands_for: Any = None
 ) -> Ints:
+    """Each cell's code among these levels, however it is spelt. `unseen` counts the others."""
     distinct = Distinct.of(
         np.asarray(array) if isinstance(array, SparseColumn) else array, stands_for
     )
@@ -111,8 +105,7 @@ def _codes(
         if code is None and type(value) is float:
             code = narrowed.get(_narrowed(value))
         if code is None:
-            counts = unseen.setdefault(like.name, {})
-            counts[text] = counts.get(text, 0) + int(distinct.counts[at])
+            unseen[text] = unseen.get(text, 0) + int(distinct.counts[at])
         codes[at] = other if code is None else code
     return recode(distinct.codes, codes)
 

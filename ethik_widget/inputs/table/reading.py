@@ -8,7 +8,13 @@ from ethik_widget.inputs import limits
 from ethik_widget.inputs.missing_codes import missing_code_remark
 from ethik_widget.inputs.names import counted, listing, quoted, text_of
 from ethik_widget.inputs.table.cells import read_cells
-from ethik_widget.inputs.table.columns import CategoricalColumn, Column, NumericColumn, Unreadable
+from ethik_widget.inputs.table.columns import (
+    CategoricalColumn,
+    Column,
+    NumericColumn,
+    Unreadable,
+    Unvarying,
+)
 from ethik_widget.inputs.table.containers import copy_table
 from ethik_widget.inputs.table.levels import cap_levels
 from ethik_widget.inputs.table.source import Source
@@ -45,6 +51,7 @@ def table_of(
     _check_max_levels(max_levels)
     columns: dict[str, Column] = {}
     left_out: dict[str, Message] = {}
+    unvarying: dict[str, Column] = {}
     # Columns by what is to be said of them, so that a wide table does not get a note for each.
     remarks: dict[Message, list[str]] = {}
     ranges: list[Any] = [None] * len(source.names) if source.ranges is None else source.ranges
@@ -65,6 +72,7 @@ def table_of(
                 read_cells(name, array, said, known_range, counts), max_levels, said, counts
             )
         except Unreadable as error:
+            unvarying |= {name: error.column} if isinstance(error, Unvarying) else {}
             left_out[name], said = (
                 error.reason,
                 [say("left out", "left out because ", error.reason)],
@@ -80,7 +88,7 @@ def table_of(
     if not columns:
         reasons = " ".join(notes[:5]) or f"It has no {'other ' * bool(roles)}columns."
         raise ValueError(f"X has no column that can be stressed. {reasons}")
-    return Table(source, columns, left_out, notes, roles)
+    return Table(source, columns, left_out, notes, roles, unvarying)
 
 
 def _check_max_levels(max_levels: object) -> None:
@@ -103,9 +111,9 @@ def _usable(column: Column, max_levels: int | None, said: list[Message], counts:
     if isinstance(column, NumericColumn):
         return _usable_numbers(column, said)
     if not column.levels:
-        raise Unreadable("it is all missing")
+        raise Unvarying(column, "it is all missing")
     if len(column.levels) == 1 and not column.has_missing:
-        raise Unreadable("it is constant")
+        raise Unvarying(column, "it is constant")
     column, note = cap_levels(column, max_levels, counts)
     said.extend([note] if note else [])
     return column
@@ -114,10 +122,10 @@ def _usable(column: Column, max_levels: int | None, said: list[Message], counts:
 def _usable_numbers(column: NumericColumn, said: list[Message]) -> Column:
     low, high = column.minimum, column.maximum
     if low != low:
-        raise Unreadable("it is all missing")
+        raise Unvarying(column, "it is all missing")
     if low == high:
         if not column.has_missing:
-            raise Unreadable("it is constant")
+            raise Unvarying(column, "it is constant")
         said.append(say("read", "it has one value, so only whether it is missing can be stressed"))
         value = bool(low) if column.unit == "share" else low
         codes = -np.isnan(column.values()).astype(np.int8)

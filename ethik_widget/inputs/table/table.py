@@ -24,7 +24,6 @@ from ethik_widget.inputs.table.columns import (
     NumericColumn,
     values_of,
 )
-from ethik_widget.inputs.table.encoding import Encoded, encode
 from ethik_widget.inputs.table.levels import code_finder, level_key
 from ethik_widget.inputs.table.setting import filled_with
 from ethik_widget.inputs.table.source import Source
@@ -38,8 +37,8 @@ __all__ = ["CategoricalColumn", "Feature", "LazyTable", "NumericColumn", "Table"
 class Table:
     """Columns by name, and features by name.
 
-    `left_out` says why a column gives none. `roles` has the columns that stand for another
-    argument, such as y_pred, and names that argument.
+    `left_out` says why a column gives none, and `unvarying` has those that are constant or empty.
+    `roles` has the columns that stand for another argument, such as y_pred, and names it.
     """
 
     def __init__(
@@ -49,12 +48,13 @@ class Table:
         left_out: dict[str, Message],
         notes: list[Message],
         roles: dict[str, str] | None = None,
+        unvarying: dict[str, Column] | None = None,
     ) -> None:
         self.n_rows, self.index = source.n_rows, source.index
         # The most that are in memory at once.
         self.held_rows = source.n_rows
         self.columns, self.left_out, self.notes = columns, left_out, notes
-        self.source, self.roles = source, roles or {}
+        self.source, self.roles, self.unvarying = source, roles or {}, unvarying or {}
         self._finders: dict[str, dict[str, int]] = {}
         self._features_of = {name: column.features() for name, column in columns.items()}
         features = [feature for own in self._features_of.values() for feature in own]
@@ -206,14 +206,10 @@ class Table:
         feature = self.feature(feature_name)
         column, cells = self.columns[feature.column], self.source.array(feature.column)
         changed = self.source.with_column(column.name, filled_with(cells, column, feature, value))
-        return changed.rebuild(changed.select(self._inputs))
-
-    def encode(self, X_new: object, n_jobs: int = 1) -> Encoded:
-        """Another table's columns, read as this one's were."""
-        return encode(X_new, self.source, self._inputs, self.columns, n_jobs)
+        return changed.rebuild(changed.select(self.inputs))
 
     @functools.cached_property
-    def _inputs(self) -> list[str]:
+    def inputs(self) -> list[str]:
         return [name for name in self.source.names if name not in self.roles]
 
     @functools.cached_property
@@ -260,6 +256,7 @@ class LazyTable(Table):
     def __init__(self, excerpt: Table, columns: dict[str, Column], index: Any, frame: Any) -> None:
         source = replace(excerpt.source.subset(np.arange(0)), index=index)
         super().__init__(source, columns, excerpt.left_out, excerpt.notes, excerpt.roles)
+        self.unvarying = excerpt.unvarying
         self.excerpt, self.frame, self.partitions = excerpt, frame, index.source
         self.held_rows = min(self.n_rows, self.partitions.block_rows)
 
@@ -274,9 +271,6 @@ class LazyTable(Table):
 
     def with_value(self, feature_name: object, value: float) -> object:
         refuse("partial dependence")
-
-    def encode(self, X_new: object, n_jobs: int = 1) -> Encoded:
-        return self.excerpt.encode(X_new, n_jobs)
 
 
 def _refusal(*parts: str) -> KeyError:

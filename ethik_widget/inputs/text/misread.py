@@ -167,13 +167,27 @@ def _garbled(source: Source) -> Message | None:
     )
 
 
-def _total_row(source: Source) -> Message | None:
-    for array in source.arrays:
+def total_row(source: Source) -> str | None:
+    """The word by which the last row says that it sums the rest, if it does."""
+    for array in source.arrays if source.n_rows else ():
         last = array[-1] if array.dtype.kind in "OU" else None
         if isinstance(last, str) and _TOTAL.fullmatch(last) and last not in _head(array[:-1]):
-            return say(
-                "read",
-                f"The last row says {last!r}, and is audited like any other. If it sums the rest, "
-                "read the file with pd.read_csv(…, skipfooter=1).",
-            )
+            return last
     return None
+
+
+def total_row_error(argument: str) -> ValueError:
+    return ValueError(
+        f"the last row of {argument} says that it is the Total of the others; drop it, or read "
+        "the file with pd.read_csv(…, skipfooter=1)"
+    )
+
+
+def _total_row(source: Source) -> Message | None:
+    if (word := total_row(source)) is None:
+        return None
+    return say(
+        "read",
+        f"The last row says {word!r}, and is audited like any other. If it sums the rest, "
+        "read the file with pd.read_csv(…, skipfooter=1).",
+    )

@@ -60,6 +60,8 @@ class Curvature:
         scaled = second[np.ix_(live, live)] / scale / scale[:, None]
         whitening, flat = (_by_cholesky if len(live) > _WIDE else _by_eigenvectors)(scaled)
         rank = whitening.shape[1]
+        # How far from flat a direction may be and count as flat: more columns bring more rounding.
+        self.flatness = 1e-7 if len(live) > _WIDE else 1e-9
 
         self.basis = np.zeros((len(second), rank))
         self.basis[live] = whitening / scale[:, None]

@@ -85,6 +85,15 @@ def oblique_face(phi: Design, goal: Goal, likely: Mask, guess: Floats, xi: Float
     return None
 
 
+def refuse_if_off_the_span(phi: Design, goal: Goal, misses: Floats, curvature: Curvature) -> None:
+    """Raise if the target breaks a linear relation that holds among the columns on every row."""
+    away = -curvature.flat @ (misses @ curvature.flat)
+    if (
+        phi.along(away, goal.target) < -thickness(phi, goal, away, curvature.spread, THICKNESS)
+    ).all():
+        raise Unreachable(significant(phi, away))
+
+
 def _above(goal: Goal, normal: Floats, curvature: Curvature, floor: float, phi: Design) -> Mask:
     slack = thickness(phi, goal, normal, curvature.spread, THICKNESS)
     return phi.along(normal, goal.target) >= floor - (slack + wobble(phi, goal, normal, curvature))

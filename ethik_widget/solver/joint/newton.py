@@ -12,7 +12,7 @@ import numpy as np
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.joint.curvature import Curvature, Goal, Unreachable
 from ethik_widget.solver.joint.design import Design, Moments
-from ethik_widget.solver.joint.faces import Face, oblique_face
+from ethik_widget.solver.joint.faces import Face, oblique_face, refuse_if_off_the_span
 from ethik_widget.solver.sums import NARROW, SMALL_EXPONENT, normalised_tilt
 
 AIM = 1e-10  # in standard deviations: a tenth of what is promised
@@ -43,6 +43,8 @@ def descend(
         if point.moments.total < 0.999 * phi.lightest * np.exp(-np.abs(point.xi) @ goal.rounding):
             raise Unreachable(point.xi != 0)
         point, curvature = _curved(phi, goal, point)
+        if remaining == _STEPS and curvature.flat.size:
+            refuse_if_off_the_span(phi, goal, point.moments.first, curvature)
         step = -curvature.solve(point.moments.first)
         gain = float(-step @ point.moments.first)  # 0…1: the squared miss, in the rows' metric
         slow = gain > 0.1 * last_gain

@@ -15,6 +15,7 @@ from ethik_widget.solver.joint.faces import (
     Face,
     bounding_face,
     oblique_face,
+    refuse_if_off_the_span,
     significant,
     thickness,
     wobble,
@@ -120,7 +121,7 @@ def _only_redundant(phi: Design, goal: Goal, curvature: Curvature) -> bool:
     if not curvature.flat.size:
         return True
     probe = curvature.flat @ np.sqrt(np.arange(2, curvature.flat.shape[1] + 2))
-    slack = thickness(phi, goal, probe, curvature.spread, 1e-9)
+    slack = thickness(phi, goal, probe, curvature.spread, curvature.flatness)
     excess = np.abs(phi.along(probe, goal.target)) - slack
     return bool(excess.max() <= 0 or (excess <= wobble(phi, goal, probe, curvature)).all())
 
@@ -129,10 +130,7 @@ def _hidden_face(phi: Design, goal: Goal, descent: Descent, met: bool) -> Face |
     """A face whose other rows have become too light for Newton's steps to see."""
     (xi, weights, moments), curvature = descent
     if not met:
-        away = -curvature.flat @ (moments.first @ curvature.flat)
-        slack = thickness(phi, goal, away, curvature.spread, 1e-12)
-        if (phi.along(away, goal.target) < -slack).all():
-            raise Unreachable(significant(phi, away))
+        refuse_if_off_the_span(phi, goal, moments.first, curvature)
     tilts = weights if phi.prior is None else weights / phi.prior
     try:
         faces = (oblique_face(phi, goal, tilts > f * tilts.max(), xi, xi) for f in (1e-8, 1e-3))

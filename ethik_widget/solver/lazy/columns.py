@@ -167,7 +167,7 @@ def _wider(a: list[Floats], b: list[Floats]) -> list[Floats]:
 
 
 def _masses(values: Floats, stats: Statistics, extent: Extent, grid: Grid) -> Floats:
-    values, stats = moved_rows(values, stats, has_missing=bool(np.isnan(values.max())))
+    values, stats = moved_rows(values, stats, has_missing=bool(np.isnan(values).any()))
     if not len(values):
         return np.zeros((len(stats.channels), grid.distances.shape[1]))
     # A value that has changed since the extent was taken must not fall outside the bins.
