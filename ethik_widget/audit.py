@@ -15,6 +15,7 @@ from ethik_widget.analysis.surface import surface
 from ethik_widget.analysis.tables import in_user_units
 from ethik_widget.indicators.indicator import Recipe
 from ethik_widget.indicators.intervals import check_level
+from ethik_widget.indicators.keys import USUAL_INDICATOR
 from ethik_widget.inputs.arguments import is_dask
 from ethik_widget.inputs.groups import USUAL_MAX_LEVELS
 from ethik_widget.inputs.sample import read_sample
@@ -356,11 +357,11 @@ class Audit:
         >>> round(worst.kl, 3)
         0.1
         """
-        from ethik_widget.analysis.search.searches import worst_shift
+        from ethik_widget.analysis.search.searches import with_check, worst_shift
 
         key = {"model": model, "label": label, "group": group}
         options: dict[str, Any] = {"kl": kl, "features": features, "direction": direction}
-        return worst_shift(self._study, indicator, **options, **key).checked()
+        return with_check(lambda: worst_shift(self._study, indicator, **options, **key))
 
     def breaking_point(
         self,
@@ -382,29 +383,33 @@ class Audit:
         >>> round(broken.value("accuracy"), 3)
         0.8
         """
-        from ethik_widget.analysis.search.searches import breaking_point
+        from ethik_widget.analysis.search.searches import breaking_point, with_check
 
         key = {"model": model, "label": label, "group": group}
-        return breaking_point(self._study, indicator, value, features=features, **key).checked()
+        return with_check(
+            lambda: breaking_point(self._study, indicator, value, features=features, **key)
+        )
 
     def figure(
         self,
         view: str = "influence",
         *,
         features: Any = None,
-        indicator: IndicatorLike = "mean",
+        indicator: IndicatorLike = USUAL_INDICATOR,
         stress: Mapping[Any, Any] | Scenario | None = None,
         **options: Any,
     ) -> "Figure":
         """A figure of a view, such as "influence", "ranking", "surface", "calibration" or "roc".
 
+        The `indicator` is by default the mean prediction; or accuracy, past ten classes.
         The manual's page on export lists every view, and its `options`.
 
         >>> audit = ew.Audit(*ew.datasets.adult()[:2])
         >>> _ = audit.figure(features="age", stress={"age": 0.5}).save("age.svg")
         """
-        from ethik_widget.charts.views.tables import table_figure
+        from ethik_widget.charts.views.tables import table_figure, usual_indicator
 
+        indicator = usual_indicator(self._study) if indicator is USUAL_INDICATOR else indicator
         shared = {"features": features, "indicator": indicator, "stress": stress}
         return table_figure(self._study, view, **shared, **options)
 

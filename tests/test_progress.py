@@ -10,7 +10,7 @@ from ethik_widget.progress import progress
 
 
 @pytest.mark.parametrize(
-    ("seconds_each", "total", "shown"), [(0.01, 50, False), (1, 3, False), (1, 50, True)]
+    ("seconds_each", "total", "shown"), [(0.01, 50, False), (0.5, 5, False), (1, 50, True)]
 )
 def test_a_bar_shows_only_with_much_time_spent_and_much_left(
     monkeypatch, capsys, seconds_each, total, shown

@@ -21,7 +21,7 @@ from ethik_widget.stress.specs import Spec
 
 # On fewer rows, most tilts lean on their last rows, which takes the single solver anyway.
 BATCH_ABOVE = 20_000
-_MOST_COLUMNS, _FEW_ROWS = 48, 10_000
+_MOST_COLUMNS, _FEW_ROWS = 128, 10_000
 # A face of fewer rows, in effect, may be a thin level, which only the single solver judges.
 _LEAST_FACE = 1000
 # The constraints whose targets lie at an end of their column, with those targets.

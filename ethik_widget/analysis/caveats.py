@@ -2,18 +2,29 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from ethik_widget.analysis.study import Study
+from ethik_widget.indicators import terms
 from ethik_widget.indicators.measures import Measures
-from ethik_widget.indicators.omissions import share_of
+from ethik_widget.indicators.omissions import group_sizes, share_of
 from ethik_widget.indicators.status import FEWEST_EVENTS, FEWEST_ROWS, falls_short
 from ethik_widget.inputs.names import counted, listing, text_of
 from ethik_widget.messages import Message, in_python, joined, private, say
 from ethik_widget.stress import formats
 from ethik_widget.stress.constraints import Constraint
 from ethik_widget.stress.solution import Solution
+
+# A shared file names no smaller group.
+_NAMED_ROWS = 5
+_KINDS_OF_ROW: dict[Any, str] = {
+    terms.actual: "real positives",
+    terms.actual_negative: "real negatives",
+    terms.predicted: "rows flagged by the model",
+    terms.actual_or_predicted: "rows that are positive or flagged",
+}
 
 
 def caveat(
@@ -33,15 +44,16 @@ def _cause(
             private(f"Row {text_of(study.table.label_at(row.id))}", "One row"),
             " lies so far out that it alone sets much of ",
             private(constraint.title, "the stress"),
-            f" (leverage {row.leverage:.2f}). Check that row; if it is sound, ",
+            in_python(f" (leverage {row.leverage:.2f}). Check that row", ". Find it under Rows"),
+            private("; if it is sound, ", ". To be sure, "),
             _remedy(study, constraint),
         ]
     if status == "long tail" and (unseen := fit.unseen_row):
         constraint = solution.constraints[unseen.constraint]
         return [
             private(f"To move {constraint.title}, the", "The"),
-            " stress leans on a tail that the test set has barely seen",
-            private(f": its last row lies {unseen.deviations:.1f} standard deviations out"),
+            " stress leans on extreme values, of which the data have few",
+            private(f": the furthest lies {unseen.deviations:.1f} standard deviations out"),
             ". More rows help little; ",
             _remedy(study, constraint),
         ]
@@ -51,10 +63,12 @@ def _cause(
         return []
     if fit.is_stressed and (level := fit.thin_level):
         return [
-            f"The stress rests on {_rows(level.rows)}, on the rare side of ",
+            "To move ",
             private(solution.constraints[level.constraint].title, "a rare level"),
-            f", with {formats.percent(level.share)} of the weight. "
-            "Ask less of it, or merge rare levels.",
+            f", the stress puts {formats.percent(level.share)} of the weight on only "
+            f"{_rows(level.rows)}. Ask less of it",
+            in_python(", or merge rare levels"),
+            ".",
         ]
     gaps = left_out(measures, k, solution) if measures else []
     return [joined([_few_rows(study, solution, measures, k), *gaps], " ")]
@@ -72,7 +86,7 @@ def left_out(measures: Measures, k: int, solution: Solution) -> list[Message]:
         found.append(say("caveat", "It leaves out ", _groups(unmeasured), why))
     if omitted.pooled:
         why = ", which have enough rows but are pooled as (other)."
-        fix = in_python(" Leave out max_levels, or raise it.", " Audit with a higher max_levels.")
+        fix = in_python(" Leave out max_levels, or raise it.", "")
         found.append(say("caveat", "It does not compare ", _groups(omitted.pooled), why, fix))
     if omitted.outcomes and sample.outcomes.truth is not None:
         share = formats.percent(share_of(sample, np.isnan(sample.outcomes.truth), weights))
@@ -103,20 +117,44 @@ def _few_rows(study: Study, solution: Solution, measures: Measures | None, k: in
         )
     (rows, events), before = counts(solution), counts(study.unstressed)
     was_enough = not (falls_short(before[0], FEWEST_ROWS) or falls_short(before[1], FEWEST_EVENTS))
-    fix = "Ease the stress." if was_enough else "It takes a larger test set."
+    fix = "Ease the stress." if was_enough else "Only more data can help."
     if (
         not was_enough
         and measures
         and (measures.keys[k].group or measures.indicators[k].comparison)
     ):
-        fix = "Merge small groups, or audit a larger test set."
-    if falls_short(rows, FEWEST_ROWS):
-        of = " of its rarest kind" * bool(measures and measures.indicators[k].supports)
-        return f"In effect this rests on {_rows(rows)}{of}, and {FEWEST_ROWS} are needed. {fix}"
-    if falls_short(events, FEWEST_EVENTS):
-        needed = f"and {FEWEST_EVENTS} are needed"
-        return f"The rarer outcome has in effect {_rows(events)}, {needed}. {fix}"
-    return "This is undefined here: there is nothing to divide by, or no row to compute it on."
+        fix = "Only more data, or larger groups, can help."
+    by_events = not falls_short(rows, FEWEST_ROWS)
+    if by_events and not falls_short(events, FEWEST_EVENTS):
+        return "There is no value here: no row is left to compute it on, or nothing to divide by."
+    count, needed = (events, FEWEST_EVENTS) if by_events else (rows, FEWEST_ROWS)
+    what, where = _what_is_few(measures, k, solution, by_events) if measures else ("rows", "")
+    # Rounded down, so that 29.6 does not read as the 30 that are needed.
+    whole = math.floor(count + 1e-6)
+    size = f"about {whole:,}" if whole else "none"
+    reweighted = " after reweighting" * bool(solution.constraints)
+    rest = f" to measure this: {size}{reweighted}, and it takes {needed}. {fix}"
+    return say("part", f"Too few {what}", where, rest)
+
+
+def _what_is_few(
+    measures: Measures, k: int, solution: Solution, by_events: bool
+) -> tuple[str, str]:
+    """The kind of row, and the group that lacks it."""
+    sums = measures.means(solution.weights), measures.support_ess(solution.weights)
+    group, kind, value = measures.scarcest(k, *sums, solution.tilt.ess, by_events=by_events)
+    indicator, what = measures.indicators[k], _KINDS_OF_ROW.get(kind, "rows")
+    if by_events:
+        what = indicator.events[value > 0.5]
+    elif indicator.tail < 1:
+        what = "rows in the tail"
+    elif indicator.pools:
+        what = "rows in the smaller classes"
+    if group is None:
+        return what, ""
+    where = f" in the group “{formats.shorten(group)}”"
+    is_rare = group_sizes(measures.sample, False)[group] < _NAMED_ROWS
+    return what, private(where, " in one group") if is_rare else where
 
 
 def _has_negative_ratio(measures: Measures, k: int, solution: Solution) -> bool:
@@ -138,6 +176,4 @@ def _remedy(study: Study, constraint: Constraint) -> str:
 
 
 def _rows(count: float) -> str:
-    # Rounded down, so that 29.6 does not read as the 30 that are needed.
-    whole = math.floor(count + 1e-6)
-    return f"{whole:,} row{'s' * (whole != 1)}"
+    return counted(math.floor(count + 1e-6), "row")

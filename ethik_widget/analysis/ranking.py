@@ -16,10 +16,11 @@ from ethik_widget.analysis.sweep import Sweeper, tilt_column
 from ethik_widget.analysis.tables import key_columns, pick, status_column
 from ethik_widget.indicators.keys import ALL
 from ethik_widget.indicators.measures import Measures
+from ethik_widget.indicators.status import OK
 from ethik_widget.inputs.limits import check_result_rows
 from ethik_widget.inputs.table.table import CategoricalColumn, Feature, Table
 from ethik_widget.progress import Checkpoint, no_op
-from ethik_widget.solver.arrays import Floats, Ints, Mask
+from ethik_widget.solver.arrays import Floats, Ints
 
 TWIN_CORRELATION = 0.98
 _TWIN_ROWS, _ROWS_A_LEVEL = 5000, 5
@@ -77,7 +78,10 @@ class Rankings:
         status = np.where(moves[:, 0] == importance, status[:, 0], status[:, 1])
         columns = [feature.column for feature in features]
         in_group = np.array([key.group is not None for key in named])
-        which, key = _ranked(importance, in_group, among, columns if by == "column" else None)
+        chance = np.fmax(levels[:, 0], levels[:, 1])
+        # The whole sample before any group, what beats chance before the rest, and flags last.
+        tiers = 4 * in_group + 2 * ~(importance > chance) + (status != OK)
+        which, key = _ranked(importance, tiers, among, columns if by == "column" else None)
         return pd.DataFrame(
             {
                 "column": pick(columns, which),
@@ -87,7 +91,7 @@ class Rankings:
                 "down": value[which, 0, key],
                 "up": value[which, 1, key],
                 "status": status_column(status[which, key]),
-                "chance": np.fmax(levels[:, 0], levels[:, 1])[which, key],
+                "chance": chance[which, key],
                 "baseline": baseline[key],
             }
         )
@@ -160,15 +164,15 @@ def _tests(table: Table, features: list[Feature]) -> int:
 
 
 def _ranked(
-    importance: Floats, in_group: Mask, among: Any, columns: list[str] | None
+    importance: Floats, tiers: Ints, among: Any, columns: list[str] | None
 ) -> tuple[Ints, Ints]:
-    """(feature, key) pairs, the most important first, and the whole sample's before any group's.
+    """(feature, key) pairs by tier, and within one the most important first.
 
     With `columns`, only the first of each.
     """
     relative = importance / (np.nanmax(importance, initial=0) or 1.0)
     # The two levels of a column tie but for rounding, which must not choose between them.
-    order = np.lexsort((-relative.round(9).ravel(), np.tile(in_group, len(importance))))
+    order = np.lexsort((-relative.round(9).ravel(), tiers.ravel()))
     order = order[np.broadcast_to(among, importance.shape).ravel()[order]]
     which, key = np.divmod(order, importance.shape[1])
     if columns is not None:

@@ -2,26 +2,64 @@
 
 import zlib
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ethik_widget.inputs.limits import check_result_rows
+from ethik_widget.inputs.sample import Sample
 from ethik_widget.inputs.table.table import LazyTable, Table
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.lazy.picks import joined, rows_of_largest
 from ethik_widget.solver.lazy.vectors import refuse, total
 
 
-def heaviest(table: Table, weights: Floats, count: Any) -> pd.DataFrame:
-    own, rows = rows_of_largest(weights, _checked_count(count), rows_to_take(table))
-    frame = as_frame(table, rows).copy()
-    name = "weight"
-    while name in frame.columns:
-        name = f"stress {name}"
-    frame.insert(0, name, own)
+def heaviest(sample: Sample, weights: Floats, count: Any) -> pd.DataFrame:
+    outcomes = outcome_columns(sample, list(sample.outcomes.models), None)
+    vectors = rows_to_take(sample.table), *(column.values for column in outcomes.values())
+    own, rows, *values = rows_of_largest(weights, _checked_count(count), *vectors)
+    frame = as_frame(sample.table, rows).copy()
+    frame.insert(0, _unused("weight", "stress", frame), own)
+    for (name, column), cells in zip(outcomes.items(), values, strict=True):
+        frame.insert(frame.shape[1], _unused(name, "audited", frame), column.labelled(cells))
     return frame
+
+
+class OutcomeColumn(NamedTuple):
+    """A prediction or the truth. `values` are positions among the `classes`, if there are any."""
+
+    values: Any
+    classes: list[Any]
+    # For a prediction, the class that it decides on.
+    decided: Any = None
+
+    def labelled(self, values: Any) -> Any:
+        if not self.classes:
+            return np.asarray(values)
+        return [None if np.isnan(code) else self.classes[int(code)] for code in values]
+
+
+def outcome_columns(sample: Sample, models: list[Any], label: Any) -> dict[str, OutcomeColumn]:
+    """Each model's score, or its class where it has no one score; then the truth."""
+    outcomes, columns = sample.outcomes, {}
+    for key in models:
+        model, name = outcomes.models[key], "prediction" if key is None else f"prediction of {key}"
+        scores, decided = model.scores, model.predicted
+        if model.hard or (scores.ndim > 1 and label is None):
+            columns[name] = OutcomeColumn(decided, outcomes.classes, decided)
+        else:
+            own = scores[:, outcomes.class_position(label)] if scores.ndim > 1 else scores
+            columns[name] = OutcomeColumn(own, [], decided)
+    if outcomes.truth is not None:
+        columns["truth"] = OutcomeColumn(outcomes.truth, outcomes.classes)
+    return columns
+
+
+def _unused(name: str, prefix: str, frame: pd.DataFrame) -> str:
+    while name in frame.columns:
+        name = f"{prefix} {name}"
+    return name
 
 
 def rows_to_take(table: Table) -> Any:

@@ -200,7 +200,7 @@ class Scenario:
         """Why an indicator's status, or the scenario's, is not "ok", and what to do; else "".
 
         >>> ew.Audit(np.arange(20.0), np.arange(20.0)).stress({}).caveat()
-        'In effect this rests on 20 rows, and 30 are needed. It takes a larger test set.'
+        'Too few rows to measure this: about 20, and it takes 30. Only more data can help.'
         """
         if indicator is None:
             return str(caveat(self._study, self._solution, self.status))
@@ -227,12 +227,12 @@ class Scenario:
         return in_user_units(shift_table(self), self._study.table, ["baseline", "value"])
 
     def rows(self, n: int = 10) -> pd.DataFrame:
-        """The `n` heaviest rows of X, with their weight.
+        """The `n` heaviest rows of X, with their weight, their prediction and their truth.
 
         >>> ew.Audit(*ew.datasets.adult()[:2]).stress({"age": 0.5}).rows(2)["age"].tolist()
         [90, 90]
         """
-        return rows.heaviest(self._study.table, self._solution.weights, n)
+        return rows.heaviest(self._study.sample, self._solution.weights, n)
 
     def resample(self, n: int | None = None, *, seed: Any = None) -> pd.DataFrame:
         """`n` rows of X (as many as it has, by default) drawn with replacement by weight.

@@ -9,7 +9,7 @@ import numpy as np
 
 from ethik_widget.analysis.batches import Batches, may_batch
 from ethik_widget.analysis.holds import held_constraints
-from ethik_widget.analysis.paths import Path, with_tau
+from ethik_widget.analysis.paths import Path, unpinned, with_tau
 from ethik_widget.analysis.readings import Readings, read_solution, stack
 from ethik_widget.analysis.study import Study
 from ethik_widget.indicators.measures import Measures
@@ -72,9 +72,10 @@ class _Walk:
     ) -> None:
         self._study, self._taus, self._measures = study, taus, measures
         self._band, self._checkpoint, self._reported = band, checkpoint, route.reported
-        self._held = held_constraints(study, route.hold, route.feature, route.given)
+        given = unpinned(route.given, route.feature)
+        self._held = held_constraints(study, route.hold, route.feature, given)
         self._path = Path(study, self._held, checkpoint)
-        self._specs = [with_tau(route.given, route.feature.name, tau) for tau in taus]
+        self._specs = [with_tau(given, route.feature.name, tau) for tau in taus]
         self._targets = np.empty((len(taus), len(route.reported)))
         self._readings: dict[int, Readings] = {}
         if not study.sample.is_lazy:

@@ -17,7 +17,7 @@ from ethik_widget.analysis.study import Study
 from ethik_widget.charts import palette
 from ethik_widget.indicators.catalog import CATALOG
 from ethik_widget.indicators.indicator import Indicator
-from ethik_widget.indicators.status import STATUS_WORDS
+from ethik_widget.indicators.status import STATUS_WORDS, status_label
 from ethik_widget.inputs.names import text_of
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress import formats
@@ -25,8 +25,6 @@ from ethik_widget.stress import formats
 ASSOCIATION = "Association, not cause: correlated features move too."
 KEYS = ("model", "label", "group")
 MOST_LINES = 6
-# The statuses whose own names would not do in a legend.
-_CAUSES = {"few rows": "too few rows", "outlier": "one row dominates"}
 
 # The model, class and group that a value is of; None where one does not apply.
 Series = tuple[Any, Any, Any]
@@ -181,17 +179,17 @@ def trouble(status: str, value: float = 0.0) -> str:
     """A last line for hover text, if the value needs a warning."""
     if status != "ok":
         return f"\n{STATUS_WORDS.get(status, status)}"
-    return "\nUndefined: no row is left to compute it on." if math.isnan(value) else ""
+    return "\nNo value: no row is left to compute it on." if math.isnan(value) else ""
 
 
 def doubt_label(statuses: Iterable[str]) -> str:
     """What a legend calls the values that have these statuses; empty if all are sound."""
-    causes = [_CAUSES.get(status, status) for status in sorted(set(statuses) - {"ok"})]
+    causes = [status_label(status) for status in sorted(set(statuses) - {"ok"})]
     return f"less reliable: {', '.join(causes)}" if causes else ""
 
 
 def caption(scenario: Scenario | None, *notes: str) -> list[str]:
-    """The stress in force and its cost, the view's own notes, and what no figure shows."""
+    """The stress and its cost, the view's own notes, and what no figure shows."""
     lines = []
     if scenario is not None and scenario.spec:
         asked = [formats.shorten(line, 160) for line in lines_of(scenario)]
@@ -209,7 +207,12 @@ def caption(scenario: Scenario | None, *notes: str) -> list[str]:
 
 def cost(scenario: Scenario) -> str:
     rows = scenario._study.table.n_rows
-    return f"Effective rows {scenario.ess:,.0f} of {rows:,}, KL {formats.number(scenario.kl)}"
+    return f"{capital(precision(rows, scenario.ess))} (KL {formats.number(scenario.kl)})"
+
+
+def precision(rows: int, ess: float, noun: str = "rows") -> str:
+    """The effective sample size, in words that do not suggest that rows were dropped."""
+    return f"reweighted, the {rows:,} {noun} are as precise as {ess:,.0f} equal ones"
 
 
 def class_name(label: Any) -> str:

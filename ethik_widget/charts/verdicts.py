@@ -20,7 +20,7 @@ COLORS = {PASS: "#1b7f4b", UNCLEAR: "#b7791f", FAIL: "#c92a2a"}
 _DOUBTS = {
     "few rows": "it rests on too few rows or events",
     "outlier": "one row carries much of it",
-    "long tail": "it leans on a tail that the test set has barely seen",
+    "long tail": "it leans on extreme values, of which the data have few",
     "incomplete": "it leaves out something that the limit is about",
 }
 

@@ -19,7 +19,7 @@ from ethik_widget.stress import formats
 
 _UNSTRESSED = LegendEntry("mean of the data", "ink", "point", filled=False)
 _BAND = LegendEntry("spread over subsamples", "muted", "band", opacity=0.18)
-_OUT_OF_REACH = LegendEntry("out of reach, or undefined", "muted", "bar", opacity=0.3)
+_OUT_OF_REACH = LegendEntry("no value: no reweighting gets here", "muted", "bar", opacity=0.3)
 _FEW_ROWS = LegendEntry("too few rows", "ink", "point", shape="cross")
 
 

@@ -99,6 +99,7 @@ _POSITIVE_RATE = _rate(
     terms.predicted,
     needs_truth=False,
     names_outcome=True,
+    events=("rows flagged", "rows not flagged"),
 )
 _TPR = _rate(
     "tpr",
@@ -110,6 +111,7 @@ _TPR = _rate(
     supports=(terms.actual,),
     worse="min",
     prominence=1,
+    events=("positives found", "missed positives"),
 )
 _FPR = _rate(
     "fpr",
@@ -121,6 +123,7 @@ _FPR = _rate(
     supports=(terms.actual_negative,),
     worse="max",
     prominence=1,
+    events=("false alarms", "negatives passed"),
 )
 
 _BOTH_CLASSES = (terms.actual, terms.actual_negative)
@@ -216,6 +219,7 @@ _LISTED = (
         per_class=False,
         worse="min",
         prominence=2,
+        events=("right answers", "mistakes"),
     ),
     _rate(
         "error_rate",
@@ -224,6 +228,7 @@ _LISTED = (
         terms.wrong,
         per_class=False,
         worse="max",
+        events=("mistakes", "right answers"),
     ),
     _TPR,
     _FPR,
@@ -236,6 +241,7 @@ _LISTED = (
         formula=_ratio,
         supports=(terms.predicted,),
         worse="min",
+        events=("true alarms", "false alarms"),
     ),
     _rate(
         "f1",
@@ -247,6 +253,7 @@ _LISTED = (
         formula=lambda hits, actual, predicted: 2 * hits / (actual + predicted),
         supports=(terms.actual_or_predicted,),
         worse="min",
+        events=("positives found", "mistakes"),
     ),
     Indicator(
         "log_loss",
@@ -378,6 +385,7 @@ _ON_REQUEST = (
         title="false negative rate",
         description="Of the rows that are in the class, the share that the model misses.",
         formula=lambda hits, actual: 1 - hits / actual,
+        events=_TPR.events[::-1],
         worse="max",
         prominence=0,
     ),
@@ -387,6 +395,7 @@ _ON_REQUEST = (
         title="true negative rate",
         description="Of the rows that are not in the class, the share that the model keeps out.",
         formula=lambda alarms, negative: 1 - alarms / negative,
+        events=_FPR.events[::-1],
         worse="min",
         prominence=0,
     ),

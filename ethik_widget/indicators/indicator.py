@@ -68,6 +68,8 @@ class Indicator:
     tail: float = 1.0
     # Whether it is a share of rows, so that its band and its status count the rarer outcome.
     counts_rows: bool = False
+    # For such a share, what to call the rows that it counts, and the others.
+    events: tuple[str, str] = ("positives", "negatives")
     # If it is given, few events get Clopper and Pearson's interval in place of a flag, at this
     # part of the effective rows.
     exact_on: float | None = None
@@ -107,6 +109,12 @@ class Indicator:
     def across_groups(self) -> bool:
         """Whether it has one value for all the groups together, and none for each."""
         return self.comparison is not None and self.comparison.reference is None
+
+    def worse_from(self, value: float) -> Literal["min", "max"] | None:
+        """The way in which it gets worse. A gap to a reference does so away from parity."""
+        if self.comparison is None or self.comparison.reference is None:
+            return self.worse
+        return "max" if value >= self.comparison.ratio else "min"
 
     def compared(self, comparison: Comparison, name: str) -> "Indicator":
         """This indicator, once it is adapted, as a gap or a ratio between groups."""

@@ -30,6 +30,13 @@ class Everything:
 ALL: Any = Everything()
 
 
+class _Unasked(str):
+    """A default, which can be told from the same name when the user passes it."""
+
+
+USUAL_INDICATOR: str = _Unasked("mean")
+
+
 def available_indicators(sample: Sample) -> list[str]:
     return [name for name, indicator in CATALOG.items() if not _obstacle(sample, indicator)]
 

@@ -13,6 +13,7 @@ from ethik_widget.indicators.keys import Key
 from ethik_widget.indicators.layout import Layout, Part
 from ethik_widget.indicators.omissions import Omissions, omissions
 from ethik_widget.indicators.status import status_codes
+from ethik_widget.indicators.terms import Term
 from ethik_widget.inputs.limits import check_indicator_columns
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.memo import cached_property
@@ -393,6 +394,21 @@ class Measures:
             found.append([np.fmax(count.min(axis=-1), 0.0) for count in counts])
         rows, events = (np.stack(part, axis=-1) for part in zip(*found, strict=True))
         return rows, events
+
+    def scarcest(
+        self, k: int, means: Floats, support_ess: Floats, ess: float, *, by_events: bool
+    ) -> tuple[str | None, Term | None, float]:
+        """Behind one of `counts`: the group, the kind of row that it lacks, and its value."""
+        indicator, parts = self.indicators[k], self._parts[k]
+        sizes = self.sound_sizes(k, support_ess, ess)
+        values = np.full(len(parts), np.nan) if k in self._scorers else self._part_values(k, means)
+        counts = sizes * np.minimum(values, 1 - values) if by_events else sizes
+        deciding = indicator.comparison.deciding(values) if indicator.comparison else (-1,)
+        among = range(len(parts)) if min(deciding) < 0 else map(int, deciding)
+        part = parts[at := min(among, key=lambda at: np.nan_to_num(counts[at]))]
+        kinds = () if indicator.pools else indicator.supports
+        kind = kinds[support_ess[part.supports].argmin() % len(kinds)] if kinds else None
+        return part.group, kind, float(values[at])
 
     def status_codes(
         self, values: Floats, means: Floats, support_ess: Floats, tilts: Tilted

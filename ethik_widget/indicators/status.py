@@ -12,14 +12,27 @@ FEWEST_EVENTS = 10
 # From the worst to the best.
 STATUS_WORDS = {
     "infeasible": "No reweighting of these rows can meet this stress.",
-    "few rows": "Too few rows, or too few events, stand behind this value: treat it as a hint.",
+    "few rows": "Too few rows stand behind this value: treat it as a hint.",
     "outlier": "One row carries much of this stress, and moves this value. Check that row.",
-    "long tail": "The stress leans on a tail that the test set has barely seen. Ease it.",
+    "long tail": "This leans on extreme values, of which the data have few. Ease the stress.",
     "incomplete": "This value leaves out a group, or rows with no outcome, that it should cover.",
     "ok": "Enough rows stand behind this value, and none dominates.",
 }
+# What a reader sees in place of a status's own name.
+STATUS_LABELS = {
+    "infeasible": "not possible",
+    "few rows": "too few rows",
+    "outlier": "one row dominates",
+    "long tail": "leans on extreme values",
+    "incomplete": "leaves some rows out",
+    "ok": "",
+}
 STATUSES = np.array(list(STATUS_WORDS), dtype=object)
 INFEASIBLE, FEW_ROWS, OUTLIER, LONG_TAIL, INCOMPLETE, OK = range(len(STATUSES))
+
+
+def status_label(status: str) -> str:
+    return STATUS_LABELS.get(status, status)
 
 
 def falls_short(count: Any, least: int) -> Any:

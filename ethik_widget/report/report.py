@@ -16,6 +16,7 @@ from ethik_widget.charts.figure import checked_title
 from ethik_widget.charts.files import to_csv
 from ethik_widget.files import write_whole
 from ethik_widget.indicators.intervals import check_level
+from ethik_widget.progress import stages
 from ethik_widget.report.blocks import Block
 from ethik_widget.report.sections import Sections
 from ethik_widget.report.typeset import pdf_writer, to_html
@@ -99,9 +100,13 @@ class Report:
     def _to_bytes(self, kind: str) -> bytes:
         if kind == "csv":
             return to_csv(self._sections.shown)
-        if kind == "pdf":
-            return pdf_writer()(self.title, self._blocks)
-        return to_html(self.title, self._blocks).encode(errors="replace")
+        write = pdf_writer() if kind == "pdf" else to_html
+        with stages("Report") as up_to:
+            up_to(0.85)
+            blocks = self._blocks
+            up_to(1.0)
+            document = write(self.title, blocks)
+        return document.encode(errors="replace") if isinstance(document, str) else document
 
     @cached_property
     def _blocks(self) -> list[Block]:

@@ -28,6 +28,7 @@ from ethik_widget.analysis.suites.verdicts import (
     UNCLEAR,
     is_judged,
 )
+from ethik_widget.charts.cut_offs import cut_off_words, with_cut_off
 from ethik_widget.charts.description import Chart
 from ethik_widget.charts.screen.panel import headline
 from ethik_widget.charts.screen.privacy import (
@@ -46,7 +47,7 @@ from ethik_widget.charts.screen.readers import (
     shared_spec,
     shared_study,
 )
-from ethik_widget.charts.terms import capital
+from ethik_widget.charts.terms import capital, precision
 from ethik_widget.charts.verdicts import SIGNS, cell, exact, limit_words, line_title, reason
 from ethik_widget.charts.views.changes import waterfall_chart
 from ethik_widget.charts.views.distribution import distribution_chart, distribution_table
@@ -54,9 +55,10 @@ from ethik_widget.charts.views.ranking import ranking_chart
 from ethik_widget.charts.views.scenarios import scenarios_chart
 from ethik_widget.charts.views.shifts import shifts_chart
 from ethik_widget.charts.wording import show_mean
+from ethik_widget.indicators.status import status_label
 from ethik_widget.inputs.names import listing
 from ethik_widget.inputs.table.columns import CategoricalColumn
-from ethik_widget.progress import no_op
+from ethik_widget.progress import no_op, progress, stages
 from ethik_widget.report.blocks import (
     Banner,
     Block,
@@ -86,8 +88,8 @@ METHOD = (
     "Columns that a scenario does not name move along with those that it does.",
     "A band shows how far a value could move on another test set of the same size. A limit passes "
     "if the whole band lies within it, and fails if the whole band lies outside. Otherwise it is "
-    "unclear, as it is when a value rests on too few rows, on one row, or on a long tail. A value "
-    "that leaves out a group or some outcomes is incomplete, and never passes. Each "
+    "unclear, as it is when a value rests on too few rows, on one row, or on extreme values. "
+    "A value that leaves out a group or some outcomes is incomplete, and never passes. Each "
     "band holds on its own, so among many a few will miss. Bands lie too low more often where a "
     "scenario pushes up a long-tailed column and the prediction grows exponentially with it. "
     "Limits apply to all the rows, and not to each group.",
@@ -132,7 +134,8 @@ class Sections:
     def shown(self) -> pd.DataFrame:
         """The results' table, less what would give a row away."""
         table, named = self._withheld
-        return table[np.isin(np.arange(len(table)) % len(self._keys), named)]
+        table = table[np.isin(np.arange(len(table)) % len(self._keys), named)]
+        return with_cut_off(table, self._study)
 
     @cached_property
     def _rows(self) -> dict[str, list[Any]]:
@@ -154,11 +157,19 @@ class Sections:
 
     def whole(self) -> list[Block]:
         check_enough_rows(self._study)
-        blocks = [*self.first_page(), *self._against_limits()]
-        for name in self._suite.scenarios:
-            blocks += self._scenario(name)
-        blocks += [*self._reverse_tests(), *self._since(), *self._rankings(), *self._groups()]
-        return [*blocks, *self._models(), *self._appendix()]
+        names = self._suite.scenarios
+        with stages("Report") as up_to:
+            up_to(0.1)
+            blocks = [*self.first_page(), *self._against_limits()]
+            for name in progress(names, len(names), "Scenarios"):
+                blocks += self._scenario(name)
+            up_to(0.85 if self._reverse else 0.1)
+            blocks += self._reverse_tests()
+            up_to(1.0)
+            last = self._since, self._rankings, self._groups, self._models, self._appendix
+            for section in progress(last, len(last), "Sections"):
+                blocks += section()
+        return blocks
 
     def first_page(self) -> list[Block]:
         verdict, findings = self._results.verdict, self.findings()
@@ -172,6 +183,7 @@ class Sections:
         detail = f"Checks: {detail}." if detail else "The suite sets no limits."
         count = len(self._suite.scenarios)
         about = f"{headline(self._study)} · {count} scenario{'s' * (count != 1)} and the baseline"
+        about = " · ".join(filter(None, [about, cut_off_words(self._study)]))
         blocks: list[Block] = [Paragraph(about, True), Banner(verdict or "", text, detail)]
         if findings:
             more = len(findings) - _FIRST_FINDINGS
@@ -245,7 +257,7 @@ class Sections:
         row = self._rows[name][k]
         shown = cell(row, self._indicators[k].unit)
         text = shown["value"] if self._results.runs[name].scenario else "not run"
-        notes = [shown["band"], shown["between"], row.status * (row.status != "ok")]
+        notes = [shown["band"], shown["between"], status_label(row.status)]
         sign = SIGNS.get(shown["verdict"], "")
         return Cell(f"{sign} {text}".strip(), " · ".join(filter(None, notes)), shown["verdict"])
 
@@ -355,7 +367,7 @@ class Sections:
         assert held is not None
         needed = formats.difference(breach.limit - now.value, unit)
         check = f"{change_words(held, unit)}, of the {needed} needed"
-        check += f" · {held.status}" * (held.status != "ok")
+        check += f" · {status_label(held.status)}" * (held.status != "ok")
         return [first, Cell(shift, _cost(scenario)), Cell(on_unseen_rows(breach), check)]
 
     def _since(self) -> Iterator[Block]:
@@ -490,7 +502,7 @@ def _first(lines: list[str]) -> list[str]:
 
 def _cost(scenario: Scenario) -> str:
     rows, kl = scenario._study.table.n_rows, formats.number(scenario.kl, 2)
-    return f"it rests on {scenario.ess:,.0f} of {rows:,} rows in effect, at KL {kl}"
+    return f"{precision(rows, scenario.ess)} (KL {kl})"
 
 
 def _caveat(scenario: Scenario) -> str:

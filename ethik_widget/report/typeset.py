@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from ethik_widget.charts.verdicts import COLORS
-from ethik_widget.progress import progress
 from ethik_widget.report.blocks import Block, Picture
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -59,15 +58,22 @@ def pdf_writer() -> Callable[[str, Sequence[Block]], bytes]:
 
 def _plain(blocks: Sequence[Block], place: Callable[[bytes], str]) -> Iterator[dict[str, Any]]:
     """Each block as a dict. `place` turns a picture's SVG into where it can be found."""
-    from ethik_widget.charts.matplotlib.files import render
+    from ethik_widget.charts.matplotlib.files import Drawing, render_all
 
-    for block in progress(blocks, len(blocks), "report"):
+    drawings = [
+        Drawing(chart, "svg", _INCH, _HALF if len(block.charts) > 1 else None)
+        for block in blocks
+        if isinstance(block, Picture)
+        for chart in block.charts
+    ]
+    files = iter(render_all(drawings))
+    for block in blocks:
         if not isinstance(block, Picture):
             yield asdict(block)
             continue
         images = []
         for chart in block.charts:
-            svg = render(chart, "svg", _INCH, _HALF if len(block.charts) > 1 else None)
+            svg = next(files)
             (width,) = re.findall(rb'<svg[^>]* width="([\d.]+)pt"', svg)
             alt = " ".join(panel.summary for panel in chart.panels)
             images.append({"source": place(svg), "width": float(width), "alt": alt})

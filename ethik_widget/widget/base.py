@@ -23,7 +23,7 @@ from ethik_widget.widget.bundle import front_end
 from ethik_widget.widget.jobs import Jobs
 from ethik_widget.widget.linked import Followers
 from ethik_widget.widget.picture import display_with_picture
-from ethik_widget.widget.saved.page import save_page, without_collections
+from ethik_widget.widget.saved.page import save_page
 from ethik_widget.widget.wire import explain, split_buffers
 
 if TYPE_CHECKING:
@@ -60,6 +60,8 @@ class AuditWidget(anywidget.AnyWidget):
         self._followers = Followers()
         #: While a move is being made, what must wait until the page has had its answer.
         self._after_move: list[Callable[[], None]] | None = None
+        #: The browser's tab that holds a picture which follows; empty until that has spoken.
+        self._picture_tab: str | None = None
         # The page's messages may be handled on one thread while a cell runs on another.
         self._lock = threading.RLock()
         super().__init__(**traits)
@@ -114,8 +116,7 @@ class AuditWidget(anywidget.AnyWidget):
             title = options.get("title")
             if not isinstance(title, str | None):
                 raise TypeError(f"title is text, such as 'Retail scorecard', not {title!r}")
-            with without_collections():
-                save_page({"kind": self._kind, **self._page_answers()}, path, title)
+            save_page({"kind": self._kind, **self._page_answers()}, path, title)
         else:
             self._figure(view).save(path, **options)
 
@@ -217,6 +218,12 @@ class AuditWidget(anywidget.AnyWidget):
             data = path.read_bytes()
         stem = "audit" if kind == "html" else view or "figure"
         return {"name": f"{stem}.{kind}", "type": MEDIA_TYPES[kind], "data": data}
+
+    def _answer_picture(self, args: dict[str, Any], _checkpoint: Checkpoint) -> bool:
+        """Whether the stored picture no longer follows. Only the tab that ran the cell gets it."""
+        if self._picture_tab == "":
+            self._picture_tab = str(args.get("tab"))
+        return self._picture_tab not in (None, str(args.get("tab")))
 
     def _answer_code(self, _args: dict[str, Any], _checkpoint: Checkpoint) -> str:
         return self._code()

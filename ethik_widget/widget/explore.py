@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ethik_widget.audit import Audit
+from ethik_widget.indicators.keys import USUAL_INDICATOR
 
 
 def explore(
@@ -15,7 +16,7 @@ def explore(
     *,
     y_true: Any = None,
     features: Any = None,
-    indicator: Any = "mean",
+    indicator: Any = USUAL_INDICATOR,
     stress: Any = None,
     predict: Callable[[Any], Any] | None = None,
     later: Any = None,
@@ -61,7 +62,9 @@ def explore(
             raise TypeError(f"{name} applies to tables, not to images; leave it out")
     audit, settings = _prepared(ImageAudit, ImageWidget, X, y_pred, {"y_true": y_true, **options})
     settings |= {} if stress is None else {"stress": stress}
-    return ImageWidget(audit, indicator=indicator, **settings)
+    return ImageWidget(
+        audit, indicator="mean" if indicator is USUAL_INDICATOR else indicator, **settings
+    )
 
 
 def _prepared(

@@ -38,13 +38,14 @@ class Job:
     def __init__(self, request: int, work: Callable[[Checkpoint], Any]) -> None:
         self.request = request
         self.unwanted = False
+        self._progress: float | None = None
         self._reply: dict[str, Any] = {"status": "superseded"}
         self._done = threading.Event()
         in_background(lambda: self._run(work))
 
     def _run(self, work: Callable[[Checkpoint], Any]) -> None:
         try:
-            with giving_way(self._checkpoint):
+            with giving_way(self._checkpoint, self._show):
                 self._reply = {"status": "done", "result": plain(work(self._checkpoint))}
         except Superseded:
             pass
@@ -57,11 +58,15 @@ class Job:
         if self.unwanted:
             raise Superseded
 
+    def _show(self, done: float) -> None:
+        self._progress = done
+
     def reply(self, patience: float) -> dict[str, Any]:
         """The outcome if it comes within so many seconds, or else word that the work goes on."""
         if self.unwanted:
             return {"status": "superseded"}
-        return self._reply if self._done.wait(patience) else {"status": "working"}
+        working = {"status": "working", "done": self._progress}
+        return self._reply if self._done.wait(patience) else working
 
 
 class Jobs:

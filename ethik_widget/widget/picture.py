@@ -45,6 +45,7 @@ def display_with_picture(widget: Any) -> None:
     # An export would print the repr of the first state above the picture of the last.
     _show(({**data, "text/plain": ""}, metadata))
     if _is_attended(kernel):
+        widget._picture_tab = ""
         widget.observe(LivePicture(widget).postpone)
     else:
         _show(_picture(lambda: _prepare(widget)()))

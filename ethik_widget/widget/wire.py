@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ethik_widget.messages import Message
+
 Path = list[str | int]
 
 
@@ -44,6 +46,8 @@ def explain(error: BaseException) -> str:
     """An error as the page words it. Ours are written for users; any other also needs its type."""
     if isinstance(error, KeyboardInterrupt):
         return "The kernel was interrupted."
+    if error.args and isinstance(words := error.args[0], Message):
+        return words.screen
     if isinstance(error, KeyError) and error.args:
         return str(error.args[0])
     if isinstance(error, ValueError | TypeError):

@@ -44,12 +44,15 @@ interface Reply {
   result?: unknown;
   error?: string;
   progress?: number | null;
+  /** The share that is done of this request's own work, if that is known. */
+  done?: number | null;
   paths?: (string | number)[][];
 }
 
 interface Waiting {
   name: string;
   asked: number;
+  done: number | null;
   resolve(result: never): void;
   reject(error: Error): void;
 }
@@ -130,10 +133,15 @@ export class Link {
   requestAlongside<Result>(name: string, args: object): Promise<Result> {
     const request = ++this.serial;
     return new Promise<Result>((resolve, reject) => {
-      this.waiting.set(request, { name, asked: performance.now(), resolve, reject });
+      this.waiting.set(request, { name, asked: performance.now(), done: null, resolve, reject });
       this.post(() => this.model.send({ page: this.page, request, name, args }));
       this.announce();
     });
+  }
+
+  /** The oldest request of one of these names that is still under way. */
+  work(names: string[]): Pick<Waiting, "name" | "asked" | "done"> | undefined {
+    return [...this.waiting.values()].find(({ name }) => names.includes(name));
   }
 
   cancel(name: string): void {
@@ -151,6 +159,7 @@ export class Link {
       this.post(() => this.model.send({ page: this.page, request, name, stop: true }));
     }
     this.cancel(name);
+    this.announce();
   }
 
   destroy(): void {
@@ -217,8 +226,10 @@ export class Link {
     if (reply?.page !== this.page) return;
     const waiting = this.waiting.get(reply.request);
     this.progress = reply.progress ?? null;
-    if (waiting && reply.status === "working") this.askAgain(reply.request, waiting);
-    else if (waiting) {
+    if (waiting && reply.status === "working") {
+      waiting.done = Math.max(waiting.done ?? 0, reply.done ?? 0) || null;
+      this.askAgain(reply.request, waiting);
+    } else if (waiting) {
       this.waiting.delete(reply.request);
       try {
         waiting.resolve(resultOf(reply, buffers) as never);

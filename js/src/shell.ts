@@ -1,6 +1,8 @@
 /** The frame around either widget: its theme, its keys, and word of errors and of a silent kernel. */
 import "./styles/shell.css";
 import "./styles/controls.css";
+import { createCross } from "./controls/fields";
+import { createWork } from "./controls/work";
 import { h, holdHeight, setAttribute, setText, setVisible } from "./dom";
 import { holdKeys } from "./keyboard";
 import { type Link, Superseded } from "./link";
@@ -17,6 +19,11 @@ const STALLED =
   "Waiting for the kernel, so these numbers may be out of date. " +
   "If this lasts while no cell is running, run this cell again.";
 const GONE = "The kernel was restarted or shut down. Run this cell again to go on.";
+const OLD_PICTURE =
+  "Since this page was reloaded, the picture that the notebook saves of this widget no longer " +
+  "follows it. Run the cell again before you save.";
+const LONG_WORK = { export: "Making the file", match: "Matching the later sample" };
+const PATIENCE_MS = 600;
 
 export function mountShell(el: HTMLElement, link: Link): Shell {
   const message = h("span");
@@ -28,7 +35,14 @@ export function mountShell(el: HTMLElement, link: Link): Shell {
   const error = h("div", { class: "ew-banner ew-error", role: "alert", hidden: true });
   error.append(message, dismiss);
   const stalled = h("div", { class: "ew-banner ew-stalled", role: "status", hidden: true });
-  const banners = h("div", { class: "ew-banners" }, error, stalled);
+  const work = createWork(link, LONG_WORK, PATIENCE_MS);
+  work.classList.add("ew-banner");
+  const picture = h("div", { class: "ew-banner ew-stalled", role: "status", hidden: true });
+  picture.append(
+    h("span", {}, OLD_PICTURE),
+    createCross("Dismiss this note", () => picture.remove()),
+  );
+  const banners = h("div", { class: "ew-banners", tabindex: -1 }, error, stalled, work, picture);
   const root = h(
     "div",
     { class: "ethik-widget", role: "group", "aria-label": "Model audit" },
@@ -44,11 +58,19 @@ export function mountShell(el: HTMLElement, link: Link): Shell {
     setVisible(error, text !== null);
   }
 
+  // Each load of a page has a time of its own. A saved page refuses, and has no picture.
+  let isPictureOld = false;
+  link.request<boolean>("picture", { tab: performance.timeOrigin }).then(
+    (isOld) => (isPictureOld = isOld),
+    () => {},
+  );
+
   let wasMoving = false;
   let lastError: string | null = null;
   link.onStatus((status) => {
     const moving = Object.keys(link.pending()).length > 0;
     if ((wasMoving && !moving) || status.error !== lastError) show(status.error);
+    if (isPictureOld && wasMoving && !moving) setVisible(picture, true);
     wasMoving = moving;
     lastError = status.error;
     setText(stalled, status.gone ? GONE : STALLED);

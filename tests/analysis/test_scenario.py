@@ -38,13 +38,13 @@ def test_shifts_are_in_standard_deviations_and_largest_first(scenario):
 
 def test_the_heaviest_rows_are_the_users_own(scenario):
     rows = scenario.rows(3)
-    pd.testing.assert_frame_equal(rows.drop(columns="weight"), X.nlargest(3, "age"))
+    pd.testing.assert_frame_equal(rows[list(X)], X.nlargest(3, "age"))
     np.testing.assert_array_equal(rows["weight"], scenario.weights.nlargest(3))
 
 
 def test_a_column_named_weight_is_not_overwritten():
     rows = ew.Audit({"weight": [60, 70, 80]}, [0.1, 0.2, 0.3]).stress({"weight": 0.5}).rows()
-    assert list(rows) == ["stress weight", "weight"]
+    assert list(rows) == ["stress weight", "weight", "prediction"]
     assert rows["weight"].tolist() == [80, 70, 60]
 
 

@@ -91,29 +91,18 @@ def test_bytes_depend_on_neither_threads_nor_style_and_settings_stay(figure, kin
     assert again == [first, first]
 
 
-def test_a_cell_keeps_its_own_settings_in_the_middle_of_an_export(figure, monkeypatch):
-    """The export is paused inside Matplotlib, while another thread does what a cell might."""
-    savefig, seen = matplotlib.figure.Figure.savefig, []
-
-    def cell():
-        seen.append(dict(matplotlib.rcParams))
-        seen.append(matplotlib.figure.Figure().get_facecolor())
-        matplotlib.rcParams["font.size"] = 31
-        warnings.filterwarnings("ignore", "a filter of the cell's")
-
-    def paused(*arguments, **options):
-        with ThreadPoolExecutor(1) as pool:
-            pool.submit(cell).result()
-        savefig(*arguments, **options)
+def test_an_export_on_a_worker_thread_changes_nothing_that_a_cell_could_see(figure):
+    def state():
+        return type(matplotlib.rcParams), dict(matplotlib.rcParams), list(warnings.filters)
 
     plain = figure.to_bytes("svg")
-    monkeypatch.setattr(matplotlib.figure.Figure, "savefig", paused)
-    with matplotlib.style.context(["dark_background", {"font.size": 20}]):
-        before = dict(matplotlib.rcParams)
-        assert figure.to_bytes("svg") == plain
-        assert seen == [before, (0, 0, 0, 1)]
-        assert dict(matplotlib.rcParams) == before | {"font.size": 31}
-    assert warnings.filters[0][1].pattern == "a filter of the cell's"
+    with matplotlib.style.context(["dark_background"]), ThreadPoolExecutor(1) as pool:
+        before, export = state(), pool.submit(figure.to_bytes, "svg")
+        while not export.done():
+            assert state() == before
+        assert export.result() == plain
+        with pytest.raises(ValueError, match="too low for this figure"):
+            pool.submit(figure.to_bytes, "svg", size=(6, 0.5)).result()
 
 
 def test_another_process_writes_the_same_bytes_with_no_pyplot(tmp_path):

@@ -51,7 +51,11 @@ def test_other_curves_are_given_the_stress_with_the_unstressed_one_behind(audit)
 
 @pytest.mark.parametrize(
     ("status", "cause"),
-    [("few rows", "too few rows"), ("outlier", "one row dominates"), ("long tail", "long tail")],
+    [
+        ("few rows", "too few rows"),
+        ("outlier", "one row dominates"),
+        ("long tail", "leans on extreme values"),
+    ],
 )
 def test_any_trouble_is_a_dashed_stretch_whose_cause_the_legend_names(status, cause):
     figure = hand_made(["ok", "ok", "ok", status, status])
@@ -69,7 +73,7 @@ def test_infeasible_points_are_gaps_and_a_point_between_gaps_still_shows():
     assert drawn(mark(figure, "gap").y) == [0, 1, 2]
     assert mark(figure, "lone").y.tolist() == [1]
     assert "No reweighting" in mark(figure, "gap").hover[1]
-    assert legend(figure)[-2:] == ["confidence band", "out of reach, or undefined"]
+    assert legend(figure)[-2:] == ["confidence band", "no value: no reweighting gets here"]
     assert "Undefined" in mark(hand_made("ok", [1, 2, 3, 4, np.nan]), "gap").hover[4]
 
 
@@ -122,12 +126,12 @@ def test_models_and_groups_each_get_a_named_curve():
     assert mark(figure, "curve:b|None|F").y[1] == pytest.approx(SCORE[X["sex"] == "F"].mean() / 2)
 
 
-def test_of_a_hundred_classes_all_are_drawn_and_those_that_move_are_named():
+def test_of_a_hundred_classes_those_that_move_most_are_drawn_and_named():
     scores = np.full((len(X), 100), 0.005)
     scores[:, 70] += 0.5 * SCORE
     scores[:, 90] += 0.5 * (1 - SCORE)
     figure = ew.Audit(X, scores).figure(features="age", taus=3)
-    assert sum(id.startswith("curve") for id in marks(figure)) == 100
+    assert sum(id.startswith("curve") for id in marks(figure)) == 12
     assert {"class 70", "class 90", "88 more that move less"} <= set(legend(figure))
 
 

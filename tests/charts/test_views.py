@@ -133,7 +133,7 @@ def test_the_surface_marks_a_typed_mean_and_one_beyond_its_edge(audit):
         "surface", features=["hours", "age"], stress={"hours": ew.Mean(X["hours"].quantile(0.99))}
     )
     assert mark(far, "beyond").x[0] == pytest.approx(1.1)
-    assert "stress in force, beyond this edge" in legend(far)
+    assert "the sliders are beyond this edge" in legend(far)
 
 
 def test_maps_share_a_colour_bar_centred_on_zero(images):

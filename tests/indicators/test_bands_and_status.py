@@ -131,7 +131,7 @@ def test_each_flag_names_its_cause():
     audit = ew.Audit(x, np.linspace(0.1, 0.9, 1000), y_true=np.arange(1000) < 6)
     assert audit.stress({"x": 0.2}).caveat("mean").startswith("Row Zoe lies so far out")
     thin = audit.stress({"town=isle": ew.Mean(0.08)}).caveat("mean")
-    assert "4 rows, on the rare side of the share of town=isle" in thin
+    assert "town=isle, the stress puts 8.00% of the weight on only 4 rows" in thin
     assert "The rarer outcome has in effect 6 rows" in audit.stress({}).caveat("observed")
 
 

@@ -289,7 +289,7 @@ def test_a_share_typed_as_a_fraction_is_never_taken_for_a_percentage():
 def test_a_breaking_point_on_a_few_rows_is_flagged():
     page = Page(ew.explore({"x": np.arange(200)}, np.arange(200.0) + 5))
     found = page.result("search", kind="breaking", value="203", scope="cards")
-    assert "resting on 3 rows" in found["headline"]
+    assert "as precise as 3 equal ones" in found["headline"]
     assert "rests on 2 rows, and 30 are needed" in found["trouble"]
 
 

@@ -85,7 +85,13 @@ class PixelMaps(Variables):
         chance = self._chance
         if chance is None or chance.measures is not measures:
             self._chance = chance = Chance(measures, checkpoint or no_op)
-        levels = np.nan_to_num(chance.levels(found, len(cells)))
+        levels = np.empty(readings.value.shape)
+        for indicator in dict.fromkeys(measures.indicators):
+            keys = [k for k, one in enumerate(measures.indicators) if one == indicator]
+            # A class is chosen with all in view, so its map shares the risk with the others'.
+            labels = {measures.keys[k].label for k in keys}
+            others = 1 if None in labels else len(measures.sample.outcomes.classes) // len(labels)
+            levels[..., keys] = np.nan_to_num(chance.levels(found, len(cells) * others, keys=keys))
         moved = ((lone.xi[:, 1:] != 0) | (lone.xi[:, :1] != 0))[..., None]
         value, status = readings.value, readings.status
         return Changes(

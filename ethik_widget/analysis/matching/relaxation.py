@@ -18,8 +18,8 @@ from ethik_widget.solver.lazy.vectors import on_excerpt
 from ethik_widget.solver.sums import spread_out
 from ethik_widget.stress.constraints import observed_mean, observed_moments
 
-# λ. A share that takes a doubling of its rows' weight is then missed by a third of a percent of it.
-_PENALTY = 200.0
+# λ. A share that takes a doubling of its rows' weight is then missed by a sixth of a percent of it.
+_PENALTY = 400.0
 # Weights on some rows are weights on all of them, so a long table is relaxed on a sample.
 _MOST_CELLS, _FEWEST_ROWS = 1_000_000, 10_000
 _STEPS = 500

@@ -15,6 +15,7 @@ import numpy as np
 
 from ethik_widget.analysis.search.objective import Objective
 from ethik_widget.analysis.search.shift_family import Shift, ShiftFamily
+from ethik_widget.progress import no_op, progress
 from ethik_widget.solver.arrays import Floats
 
 _SCANNED_FEATURES = 12
@@ -161,7 +162,7 @@ class Climber:
     def _scan(self, budget: float) -> list[Iterate]:
         """The best points of the best few among a fan of rays."""
         found = []
-        for way in self._directions:
+        for way in progress(self._directions, len(self._directions), "Searching", no_op):
             # Long enough to spend the budget even where KL levels off, as it does near a boundary.
             end = self.within(way * (30 * np.sqrt(budget)), budget, sketch=True)
             xi = end.shift.xi

@@ -15,7 +15,7 @@ from ethik_widget.analysis.search.shift_family import ShiftFamily
 from ethik_widget.indicators.intervals import Noise, margins
 from ethik_widget.indicators.measures import Measures, Tilted
 from ethik_widget.indicators.status import STATUSES
-from ethik_widget.progress import Checkpoint
+from ethik_widget.progress import Checkpoint, progress
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.solver.strain import Strain
 
@@ -38,7 +38,7 @@ def held_out(
     base = family.origin.shares
     folds = np.random.default_rng(0).permutation(len(base)) % FOLDS
     pooled = base.copy()
-    for fold in range(FOLDS if kl > 0 else 0):
+    for fold in progress(range(FOLDS if kl > 0 else 0), FOLDS, "Checking", checkpoint):
         out = folds == fold
         blind = objective.on(~out, family.origin, checkpoint)
         if math.isfinite(blind.baseline):

@@ -9,7 +9,7 @@ import numpy as np
 from ethik_widget.analysis.search.shift_family import Shift, ShiftFamily
 from ethik_widget.analysis.study import Study
 from ethik_widget.indicators.layout import Layout
-from ethik_widget.progress import Checkpoint, no_op
+from ethik_widget.progress import Checkpoint, current_checkpoint, no_op
 from ethik_widget.solver.arrays import Floats, Ints, Mask
 from ethik_widget.solver.sums import tilt
 
@@ -45,7 +45,9 @@ class Objective:
         return blind
 
     def value(self, shares: Floats) -> float:
-        self._checkpoint()  # Every step of a search comes through here.
+        # Every step of a search comes through here.
+        self._checkpoint()
+        (current_checkpoint() or no_op)()
         shares = self._on_seen(shares)
         return float(self.measures.evaluate(shares * len(shares))[0]) if shares.any() else np.nan
 

@@ -1,6 +1,8 @@
 """What breaks the model: the worst shift of means for a cost, and the cheapest one for a value."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -14,8 +16,8 @@ from ethik_widget.analysis.search.cross_fit import held_out
 from ethik_widget.analysis.search.objective import Objective
 from ethik_widget.analysis.search.shift_family import Shift, ShiftFamily
 from ethik_widget.analysis.study import Study
-from ethik_widget.messages import private, say
-from ethik_widget.progress import Checkpoint, no_op
+from ethik_widget.messages import in_python, private, say
+from ethik_widget.progress import Checkpoint, no_op, stages
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.stress import formats
 
@@ -49,6 +51,15 @@ class Found(NamedTuple):
         return amended(scenario, notes=[*scenario._notes, *doubt], held_out=(change, words))
 
 
+def with_check(search: Callable[[], Found]) -> Scenario:
+    """A search, and then its check on unseen rows."""
+    with stages("Searching") as up_to:
+        up_to(0.6)
+        found = search()
+        up_to(1.0)
+        return found.checked()
+
+
 def worst_shift(
     study: Study,
     indicator: Any,
@@ -72,7 +83,10 @@ def worst_shift(
         )
         return found._replace(scenario=partitions.scaled_to_cost(study, found.scenario, kl))
     objective = _objective(study, indicator, checkpoint, **key)
-    name, way = objective.indicator.name, direction or objective.indicator.worse
+    name, way = (
+        objective.indicator.name,
+        direction or objective.indicator.worse_from(objective.baseline),
+    )
     if direction not in (None, "min", "max"):
         raise ValueError(f'direction must be "min" or "max", not {direction!r}')
     if way is None:
@@ -83,15 +97,20 @@ def worst_shift(
     sign = 1 if way == "max" else -1
     climber = Climber(family, objective, sign)
     budget = min(kl * (1 - _MARGIN), family.greatest_kl)
-    best = climber.ascend(climber.explore(climber.origin, budget), budget)
+    with stages("Searching") as up_to:
+        up_to(0.8)
+        best = climber.explore(climber.origin, budget)
+        up_to(1.0)
+        best = climber.ascend(best, budget)
     if best.height <= 1e-12 * abs(objective.baseline):
         moves = "raises" if way == "max" else "lowers"
-        note = say("search", f"no shift of these features' means was found that {moves} {name}")
+        note = say("search", f"no shift of these features' means was found that {moves} it")
         return Found(stress(study, {}, notes=[note]), family, objective, sign)
     scenario = _scenario(study, family, best.shift, kl)
     if scenario.kl < 0.99 * kl:
+        size = in_python(f"kl={kl:g}", "the size that was chosen")
         scenario = amended(
-            scenario, notes=[say("search", f"the worst shift found costs less than kl={kl:g}")]
+            scenario, notes=[say("search", "the worst shift found costs less than ", size)]
         )
     return Found(scenario, family, objective, sign, climber.needed_scan)
 
@@ -134,9 +153,12 @@ def breaking_point(
     lowest, highest = objective.indicator.bounds
     if not lowest <= value <= highest:
         hint = "; write 80% as 0.8" if objective.indicator.unit == "share" else ""
-        raise InfeasibleStress(
-            f"{name} lies in {lowest:g}…{highest:g}, so no shift brings it to {value:g}{hint}"
+        ends = [formats.quantity(end, objective.indicator.unit) for end in (lowest, highest)]
+        words = in_python(
+            f"{name} lies in {lowest:g}…{highest:g}, so no shift brings it to {value:g}{hint}",
+            f"the {objective.indicator.title} lies from {' to '.join(ends)}: type a value there.",
         )
+        raise InfeasibleStress(words)
     gap, sign = abs(value - objective.baseline), 1 if value > objective.baseline else -1
     if gap <= 1e-12 * abs(value):
         unstressed = stress(
@@ -144,17 +166,27 @@ def breaking_point(
         )
         return Found(unstressed, family, objective, sign)
     climber = Climber(family, objective, sign)
-    best = _any_as_high(climber, gap, min(family.greatest_kl, largest_kl))
-    if best.height < gap * (1 - _MARGIN):
+    with stages("Searching") as up_to:
+        up_to(0.2)
+        best = _any_as_high(climber, gap, min(family.greatest_kl, largest_kl))
+        if is_reached := best.height >= gap * (1 - _MARGIN):
+            up_to(1.0)
+            best = _cheapest(climber, min(gap * (1 + _MARGIN), best.height), best)
+    if not is_reached:
         end = objective.baseline + sign * best.height
+        show = partial(formats.quantity, unit=objective.indicator.unit)
+        reach = in_python(
+            f"{name} to {value:g}: from {formats.number(objective.baseline)}, it goes as far as "
+            f"{formats.number(end)}",
+            f"the {objective.indicator.title} to {show(value)}: from {show(objective.baseline)}, "
+            f"it goes as far as {show(end)}",
+        )
+        lack = "no shift of these features' means was found that brings "
         raise InfeasibleStress(
-            f"no shift of these features' means was found that brings {name} to {value:g}: from "
-            f"{formats.number(objective.baseline)}, it goes as far as {formats.number(end)}. "
-            "Choose a nearer value, or more features.",
+            say("refusal", lack, reach, ". Choose a nearer value, or more features."),
             reachable=(min(end, objective.baseline), max(end, objective.baseline)),
         )
-    cheapest = _cheapest(climber, min(gap * (1 + _MARGIN), best.height), best)
-    scenario = _scenario(study, family, cheapest.shift, math.inf)
+    scenario = _scenario(study, family, best.shift, math.inf)
     reached = objective.value(scenario.weights.to_numpy() / study.table.n_rows)
     scenario = _with_miss(scenario, name, reached, value, gap)
     return Found(scenario, family, objective, sign, climber.needed_scan)
@@ -186,12 +218,16 @@ def _any_as_high(climber: Climber, height: float, greatest_kl: float) -> Iterate
 def _cheapest(climber: Climber, height: float, beyond: Iterate) -> Iterate:
     """Fall back to where the height is just reached, climb at that cost, and repeat."""
     best = climber.first_at(height, beyond)
-    for search, tolerance in ((climber.explore, 2e-2), (climber.ascend, 1e-4)):
-        for _ in range(12):
-            cost = max(best.shift.kl, _LEAST_KL)
-            best = climber.first_at(height, search(best, cost))
-            if best.shift.kl > cost * (1 - tolerance):
-                break
+    with stages("Searching") as up_to:
+        left = 1.0
+        for search, tolerance in ((climber.explore, 2e-2), (climber.ascend, 1e-4)):
+            for _ in range(12):
+                # Nobody knows how many rounds it takes, so each stands for half of what is left.
+                up_to(1 - (left := left / 2))
+                cost = max(best.shift.kl, _LEAST_KL)
+                best = climber.first_at(height, search(best, cost))
+                if best.shift.kl > cost * (1 - tolerance):
+                    break
     return best
 
 

@@ -1,14 +1,16 @@
 """Reverse stress testing: for each limit, the smallest shift that would break it."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from ethik_widget.analysis.scenario import Scenario
-from ethik_widget.analysis.search.searches import breaking_point
+from ethik_widget.analysis.search.searches import breaking_point, with_check
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.suites.results import Results
 from ethik_widget.analysis.suites.verdicts import is_judged
 from ethik_widget.indicators.keys import Key
+from ethik_widget.progress import stages
 from ethik_widget.solver.errors import InfeasibleStress
 
 # A shift that costs more keeps under a twentieth of the rows, and is not sought.
@@ -46,7 +48,14 @@ def breaches(study: Study, results: Results, features: Sequence[str]) -> list[Br
             one if one.is_broken else one._replace(scenario=_search(study, results, one, features))
         )
 
-    return study.each_of_many(searched, wanted, "reverse stress tests", None)
+    if study.sample.is_lazy:
+        return study.each(searched, wanted)
+    found = []
+    with stages("Reverse stress tests") as up_to:
+        for done, one in enumerate(wanted, 1):
+            up_to(done / len(wanted))
+            found.append(searched(one))
+    return found
 
 
 def on_unseen_rows(breach: Breach) -> str:
@@ -68,17 +77,9 @@ def _search(
     study: Study, results: Results, breach: Breach, features: Sequence[str]
 ) -> Scenario | None:
     model, label, group, name = breach.key
+    options = {"features": features, "model": model, "label": label, "group": group}
+    search = partial(breaking_point, study, results.indicator(name), breach.limit, **options)
     try:
-        found = breaking_point(
-            study,
-            results.indicator(name),
-            breach.limit,
-            features=features,
-            model=model,
-            label=label,
-            group=group,
-            largest_kl=LARGEST_KL,
-        )
+        return with_check(partial(search, largest_kl=LARGEST_KL))
     except InfeasibleStress:
         return None
-    return found.checked()

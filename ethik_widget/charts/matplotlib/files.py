@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import io
+import os
+import pickle
 import re
+import subprocess
+import sys
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from subprocess import PIPE
+from typing import Any, NamedTuple
 
-import matplotlib
+import matplotlib.style
 from matplotlib.figure import Figure
 
 from ethik_widget.charts.description import Chart
 from ethik_widget.charts.matplotlib.page import Page
+from ethik_widget.progress import progress
 
 MOST_PIXELS = 100_000_000
 
@@ -29,12 +35,20 @@ _FOR_FILES = {
     "hatch.linewidth": 0.6,
     "image.composite_image": False,
 }
-_NOT_STYLE = ("backend", "interactive", "toolbar", "timezone", "webagg", "keymap", "animation")
 _UNDATED: dict[str, dict[str, Any]] = {
     "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
     "pdf": {"CreationDate": None, "Creator": "ethik-widget", "Producer": None},
     "png": {"Software": "ethik-widget"},
 }
+
+
+class Drawing(NamedTuple):
+    """What `render` takes."""
+
+    chart: Chart
+    kind: str
+    dpi: float
+    size: Sequence[float] | None
 
 
 def new_figure(chart: Chart, size: Sequence[float] | None) -> Figure:
@@ -45,12 +59,25 @@ def new_figure(chart: Chart, size: Sequence[float] | None) -> Figure:
 
 def render(chart: Chart, kind: str, dpi: float, size: Sequence[float] | None) -> bytes:
     """The file's content."""
+    return render_all([Drawing(chart, kind, dpi, size)])[0]
+
+
+def render_all(drawings: Sequence[Drawing]) -> list[bytes]:
+    """Matplotlib takes a file's settings from nowhere but the `rcParams` of the whole process.
+
+    The main thread borrows those while its caller waits. Any other may run beside a cell that is
+    plotting, so it leaves them alone and draws in a process of its own.
+    """
+    if drawings and threading.current_thread() is not threading.main_thread():
+        return _in_another_process(drawings)
+    return [_rendered(*one) for one in progress(drawings, len(drawings), "Drawing")]
+
+
+def _rendered(chart: Chart, kind: str, dpi: float, size: Sequence[float] | None) -> bytes:
     output = io.BytesIO()
-    # An SVG keeps the characters that no font here has, for its viewer to draw. The filter is for
-    # this module alone and stays, since `catch_warnings` would undo other threads' filters.
-    missing = "Glyph .* missing from|Matplotlib currently does not"
-    warnings.filterwarnings("ignore", missing, module=__name__)
-    with _own_settings():
+    with _own_settings(), warnings.catch_warnings():
+        # An SVG keeps the characters that no font here has, for its viewer to draw.
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         page = Page(chart, size, keep_text=kind == "svg")
         if (pixels := page.width * page.height * (dpi / 72) ** 2) > MOST_PIXELS:
             raise ValueError(
@@ -61,36 +88,42 @@ def render(chart: Chart, kind: str, dpi: float, size: Sequence[float] | None) ->
     return _with_fallback_fonts(output.getvalue()) if kind == "svg" else output.getvalue()
 
 
+def _in_another_process(drawings: Sequence[Drawing]) -> list[bytes]:
+    command = [sys.executable, "-P", "-c", f"import {__name__} as files; files.serve()"]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+    with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, env=environment) as child:
+        pipes: Any = child
+        files = []
+        try:
+            for drawing in progress(drawings, len(drawings), "Drawing"):
+                pickle.dump(drawing, pipes.stdin)
+                pipes.stdin.flush()
+                if isinstance(answer := pickle.load(pipes.stdout), Exception):
+                    raise answer
+                files.append(answer)
+        finally:
+            child.kill()
+    return files
+
+
+def serve() -> None:
+    """In that process: each drawing that comes in goes out as a file, or as its error."""
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+        try:
+            answer: Any = _rendered(*pickle.load(sys.stdin.buffer))
+        except ValueError as error:
+            answer = error
+        pickle.dump(answer, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+
+
 def _with_fallback_fonts(svg: bytes) -> bytes:
     """Without these, a viewer that lacks DejaVu Sans falls back on a serif."""
     fonts = rb"""(<text style="[^"]*'DejaVu Sans'[^";]*)"""
     return re.sub(fonts, rb"\1, Arial, Helvetica, sans-serif", svg)
 
 
-class _SettingsByThread(matplotlib.RcParams):
-    """Gives the files' settings to the thread `drawer`, and the user's own to every other."""
-
-    drawer: int | None = None
-
-    def __getitem__(self, key: Any) -> Any:
-        if threading.get_ident() != _SettingsByThread.drawer or key.startswith(_NOT_STYLE):
-            return matplotlib.RcParams.__getitem__(self, key)
-        return _FOR_FILES[key] if key in _FOR_FILES else matplotlib.rcParamsDefault[key]
-
-
 @contextmanager
 def _own_settings() -> Iterator[None]:
-    """Have this thread alone read the files' settings, while no stored setting changes.
-
-    Matplotlib takes them from nowhere but `rcParams`. `rc_context` would write to that, and so
-    restyle whatever a cell plots while the widget's worker thread exports.
-    """
-    settings = matplotlib.rcParams
-    with LOCK:
-        usual = type(settings)
-        _SettingsByThread.drawer = threading.get_ident()
-        settings.__class__ = _SettingsByThread
-        try:
-            yield
-        finally:
-            settings.__class__ = usual
+    with LOCK, matplotlib.style.context(["default", _FOR_FILES]):
+        yield

@@ -49,6 +49,7 @@ class Page:
         self.figure = Figure((self.width / 72, self.height / 72), facecolor="white")
         y = self._write(self.title, MARGIN, MARGIN, TITLE, weight="bold") + 6 * bool(self.title)
         for row, (head, foot) in enumerate(zip(self.heads, self.feet, strict=True)):
+            self.plot_height = self.plot_heights[row]
             left = MARGIN
             for column, panel in enumerate(chart.panels[row * self.columns :][: self.columns]):
                 left += self.lefts[column]
@@ -114,14 +115,16 @@ class Page:
             + (legend + 5 if legend else 0)
             + _height(self.caption, SMALL)
         )
+        heights = np.array([max(map(self._natural_height, row)) for row in rows], float)
+        # A list of names is as tall as it is long; other plots are all alike.
+        is_list = np.array([all(panel.rows for panel in row) for row in rows], bool)
+        self.plot_heights = np.where(is_list, heights, heights[~is_list].max(initial=0))
         if size:
-            self.plot_height = (72 * size[1] - fixed) / max(self.rows, 1)
-            if self.plot_height < 14:
+            self.plot_heights *= (72 * size[1] - fixed) / (self.plot_heights.sum() or 1)
+            if self.plot_heights.min(initial=14) < 14:
                 least = (fixed + 50 * self.rows) / 72
                 raise ValueError(f"size is too low for this figure; give it {least:.1f} inches")
-        else:
-            self.plot_height = max(map(self._natural_height, chart.panels), default=0)
-        self.height = 72 * size[1] if size else math.ceil(fixed + self.rows * self.plot_height)
+        self.height = 72 * size[1] if size else math.ceil(fixed + self.plot_heights.sum())
 
     def _natural_height(self, panel: Panel) -> float:
         if panel.aspect:
@@ -189,6 +192,8 @@ def _natural_width(chart: Chart, columns: int) -> float:
     if columns > 1:
         pictures = all(panel.aspect for panel in chart.panels)
         return max(7.2, columns * (0.95 if pictures else 2.2))
+    if any(panel.rows and not panel.x.ticks for panel in chart.panels):
+        return 7.6
     if not any(panel.x.ticks for panel in chart.panels):
         return 4.6
     names = max((_left_margin(panel) for panel in chart.panels), default=0) / 72

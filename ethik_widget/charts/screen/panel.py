@@ -24,6 +24,7 @@ from ethik_widget.inputs.table.table import Table
 from ethik_widget.progress import Checkpoint
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress import formats
+from ethik_widget.stress.specs import Spec
 
 SHIFTS_LISTED = 5
 MOST_PARTS = 8
@@ -36,6 +37,7 @@ class SidePanel:
     """A line for each of `keys`: the chosen indicator's, then the other indicators'."""
 
     def __init__(self, state: State) -> None:
+        # A drag keeps the panel, so the state's own stress is out of date.
         self._state, study = state, state.study
         self.indicator = study.indicator(state.indicator)
         has_exposure = study.sample.exposure is not None
@@ -60,45 +62,25 @@ class SidePanel:
         self, scenario: Scenario, checkpoint: Checkpoint, *, bootstrap: bool = True
     ) -> list[dict[str, str]]:
         """Each line's numbers, as text. Only the chosen indicator's band may take a `bootstrap`."""
-        study, solution = self._state.study, scenario._solution
 
         def lines(measures: Measures) -> list[dict[str, str]]:
-            checkpoint()
             is_chosen = measures is self.measures[0]
             slow = any(one.needs_bootstrap for one in measures.indicators)
             band = None if slow and not (bootstrap and is_chosen) else self._state.band
-            if len(measures.keys) > MOST_BANDS:
-                band = None
+            return value_lines(scenario, measures, band, checkpoint, with_changes=is_chosen)
 
-            def moved() -> Sequence[Difference | None]:
-                if band and is_chosen and scenario.spec:
-                    return changes(measures, solution, study.unstressed, band, checkpoint)
-                return [None] * len(measures.keys)
-
-            reading = partial(read_solution, measures, solution, band, checkpoint)
-            read, moves, _ = study.together(reading, moved, lambda: measures.baseline)
-            found = []
-            for at, status in enumerate(STATUSES[read.status]):
-                ends = float(read.low[at]), float(read.high[at])
-                shown = show_value(measures, at, float(read.value[at]), status, ends, moves[at])
-                if status != "ok" and at < MOST_BANDS:
-                    shown["cause"] = caveat(study, solution, status, measures, at).screen
-                found.append(shown | show_between(measures, at, read.between[at]))
-            return found
-
-        return [line for own in study.each(lines, self.measures) for line in own]
+        return [line for own in self._state.study.each(lines, self.measures) for line in own]
 
     def parts(
-        self, scenario: Scenario, checkpoint: Checkpoint, *, bootstrap: bool = True
+        self, scenario: Scenario, asked: Spec, checkpoint: Checkpoint, *, bootstrap: bool = True
     ) -> list[dict[str, Any]]:
-        """With a few columns stressed, each one's part in the change of the first line."""
-        state, (model, label, group, _) = self._state, self.keys[0]
+        """With a few columns `asked` to move, each one's part in the change of the first line."""
+        study, (model, label, group, _) = self._state.study, self.keys[0]
         is_slow = self.indicator.needs_bootstrap and not bootstrap
-        columns = named_columns(state.study.table, state.stress)
-        if is_slow or not 1 < len(columns) <= MOST_PARTS:
+        if is_slow or not 1 < len(named_columns(study.table, asked)) <= MOST_PARTS:
             return []
-        measures = state.study.single(self.indicator, model=model, label=label, group=group)
-        table = contributions(state.study, scenario._solution, measures, None, checkpoint)
+        measures = study.single(self.indicator, model=model, label=label, group=group)
+        table = contributions(study, scenario._solution, measures, None, checkpoint)
         # Held columns do not move, and so have no part.
         table = table[table["value"].abs() > 1e-9 * table["value"].abs().sum()]
         largest = table["value"].abs().max()
@@ -128,6 +110,38 @@ class SidePanel:
             or key.indicator in WITH_EXPOSURE
             or (key.indicator == "positive_rate" and not several_models),
         }
+
+
+def value_lines(
+    scenario: Scenario,
+    measures: Measures,
+    band: float | None,
+    checkpoint: Checkpoint,
+    *,
+    with_changes: bool,
+    is_shared: bool = False,
+) -> list[dict[str, str]]:
+    """Each key's numbers and caveats, as text."""
+    checkpoint()
+    study, solution = scenario._study, scenario._solution
+    band = None if len(measures.keys) > MOST_BANDS else band
+
+    def moved() -> Sequence[Difference | None]:
+        if band and with_changes and scenario.spec:
+            return changes(measures, solution, study.unstressed, band, checkpoint)
+        return [None] * len(measures.keys)
+
+    reading = partial(read_solution, measures, solution, band, checkpoint)
+    read, moves, _ = study.together(reading, moved, lambda: measures.baseline)
+    found = []
+    for at, status in enumerate(STATUSES[read.status]):
+        ends = float(read.low[at]), float(read.high[at])
+        shown = show_value(measures, at, float(read.value[at]), status, ends, moves[at])
+        if status != "ok" and at < MOST_BANDS:
+            cause = caveat(study, solution, status, measures, at)
+            shown["cause"] = cause.shared if is_shared else cause.screen
+        found.append(shown | show_between(measures, at, read.between[at]))
+    return found
 
 
 class Drift:

@@ -83,12 +83,12 @@ def _on_shared_study(snapshot: Snapshot) -> tuple[State, list[str]]:
 
 def _why_withheld(state: State, scenario: Scenario, allowed: list[str]) -> str:
     if shared_spec(state.study, state.stress, allowed)[1]:
-        return "The stress in force is withheld, since it names a level that is left out."
+        return "The stress is withheld, since it names a level that is left out."
     are_sliders = (
         all(map(is_position, state.stress.values())) and len(state.stress) <= _MOST_SLIDERS
     )
     if scenario_reveals_rows(scenario, by_leverage=False) or (
         are_sliders and scenario_reveals_rows(stress(state.study, state.stress, start=scenario))
     ):
-        return "The stress in force rested on so few rows that it is withheld."
+        return "The stress rested on so few rows that it is withheld."
     return ""

@@ -19,17 +19,23 @@ from ethik_widget.analysis.holds import column_in_the_way
 from ethik_widget.analysis.moments import feature_means
 from ethik_widget.analysis.ranking import leading
 from ethik_widget.analysis.scenario import Scenario, check_lines, row_weights, stress
+from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.sweep import Preview, Sweeper
 from ethik_widget.charts.figure import Figure
 from ethik_widget.charts.screen.panel import Drift, SidePanel, offered
 from ethik_widget.charts.screen.state import State, changed
 from ethik_widget.charts.views.sources import Cached, Sources
-from ethik_widget.charts.views.tables import STRONGEST, draw_view
+from ethik_widget.charts.views.tables import (
+    MOST_CLASSES_TOGETHER,
+    STRONGEST,
+    draw_view,
+    usual_indicator,
+)
 from ethik_widget.charts.views.weights import rests_on
 from ethik_widget.charts.wording import show_mean
 from ethik_widget.indicators.gaps import Gap
 from ethik_widget.indicators.indicator import Indicator
-from ethik_widget.indicators.keys import find_indicator
+from ethik_widget.indicators.keys import USUAL_INDICATOR, find_indicator
 from ethik_widget.indicators.omissions import group_sizes
 from ethik_widget.indicators.tails import Shortfall, VaR
 from ethik_widget.memo import Memo, cached_property
@@ -40,8 +46,6 @@ from ethik_widget.solver.lazy.passes import NeedsPass, no_passes
 from ethik_widget.solver.lazy.vectors import alongside
 from ethik_widget.stress.specs import Spec
 
-# With more classes than this, the first state shows one of them.
-MOST_CLASSES_TOGETHER = 10
 # With more, the groups' own values wait for a pause.
 MOST_GROUPS_IN_A_DRAG = 6
 MOST_REFERENCES = 8
@@ -154,8 +158,12 @@ class Snapshot:
     @classmethod
     def of(cls, blank: State, **settings: Any) -> "Snapshot":
         """With no `features`, the cards are those that are stressed, then the strongest."""
-        memo, classes = Memo(_KEPT_TABLES), blank.study.sample.outcomes.classes
-        label = classes[0] if len(classes) > MOST_CLASSES_TOGETHER else None
+        memo, study = Memo(_KEPT_TABLES), blank.study
+        if settings.get("indicator", USUAL_INDICATOR) is USUAL_INDICATOR:
+            settings["indicator"] = (
+                "mean" if settings.get("label") is not None else usual_indicator(study)
+            )
+        label = _first_class(study) if study.indicator(settings["indicator"]).per_class else None
         state = _with(blank, memo, {"label": label, "features": None, **settings})
         scene = Scene(state)
         solved = partial(cls._solved, state, scene, 0, memo)
@@ -274,7 +282,9 @@ class Snapshot:
             "values": lambda: panel.values(scenario, checkpoint, bootstrap=bootstrap),
             "distribution": lambda: self.figure("distribution").chart,
             "shifts": self._shifts,
-            "parts": lambda: panel.parts(scenario, checkpoint, bootstrap=bootstrap),
+            "parts": lambda: panel.parts(
+                scenario, self.state.stress, checkpoint, bootstrap=bootstrap
+            ),
         }
 
         def run(name: str) -> Any:
@@ -297,6 +307,19 @@ class Snapshot:
             ends = (show_mean(study.sliders[names[at]], m[at]) for m in (drift.before, means))
             shifts.append({"feature": names[at], "text": " → ".join(ends), "shift": shift})
         return shifts
+
+
+def _first_class(study: Study) -> Any:
+    """Among too many to show together, the one with the most mistakes, or else predictions."""
+    outcomes = study.sampled.sample.outcomes
+    if len(outcomes.classes) <= MOST_CLASSES_TOGETHER:
+        return None
+    rows: Any = next(iter(outcomes.models.values())).predicted
+    if (truth := outcomes.truth) is not None and (
+        wrong := truth[(truth != rows) & (truth >= 0)]
+    ).size:
+        rows = wrong.astype(np.intp)
+    return outcomes.classes[np.bincount(rows).argmax()]
 
 
 def strongest_first(state: State, memo: Memo) -> Any:

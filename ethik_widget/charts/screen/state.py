@@ -33,6 +33,8 @@ class State:
     study: Study
     predict: Callable[[Any], Any] | None = None
     later: Later | None = None
+    # The audit as it was handed over, once its cut-off has been moved.
+    uncut: Study | None = None
     features: tuple[str, ...] = ()
     indicator: Any = "mean"
     label: Any = None
@@ -56,6 +58,11 @@ class State:
         """The cut-off; a dict by model if they differ."""
         cuts = {name: model.threshold for name, model in self.study.sample.outcomes.models.items()}
         return cuts if len(set(cuts.values())) > 1 else next(iter(cuts.values()))
+
+    @property
+    def first_threshold(self) -> Any:
+        """The cut-off that the audit came with."""
+        return State(self.uncut or self.study).threshold
 
     @property
     def tabs(self) -> dict[str, str]:
@@ -113,8 +120,10 @@ class State:
         if view == "threshold" and self.study.indicator(indicator).reads != "decisions":
             indicator = usual_decision(self.study)
         groups = self.study.sample.groups if self.group is None else None
-        is_crowded = view == "influence" and groups and len(groups.levels) >= MOST_BANDS
-        is_crowded = is_crowded and not self.study.indicator(indicator).across_groups
+        shown = self.study.indicator(indicator)
+        classes = len(self.study.sample.outcomes.classes) * (self.label is None and shown.per_class)
+        lines = max(classes, len(groups.levels) if groups and not shown.across_groups else 0)
+        is_crowded = view == "influence" and lines >= MOST_BANDS
         if view == "scenarios":
             suite = replace(suite, indicators=[*suite.indicators, indicator])
         return {
@@ -127,6 +136,7 @@ class State:
             "overlay": self.overlay,
             "band": None if is_crowded else self.band,
             "hold": self.hold,
+            "is_held": self.hold_others,
             "observed": self.show_observed and mean and "observed" in self.study.indicators,
             "predict": self.predict if self.show_dependence else None,
         }
@@ -152,7 +162,7 @@ def changed(state: State, **settings: Any) -> State:
             )
         study = state.study.with_threshold(cut)
         later = state.later and state.later.at_cut_offs_of(study.sample)
-        state = replace(state, study=study, later=later)
+        state = replace(state, study=study, later=later, uncut=state.uncut or state.study)
         settings = {"indicator": state.indicator, "suite": state.suite} | settings
     origin = state.origin
     if isinstance(settings.get("stress"), Scenario):

@@ -29,6 +29,7 @@ from ethik_widget.charts.palette import ACCENT, DOWN, UP
 from ethik_widget.charts.terms import KEYS, capital, series_names, series_of, trouble
 from ethik_widget.charts.verdicts import line_title
 from ethik_widget.indicators.catalog import CATALOG
+from ethik_widget.indicators.status import status_label
 from ethik_widget.stress import formats
 
 # Clears a point, where plain spaces would collapse.
@@ -199,7 +200,7 @@ def _periods(rows: pd.DataFrame, periods: list[Any], name: str, who: str, panels
     labels = [formats.shorten(_period_name(period), 12) for period in periods]
     hover = [
         f"{labels[int(at)]}: expected {formats.quantity(expected, unit)}, observed "
-        f"{formats.quantity(seen, unit)}" + f" ({status})" * (status != "ok")
+        f"{formats.quantity(seen, unit)}" + f" ({status_label(status)})" * (status != "ok")
         for at, expected, seen, status in zip(x, value, observed, rows["status"], strict=True)
     ]
     doubt = (rows["status"] != "ok").to_numpy()

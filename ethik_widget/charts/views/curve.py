@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ethik_widget.charts.axes import extent
-from ethik_widget.charts.description import Axis, Band, LegendEntry, Line, Mark, Points
+from ethik_widget.charts.description import Axis, Band, LegendEntry, Line, Mark, Points, Text
 from ethik_widget.charts.terms import Series, as_numbers, cells, doubt_label, series_of, trouble
 from ethik_widget.memo import cached_property
 from ethik_widget.solver.arrays import Floats, Mask
@@ -22,7 +22,9 @@ from ethik_widget.stress import formats
 # The solver's tolerance leaves ripples of about this relative size on a flat curve.
 NOISE = 1e-9
 
-INFEASIBLE = LegendEntry("out of reach, or undefined", "muted", dash="dotted")
+INFEASIBLE = LegendEntry("no value: no reweighting gets here", "muted", dash="dotted")
+UNDEFINED = replace(INFEASIBLE, label="no value: no rows are left to measure it on")
+CLIPPED = LegendEntry("the band runs off the scale", "muted", "point", shape="triangle")
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,14 @@ class Curve:
             if name == "band" or np.isfinite(low).any():
                 yield Band(f"{name}:{id}", x, low, high, color, strength * opacity)
 
+    def overflows(self, id: str, x: Floats, color: str, y: Axis) -> Iterator[Mark]:
+        """Arrowheads along an edge that the band passes, which would else pass for its end."""
+        (bottom, top), inset = y.domain, 0.025 * (y.domain[1] - y.domain[0])
+        sides = (self.high > top, top - inset, "▲"), (self.low < bottom, bottom + inset, "▼")
+        for is_past, edge, sign in sides:
+            if len(at := x[is_past & np.isfinite(x)]):
+                yield Text(f"past{sign}:{id}", at, 0 * at + edge, [sign] * len(at), "middle", color)
+
     def lines(
         self, id: str, x: Floats, color: str, hover: list[str], width: float = 2.0
     ) -> Iterator[Mark]:
@@ -142,10 +152,13 @@ def read_curves(table: pd.DataFrame | None, indicator: str = "mean") -> list[Cur
 
 
 def trouble_legend(curves: Sequence[Curve]) -> list[LegendEntry]:
-    """An entry for the dashes, which names their causes, and one for the gaps."""
+    """An entry for the dashes, which names their causes, and those for the gaps."""
     doubts = doubt_label(status for curve in curves for status in curve.status[curve.doubtful])
     entries = [LegendEntry(doubts, "muted", dash="dashed")] if doubts else []
-    return entries + [INFEASIBLE] * any(len(curve.known) < len(curve.value) for curve in curves)
+    gaps = {status for curve in curves for status in curve.status[np.isnan(curve.value)]}
+    return (
+        entries + [INFEASIBLE] * ("infeasible" in gaps) + [UNDEFINED] * bool(gaps - {"infeasible"})
+    )
 
 
 def span(values: Floats) -> float:
@@ -161,7 +174,7 @@ def _stress_words(feature: str, unit: str, stresses: bytes) -> list[tuple[str, s
     return [
         (
             f"{name}: {formats.quantity(target, unit, across)} (τ = {formats.tau(tau)})",
-            f"\nEffective rows: {ess:,.0f}" if math.isfinite(ess) else "",
+            f"\nAs precise as {ess:,.0f} rows" if math.isfinite(ess) else "",
         )
         for tau, target, ess in zip(taus.tolist(), targets.tolist(), sizes.tolist(), strict=True)
     ]

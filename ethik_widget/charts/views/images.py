@@ -25,7 +25,16 @@ IMAGE_VIEWS = Views("indicator", "tau", "label", "model", "group", "mask", "pixe
 
 def image_figure(images: ImageStudy, view: str = "maps", **options: Any) -> Figure:
     """The figure of one of `IMAGE_VIEWS`."""
-    return IMAGE_VIEWS.draw(images, view, options)
+    return with_channel(IMAGE_VIEWS.draw(images, view, options), images)
+
+
+def with_channel(figure: Figure, images: ImageStudy) -> Figure:
+    """If one channel is stressed, the caption names it."""
+    if images.channel is None:
+        return figure
+    *lines, last = figure.chart.caption
+    named = f"Brightness is that of channel {images.channel} alone."
+    return Figure(replace(figure.chart, caption=[*lines, named, last]), figure.data)
 
 
 @IMAGE_VIEWS.add("maps")

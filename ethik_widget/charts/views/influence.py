@@ -29,13 +29,15 @@ from ethik_widget.charts.palette import CATEGORIES, WARNING, series_color
 from ethik_widget.charts.terms import GuessedTerms, Terms, caption, series_colors, series_names
 from ethik_widget.charts.verdicts import limit_words
 from ethik_widget.charts.views.companions import Companions
-from ethik_widget.charts.views.curve import NOISE, Curve, read_curves, span, trouble_legend
+from ethik_widget.charts.views.curve import CLIPPED, NOISE, Curve, read_curves, span, trouble_legend
 from ethik_widget.charts.views.markers import Markers
 from ethik_widget.charts.views.scenarios import limit_rules
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress import formats
 
 _SHORT_NAME = 22
+# With more series than this, those that have no colour of their own would be only a blur.
+_MOST_GREY = 40
 
 
 def influence_chart(
@@ -72,6 +74,7 @@ def influence_chart(
     panels = []
     for indicator in indicators:
         own = [curve for curve in main if curve.indicator == indicator]
+        own = [curve for curve in own if curve.series in drawing.colors or not drawing.is_crowded]
         y = drawing.y_axis(own, y_range)
         together: dict[Any, list[Curve]] = {}
         for curve in own:
@@ -128,6 +131,7 @@ class _Drawing:
     ) -> None:
         self.main, self.terms, self.behind, self.markers = main, terms, behind, markers
         self.by_feature, self.limit, self._limit_is_seen = overlay, limit, False
+        self._is_clipped = False
         #: Each feature's mean in a later sample.
         self.later: Mapping[str, float] = {}
         self.names, self.shared = series_names(curve.series for curve in main)
@@ -137,6 +141,7 @@ class _Drawing:
             reach[curve.series] = max(reach.get(curve.series, 0.0), curve.reach)
         strongest = sorted(self.names, key=lambda series: -reach[series])[: len(CATEGORIES)]
         self.colors = series_colors([series for series in self.names if series in strongest])
+        self.is_crowded = len(self.names) > _MOST_GREY
         # On the one τ axis, two features of one colour differ by symbols at the ends of the second.
         # Any more, as with the levels of a column, and they all take new colours.
         own = {curve.feature: terms.color(curve.feature) for curve in main}
@@ -217,10 +222,12 @@ class _Drawing:
                 if series in self.colors
             ]
             if rest := len(self.names) - len(self.colors):
-                entries.append(LegendEntry(f"{rest} more that move less", "muted", opacity=0.5))
+                words = f"{rest} more that move less" + ", not drawn" * self.is_crowded
+                entries.append(LegendEntry(words, "muted", opacity=0.5))
         if any(curve.has_band for curve in self.main):
             level = f"{100 * band:g}% " if band else ""
             entries.append(LegendEntry(f"{level}confidence band", "muted", "band", opacity=0.25))
+        entries += [CLIPPED] * self._is_clipped
         if self.later:
             entries.append(LegendEntry("the later sample's mean", "ink", dash="dotted"))
         if self.limit and self.main:
@@ -241,6 +248,8 @@ class _Drawing:
                 continue
             layers[1].extend(curve.bands(id, x, color, 0.2 if len(curves) < 3 else 0.12))
             layers[1].extend(self.behind.marks(curve, id, color, by_tau=self.by_feature))
+            layers[1].extend(past := list(curve.overflows(id, x, color, axes[1])))
+            self._is_clipped |= bool(past)
             layers[2].extend(curve.lines(id, x, color, hover))
             layers[2].extend(curve.gaps(id, x, color, hover, axes))
         return (mark for layer in layers for mark in layer)

@@ -40,7 +40,7 @@ SCALE_TAUS = (0.5, 0.8, 1.0)
 UNDEFINED = LegendEntry("undefined", "#a9afb8", "bar")
 # The strength that is left to a colour when chance could explain its change.
 FADE = 0.25
-MUTED = LegendEntry("faded: chance alone could do as much", "muted", "bar", opacity=FADE)
+_FADED = "pale: chance alone could do as much"
 
 
 class Maps:
@@ -139,7 +139,11 @@ class Maps:
     def legend(self, tau: float | None) -> list[LegendEntry]:
         maps = self.at(tau)
         shown = [(HATCHED, maps.doubtful), (UNDEFINED, np.isnan(maps.value))]
-        shown.insert(0, (MUTED, maps.by_chance))
+        # The sample is the strongest of the cells that it speaks of.
+        faded = np.where(maps.by_chance, maps.value, 0.0).ravel()
+        strongest = np.clip(FADE * faded[[np.abs(faded).argmax()]] / self.limit(tau), -1, 1)
+        color = f"#{palette.diverging(strongest[None]).tobytes().hex()}"
+        shown.insert(0, (LegendEntry(_FADED, color, "bar"), maps.by_chance))
         return [entry for entry, cells in shown if cells.any()]
 
     def chart(

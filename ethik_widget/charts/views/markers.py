@@ -58,7 +58,7 @@ class Markers:
         moved = formats.change(self._terms.mean(feature), self.mean(feature), unit, span)
         if isinstance(ask, float):
             return f"τ = {formats.tau(ask)}: {moved}"
-        return f"{'set' if self._is_set(feature) else 'follows'}: {moved}"
+        return f"{'set' if self._is_set(feature) else 'drifts'}: {moved}"
 
     def marks(
         self, curves: Sequence[Curve], colors: Sequence[str], *, by_tau: bool
@@ -93,8 +93,8 @@ class Markers:
 
     def legend(self) -> list[LegendEntry]:
         labels = {
-            True: "stress in force",
-            False: "follows the stress" if self._spec else "no stress",
+            True: "where you set it",
+            False: "where it drifted to" if self._spec else "the data as they are",
         }
         return [
             LegendEntry(label, "ink", "point", filled=filled)

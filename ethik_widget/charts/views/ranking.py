@@ -22,10 +22,11 @@ from ethik_widget.charts.terms import (
     series_of,
     trouble,
 )
+from ethik_widget.indicators.status import status_label
 from ethik_widget.stress import formats
 
 MOST_BARS_PER_ROW = 4
-_FLAGS = {"outlier": "one row dominates", "infeasible": "out of reach", "ok": ""}
+_CHANCE_OPACITY = 0.25
 
 
 class _Entry(NamedTuple):
@@ -57,7 +58,12 @@ class _Entry(NamedTuple):
 
 
 def ranking_chart(
-    ranking: pd.DataFrame, study: Study, *, kl: float = 0.1, top: int | None = 15
+    ranking: pd.DataFrame,
+    study: Study,
+    *,
+    kl: float = 0.1,
+    top: int | None = 15,
+    is_held: bool = False,
 ) -> Chart:
     """A row per column or feature, in the table's order.
 
@@ -82,7 +88,7 @@ def ranking_chart(
     indicator = str(ranking["indicator"].iloc[0]) if entries else "mean"
     unit, title = terms.indicator_unit(indicator), terms.indicator_title(indicator)
     count, colors = max(len(lanes), 1), series_colors(lanes)
-    half = 0.36 / count
+    half, reach = 0.36 / count, _reach([entry for row in rows for entry in row])
     marks: list[Mark] = []
     for lane in range(count):
         drawn = [
@@ -95,8 +101,8 @@ def ranking_chart(
             fills = (DOWN, UP) if count == 1 else (colors[lanes[lane]],) * 2
             who = {one: "" if lanes else name for one, name in names.items()}
             hover = [_hover(entry, names[entry.series], unit, title) for _, entry in drawn]
-            marks += _bars(lane, drawn, half, fills, hover)
-            marks += _labels(lane, drawn, who, unit)
+            marks += _bars(lane, drawn, half, fills, hover, reach)
+            marks += _labels(lane, drawn, who, unit, reach)
     what = title[:1].lower() + title[1:] if title[1:2].islower() else title
     change = "points" if unit == "share" else "number"
     x = value_axis(_ends(marks), change, f"Change in {what}", zero=True, grid=True)
@@ -108,15 +114,43 @@ def ranking_chart(
         legend += [LegendEntry("paler: pushed down", "muted", "bar", opacity=0.45)]
     summary = f"Features by their effect, the strongest first: {', '.join(labels[:5])}."
     height = len(rows) * count
-    notes = [f"From no stress, each mean is pushed down, then up, at a cost of at most KL {kl:g}."]
-    if len(rows) < len(everything):
+    method = f"From no stress, each mean is pushed down, then up, at a cost of at most KL {kl:g}."
+    notes = ["“Hold the others” does not apply here: the other columns move too."] * is_held
+    if rest := len(everything) - len(rows):
         kind = "columns" if by_column else "features"
-        notes.append(f"The first {len(rows)} of {len(everything):,} {kind}.")
+        notes.append(
+            f"The first {len(rows)} of {len(everything):,} {kind}; {rest:,} more rank lower."
+        )
     return Chart(
-        [Panel("ranking", x, names_axis(labels), marks, summary=summary, rows=height)],
-        legend=[*legend, LegendEntry("what chance alone could do", "muted", "bar", opacity=0.2)],
-        caption=caption(None, " ".join(notes), shared and f"For {shared}."),
+        [
+            Panel(
+                "ranking",
+                x,
+                names_axis(labels),
+                marks,
+                "",
+                " ".join(notes),
+                None,
+                summary,
+                rows=height,
+            )
+        ],
+        legend=[
+            *legend,
+            LegendEntry("what chance alone could do", "muted", "bar", opacity=_CHANCE_OPACITY),
+        ],
+        caption=caption(None, method, shared and f"For {shared}."),
     )
+
+
+def _reach(entries: list[_Entry]) -> float:
+    """Where bars are cut. Those that are flagged, or within chance, do not set the scale."""
+    sound = [entry for entry in entries if entry.status == "ok"]
+    real = [entry for entry in entries if entry.importance > entry.chance]
+    if both := [entry for entry in sound if entry in real]:
+        return 1.25 * max(abs(entry.largest) for entry in both)
+    sizes = (max(abs(e.largest), _or_zero(e.chance)) for e in real or sound or entries)
+    return max(sizes, default=0.0) or math.inf
 
 
 def _bars(
@@ -125,12 +159,14 @@ def _bars(
     half: float,
     fills: Sequence[str],
     hover: list[str],
+    reach: float,
 ) -> Iterator[Bars]:
     """Two ends on one side of zero share their row."""
     middle, own = np.array([at for at, _ in drawn]), [entry for _, entry in drawn]
     chance, ends = np.nan_to_num([e.chance for e in own]), np.array([e.changes for e in own])
+    chance, ends = np.minimum(chance, reach), np.clip(ends, -reach, reach)
     tall = middle - 1.25 * half, middle + 1.25 * half
-    yield Bars(f"chance:{lane}", -chance, chance, *tall, ["muted"] * len(own), 0.2)
+    yield Bars(f"chance:{lane}", -chance, chance, *tall, ["muted"] * len(own), _CHANCE_OPACITY)
     shared, keys = ends.prod(axis=1) > 0, [entry.feature for entry in own]
     for side, (name, fill) in enumerate(zip(("down", "up"), fills, strict=True)):
         top = np.where(shared & (side == 1), middle, middle - half)
@@ -141,11 +177,11 @@ def _bars(
 
 
 def _labels(
-    lane: int, drawn: list[tuple[float, _Entry]], who: dict[Series, str], unit: str
+    lane: int, drawn: list[tuple[float, _Entry]], who: dict[Series, str], unit: str, reach: float
 ) -> Iterator[Text]:
     """Both changes, to the right of all that is drawn."""
-    x = np.array([max(*e.changes, _or_zero(e.chance), 0.0) for _, e in drawn])
-    texts = [_text(entry, who[entry.series], unit) for _, entry in drawn]
+    x = np.minimum([max(*e.changes, _or_zero(e.chance), 0.0) for _, e in drawn], reach)
+    texts = [_text(entry, who[entry.series], unit, reach) for _, entry in drawn]
     yield Text(f"values:{lane}", x, np.array([at for at, _ in drawn]), texts, color="muted")
 
 
@@ -159,10 +195,11 @@ def _hover(entry: _Entry, who: str, unit: str, title: str) -> str:
     )
 
 
-def _text(entry: _Entry, who: str, unit: str) -> str:
+def _text(entry: _Entry, who: str, unit: str, reach: float) -> str:
+    beyond = "off the scale" * (abs(entry.largest) > reach)
     ends = (formats.difference(end, unit).removesuffix(" pts") for end in sorted(entry.changes))
     size = ", ".join(ends) if entry.size else "0"
-    return " · ".join(filter(None, (size, who, _FLAGS.get(entry.status, entry.status))))
+    return " · ".join(filter(None, (size, who, status_label(entry.status), beyond)))
 
 
 def _or_zero(value: float) -> float:

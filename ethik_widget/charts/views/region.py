@@ -17,14 +17,14 @@ from ethik_widget.charts.axes import value_axis
 from ethik_widget.charts.description import Chart, ColorBar, LegendEntry, Panel
 from ethik_widget.charts.figure import Figure
 from ethik_widget.charts.screen.state import BAND, position_of
-from ethik_widget.charts.terms import capital, caption
+from ethik_widget.charts.terms import capital, caption, precision
 from ethik_widget.charts.views.distribution import distribution_chart, distribution_table
 from ethik_widget.charts.views.maps import by_cell, map_limit
 from ethik_widget.charts.views.pictures import ASSOCIATION, OUTLINE, picture_panel, reduced
 from ethik_widget.charts.views.weights import rests_on
 from ethik_widget.charts.wording import show_mean, show_value
 from ethik_widget.indicators.indicator import Indicator
-from ethik_widget.indicators.status import STATUSES
+from ethik_widget.indicators.status import STATUSES, status_label
 from ethik_widget.inputs.names import counted, text_of
 from ethik_widget.solver.arrays import Floats, Ints, Mask
 from ethik_widget.solver.selection import largest_rows
@@ -133,14 +133,14 @@ class Region:
             details = (
                 numbers["stressed"] and value["change"],
                 "band" in value and f"{BAND:.0%} band {value['band']}",
-                value["status"] != "ok" and value["status"],
+                status_label(value["status"]),
             )
             aside = "; ".join(detail for detail in details if detail)
             said.append(f"{value['title']}: {moved(value)}{aside and f' ({aside})'}.")
         group = "" if self.group is None else f" of group {formats.shorten(self.group)}"
         model = "" if self.model is None else f" For model {formats.shorten(self.model)}."
-        rests = f"{numbers['ess']:,.0f} of {numbers['rows']:,} images{group}"
-        return [*said, f"Rests on {rests}, KL {formats.number(numbers['kl'])}.{model}"]
+        rests = capital(precision(numbers["rows"], numbers["ess"], f"images{group}"))
+        return [*said, f"{rests} (KL {formats.number(numbers['kl'])}).{model}"]
 
     def shares_table(self) -> pd.DataFrame:
         return distribution_table(self.study, self.scenario, model=self.model, group=self.group)

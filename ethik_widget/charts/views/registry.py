@@ -9,7 +9,7 @@ from typing import Any
 from ethik_widget.charts.figure import Figure
 
 View = Callable[..., Figure]
-_NOT_FOR_USERS = ("sources", "y_range", "later")
+_NOT_FOR_USERS = ("sources", "y_range", "later", "is_held")
 
 
 class Views(dict[str, View]):

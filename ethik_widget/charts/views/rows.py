@@ -1,32 +1,67 @@
 """The rows view: the rows that weigh most under a stress, with their prediction and truth."""
 
+import textwrap
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ethik_widget.analysis.holds import named_columns
-from ethik_widget.analysis.rows import as_frame, rows_to_take
+from ethik_widget.analysis.rows import as_frame, outcome_columns, rows_to_take
 from ethik_widget.analysis.scenario import Scenario, row_weights
 from ethik_widget.analysis.study import Study
-from ethik_widget.charts.description import Axis, Panel, Text
+from ethik_widget.charts.description import Axis, Mark, Panel, Text
+from ethik_widget.charts.palette import WARNING
 from ethik_widget.charts.views.weights import in_group
 from ethik_widget.indicators.keys import keys_of
-from ethik_widget.inputs.names import text_of
+from ethik_widget.inputs.names import counted, text_of
+from ethik_widget.solver.arrays import Mask
 from ethik_widget.solver.lazy.picks import rows_of_largest, taken
 from ethik_widget.solver.lazy.vectors import total
 from ethik_widget.stress import formats
 
 HEAVIEST_ROWS = 10
-COLUMNS_IN_A_FIGURE = 6
+WRONG = "✗"
+# In characters: a figure's width; that of a column of short cells, and of one of text.
+_LINE, _NARROW, _WIDE = 92, 14, 44
+_GAP, _MOST_LINES, _LONGEST_CELL = 2, 5, 600
 
 
-def heaviest_rows(study: Study, scenario: Scenario, **keys: Any) -> tuple[pd.DataFrame, str]:
-    """`row, weight`, the outcomes and the user's columns, the stressed first; and their title."""
+class HeaviestRows(NamedTuple):
+    #: `row, weight`, the outcomes and the user's columns, the stressed first.
+    table: pd.DataFrame
+    #: For each row and each prediction, whether the model decided otherwise than the truth.
+    wrong: Mask
+    title: str
+
+    def cells(self, columns: int | None = None) -> list[list[str]]:
+        """The table as text, under its header."""
+        table, lines = self.table.iloc[:, :columns], []
+        for row, wrong in zip(table.itertuples(index=False, name=None), self.wrong, strict=True):
+            cells = [_cell(row[0]), f"{formats.number(row[1])}×", *map(_cell, row[2:])]
+            for at in np.flatnonzero(wrong[: len(cells) - 2]) + 2:
+                cells[at] = f"{WRONG} {cells[at]}"
+            lines.append(cells)
+        return [list(map(text_of, table.columns)), *lines]
+
+
+def heaviest_rows(study: Study, scenario: Scenario, **keys: Any) -> HeaviestRows:
     weights = np.where(in_group(study, keys["group"]), row_weights(scenario), -np.inf)
-    outcomes = _outcomes(study, keys)
-    vectors = [vector for vector, _ in outcomes.values()]
+    models = dict.fromkeys(
+        key.model for key in keys_of(study.sample, study.indicator("mean"), **keys)
+    )
+    outcomes, truth = (
+        outcome_columns(study.sample, list(models), keys["label"]),
+        study.sample.outcomes.truth,
+    )
+    vectors = [column.values for column in outcomes.values()]
+    vectors += [
+        weights < -np.inf
+        if truth is None or one.decided is None
+        else np.abs(one.decided - truth) > 0
+        for one in list(outcomes.values())[: len(models)]
+    ]
     found = rows_of_largest(weights, HEAVIEST_ROWS, rows_to_take(study.table), *vectors)
     count = int(np.isfinite(found[0]).sum())
     last = float(found[0][count - 1])
@@ -40,15 +75,17 @@ def heaviest_rows(study: Study, scenario: Scenario, **keys: Any) -> tuple[pd.Dat
         note += f"; {ties:,} rows tie at {formats.number(last)}×"
 
     heaviest, rows, *values = (taken(vector, slice(count)) for vector in found)
-    own = as_frame(study.table, rows)
+    own, wrong = as_frame(study.table, rows), np.transpose(values[len(outcomes) :])
     shown = {
-        name: show(one) for (name, (_, show)), one in zip(outcomes.items(), values, strict=True)
+        name: one.labelled(cells)
+        for (name, one), cells in zip(outcomes.items(), values, strict=False)
     }
     stressed = named_columns(study.table, scenario.spec)
     columns = sorted(range(own.shape[1]), key=lambda at: text_of(own.columns[at]) not in stressed)
     first = {"row": list(own.index), "weight": heaviest, **shown}
     parts = [pd.DataFrame(first), own.iloc[:, columns].reset_index(drop=True)]
-    return pd.concat(parts, axis=1), note
+    note += f"; {WRONG} marks a wrong prediction" * bool(wrong.any())
+    return HeaviestRows(pd.concat(parts, axis=1), wrong, note)
 
 
 def _count_ties(weights: Any, weight: float) -> tuple[int, int]:
@@ -56,43 +93,55 @@ def _count_ties(weights: Any, weight: float) -> tuple[int, int]:
     return int(np.isfinite(weights).sum()), int(tied.sum())
 
 
-def _outcomes(study: Study, keys: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
-    """Each model's score, or its class where it has no one score; then the truth.
+def rows_panel(rows: HeaviestRows) -> Panel:
+    """As many of the columns as fit across a figure, with long text wrapped."""
+    columns = list(zip(*rows.cells(), strict=True)) if len(rows.table) else []
+    widths = _widths(columns, 4 + rows.wrong.shape[1])
+    wrapped = {
+        at: [
+            textwrap.wrap(cell, width, max_lines=_MOST_LINES, placeholder="…")
+            for cell in columns[at]
+        ]
+        for at, width in widths.items()
+    }
+    heights = [max(1, *map(len, row)) + 0.3 for row in zip(*wrapped.values(), strict=True)]
+    tops, left, marks = np.r_[0.0, np.cumsum(heights)], 0.0, list[Mark]()
+    colors = np.array(["muted", *np.where(rows.wrong.any(axis=1), WARNING, "ink")])
+    for at, cells in wrapped.items():
+        for color in dict.fromkeys(colors.tolist()):
+            own = [
+                (tops[row] + n, line)
+                for row in np.flatnonzero(colors == color)
+                for n, line in enumerate(cells[row])
+            ]
+            y = np.array([y for y, _ in own])
+            marks.append(
+                Text(f"column:{at}:{color}", 0 * y + left, y, [t for _, t in own], color=color)
+            )
+        left += widths[at] + _GAP
+    rest = len(columns) - len(widths)
+    subtitle = f"{counted(rest, 'more column')} would not fit; the CSV has them all." * bool(rest)
+    x, y_axis = Axis((0, _LINE)), Axis((max(tops[-1], 1) - 0.5, -0.5))
+    return Panel("rows", x, y_axis, marks, rows.title, subtitle, rows=max(round(0.8 * tops[-1]), 1))
 
-    Each comes with how to show some of its rows.
-    """
-    outcomes = study.sample.outcomes
 
-    def classes(codes: Any) -> list[Any]:
-        return [None if np.isnan(code) else outcomes.classes[int(code)] for code in codes]
-
-    columns: dict[str, Any] = {}
-    for key in keys_of(study.sample, study.indicator("mean"), **keys):
-        model = outcomes.models[key.model]
-        name = "prediction" if key.model is None else f"prediction of {key.model}"
-        scores = model.scores
-        if outcomes.classes and (model.hard or (scores.ndim > 1 and keys["label"] is None)):
-            columns[name] = model.predicted, classes
-        else:
-            own = scores[:, outcomes.class_position(key.label)] if scores.ndim > 1 else scores
-            columns[name] = own, np.asarray
-    if outcomes.truth is not None:
-        columns["truth"] = outcomes.truth, classes if outcomes.classes else np.asarray
-    return columns
-
-
-def row_cells(table: pd.DataFrame) -> list[list[str]]:
-    """The table of `heaviest_rows` as text, under its header."""
-    rows = table.itertuples(index=False, name=None)
-    cells = [[_cell(row[0]), f"{formats.number(row[1])}×", *map(_cell, row[2:])] for row in rows]
-    return [list(map(text_of, table.columns)), *cells]
-
-
-def rows_panel(table: pd.DataFrame, title: str) -> Panel:
-    """The table's first columns, for a figure."""
-    cells = row_cells(table.iloc[:, :COLUMNS_IN_A_FIGURE]) if len(table) else []
-    short = [[formats.shorten(cell, 15) for cell in row] for row in cells]
-    return text_panel("rows", title, "", short)
+def _widths(columns: list[tuple[str, ...]], leading: int) -> dict[int, int]:
+    """By position, of those that fit. After the `leading` ones, the longest text goes first."""
+    longest = [max(map(len, cells[1:])) for cells in columns]
+    order = list(range(len(columns)))
+    if (text := max(order[leading:], key=longest.__getitem__, default=None)) and longest[
+        text
+    ] > 2 * _NARROW:
+        order.insert(leading, order.pop(text))
+    widths, room = dict[int, int](), _LINE
+    for at in order:
+        header = min(max(map(len, columns[at][0].split() or [""])), _NARROW)
+        width = min(max(longest[at], header), _WIDE if longest[at] > 2 * _NARROW else 2 * _NARROW)
+        if min(width, _NARROW) > room:
+            break
+        widths[at] = min(width, room)
+        room -= widths[at] + _GAP
+    return dict(sorted(widths.items()))
 
 
 def text_panel(id: str, title: str, subtitle: str, rows: Sequence[Sequence[str]]) -> Panel:
@@ -117,4 +166,4 @@ def _cell(value: Any) -> str:
         return formats.duration(value.total_seconds(), 4)
     if pd.api.types.is_float(value) and not float(value).is_integer():
         return formats.number(float(value), 4)
-    return formats.shorten(text_of(value), 80)
+    return formats.shorten(text_of(value), _LONGEST_CELL)

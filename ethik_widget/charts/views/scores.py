@@ -32,6 +32,8 @@ class _Series:
     def __init__(self, table: pd.DataFrame, scenario: Scenario) -> None:
         self._table, self._scenario, self._all = table, scenario, series_of(table)
         self.names, self._shared = series_names(self._all)
+        #: What the legend calls each.
+        self.labels = dict(self.names)
         self.shown = list(self.names)[: len(CATEGORIES)]
         self._colors = (
             series_colors(self.shown) if self.shown[1:] else dict.fromkeys(self.shown, ACCENT)
@@ -52,7 +54,9 @@ class _Series:
         return [Line(f"before:{id}", x, y, color, 1.25, "dashed", 0.8)] * bool(self._scenario.spec)
 
     def chart(self, panels: list[Panel], legend: list[LegendEntry], *notes: str) -> Chart:
-        named = [LegendEntry(self.names[one], self._colors[one]) for one in self.shown]
+        named = [LegendEntry(self.labels[one], self._colors[one]) for one in self.shown]
+        if rest := len(self.names) - len(self.shown):
+            named.append(LegendEntry(f"and {rest} more, not drawn", "paper", "bar"))
         if len(named) == 1:
             named = [
                 LegendEntry("under the stress" if self._scenario.spec else "no stress", ACCENT)
@@ -60,10 +64,7 @@ class _Series:
         named += [LegendEntry("before the stress", "muted", dash="dashed")] * bool(
             self._scenario.spec
         )
-        cut = f"The first {len(self.shown)} of {len(self.names)}." * (
-            len(self.shown) < len(self.names)
-        )
-        lines = caption(self._scenario, *notes, cut, self._shared and f"For {self._shared}.")
+        lines = caption(self._scenario, *notes, self._shared and f"For {self._shared}.")
         return Chart(panels, columns=min(len(panels), 2), legend=[*named, *legend], caption=lines)
 
 
@@ -75,7 +76,7 @@ def calibration_chart(table: pd.DataFrame, terms: Terms, scenario: Scenario, ban
         hover = np.array(
             [
                 f"{series.names[one]}\nPredicted {formats.quantity(a, unit)}, observed "
-                f"{formats.quantity(b, unit)}\nEffective rows: {ess:,.0f}".strip()
+                f"{formats.quantity(b, unit)}\nAs precise as {ess:,.0f} rows".strip()
                 for a, b, ess in zip(x, y, own["ess"], strict=True)
             ]
         )
@@ -129,15 +130,16 @@ def roc_chart(table: pd.DataFrame, areas: pd.DataFrame, terms: Terms, scenario: 
         if model.threshold is not None:
             at = np.flatnonzero(own["threshold"] == as_stored(model.threshold, model.float_type))
             marks.append(Points(f"cut:{id}", x[at], y[at], [color], hover=[hover[at[0]]]))
-    areas_text = "; ".join(f"{series.names[one]} {moves[one]}".strip() for one in series.shown[:3])
+    areas_text = "; ".join(f"{series.names[one]} {moves[one]}".strip() for one in series.shown)
+    summary = f"Area under the curve: {areas_text}"
+    if is_crowded := len(series.shown) > 3:
+        series.labels = {one: f"{series.names[one]}: {moves[one]}" for one in series.shown}
     x_axis = value_axis(ends, "share", "False positive rate", margin=0.02)
     y_axis = value_axis(ends, "share", "True positive rate", margin=0.02, grid=True)
-    subtitle = f"Area under the curve: {areas_text}"
+    subtitle = "The legend gives each area under the curve." if is_crowded else summary
     legend = [LegendEntry("chance", "muted", dash="dotted")]
-    legend += [LegendEntry("cut-off in force", "ink", "point")] * any(
-        m.id[:4] == "cut:" for m in marks
-    )
-    panel = Panel("roc", x_axis, y_axis, marks, subtitle=subtitle, summary=subtitle)
+    legend += [LegendEntry("the cut-off", "ink", "point")] * any(m.id[:4] == "cut:" for m in marks)
+    panel = Panel("roc", x_axis, y_axis, marks, subtitle=subtitle, summary=summary)
     return series.chart([panel], legend)
 
 
@@ -179,4 +181,4 @@ def threshold_chart(
                 summary=f"{title} by cut-off.",
             )
         )
-    return series.chart(panels, [LegendEntry("cut-off in force", "ink", "point")])
+    return series.chart(panels, [LegendEntry("the cut-off", "ink", "point")])

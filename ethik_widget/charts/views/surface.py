@@ -33,16 +33,16 @@ from ethik_widget.charts.terms import (
     series_of,
     trouble,
 )
-from ethik_widget.charts.views.curve import INFEASIBLE, NOISE, span
+from ethik_widget.charts.views.curve import NOISE, span
 from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.stress import formats
 from ethik_widget.stress.constraints import observed_mean
 
 _HATCHING = 0.1
 _SIGNS = {
-    "empty": LegendEntry(f"blank: {INFEASIBLE.label}", "muted", "bar", opacity=0.5, filled=False),
-    "in force": LegendEntry("stress in force", "ink", "point"),
-    "beyond": LegendEntry("stress in force, beyond this edge", "ink", "point", shape="diamond"),
+    "empty": LegendEntry("blank: no value", "muted", "bar", opacity=0.5, filled=False),
+    "in force": LegendEntry("where the sliders are", "ink", "point"),
+    "beyond": LegendEntry("the sliders are beyond this edge", "ink", "point", shape="diamond"),
 }
 
 

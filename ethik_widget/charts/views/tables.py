@@ -25,8 +25,17 @@ from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.suites.suite import Suite
 from ethik_widget.analysis.tables import in_user_units
 from ethik_widget.charts.axes import Range
+from ethik_widget.charts.cut_offs import cut_off_text, with_cut_off
 from ethik_widget.charts.figure import Figure
-from ethik_widget.charts.terms import KEYS, Terms, caption, series_names, series_of
+from ethik_widget.charts.terms import (
+    KEYS,
+    Terms,
+    capital,
+    caption,
+    precision,
+    series_names,
+    series_of,
+)
 from ethik_widget.charts.verdicts import overall
 from ethik_widget.charts.views.changes import balance_chart, waterfall_chart
 from ethik_widget.charts.views.companions import BESIDE_OBSERVED
@@ -50,6 +59,7 @@ from ethik_widget.stress.wording import describe
 VIEWS = Views("features", "indicator", "stress", "label", "model", "group")
 STRONGEST = 6
 MOST_RESULTS = 3
+MOST_CLASSES_TOGETHER = 10
 
 
 def table_figure(study: Study, view: str = "influence", **options: Any) -> Figure:
@@ -67,6 +77,32 @@ def draw_view(study: Study, view: str, sources: Sources, **options: Any) -> Figu
     A view that takes `stress` gets it solved. Its caption and its table then say what was asked,
     what came of it, what is held, and how many of a chosen group's rows are left.
     """
+    figure = _draw_under_stress(study, view, sources, options)
+    if not (
+        _reads_decisions(study, view, options)
+        and (cut := cut_off_text(study, options.get("model")))
+    ):
+        return figure
+    *lines, last = figure.chart.caption
+    chart = replace(figure.chart, caption=[*lines, f"Cut-off: {cut}.", last])
+    return Figure(chart, with_cut_off(figure.data, study))
+
+
+def _reads_decisions(study: Study, view: str, options: dict[str, Any]) -> bool:
+    if view in ("roc", "threshold", "rows"):
+        return True
+    asked = VIEWS.taken(view, options).get("indicator", [])
+    suite = options.get("suite") if view == "scenarios" else None
+    shown = [
+        *(asked if isinstance(asked, list | tuple) else [asked]),
+        *(suite.indicators if suite else ()),
+    ]
+    return any(study.indicator(one).reads == "decisions" for one in shown)
+
+
+def _draw_under_stress(
+    study: Study, view: str, sources: Sources, options: dict[str, Any]
+) -> Figure:
     taken = VIEWS.taken(view, {"stress": None, "sources": sources, **options})
     if "stress" not in taken:
         return VIEWS[view](study, **taken)
@@ -85,9 +121,7 @@ def draw_view(study: Study, view: str, sources: Sources, **options: Any) -> Figu
     group = taken.get("group")
     if scenario.spec and group is not None and group is not ALL:
         rows, ess = rests_on(study, scenario, group)
-        lines.append(
-            f"Effective rows in group {formats.shorten(str(group))}: {ess:,.0f} of {rows:,}."
-        )
+        lines.append(f"{capital(precision(rows, ess, f'rows of {formats.shorten(str(group))}'))}.")
     if scenario.spec or holding:
         asked = [describe(key, asks) for key, asks in scenario.spec.items()]
         data.insert(data.shape[1], "stress", "; ".join(filter(None, [*asked, holding])), True)
@@ -149,6 +183,12 @@ def has_cut_off(study: Study) -> bool:
     return study.task == "binary" and not any(model.hard for model in models)
 
 
+def usual_indicator(study: Study) -> str:
+    """What is shown first. Among many classes, no one class's mean says much."""
+    is_crowded = len(study.sample.outcomes.classes) > MOST_CLASSES_TOGETHER
+    return "accuracy" if is_crowded and "accuracy" in study.offered else "mean"
+
+
 def usual_decision(study: Study) -> str:
     """The indicator that the threshold view draws unless it is given another."""
     return "positive_rate" if study.sample.outcomes.truth is None else "accuracy"
@@ -180,7 +220,10 @@ def _influence(
     later: Later | None = None,
 ) -> Figure:
     keys = {"model": model, "label": label, "group": group}
-    names = _features(study, sources, features, stress, indicator, keys, STRONGEST)
+    columns = len(study.table.columns)
+    # Where all would fit, a column that is left out would seem to have been forgotten.
+    least = columns if columns <= STRONGEST else 1
+    names = _features(study, sources, features, stress, indicator, keys, STRONGEST, least)
     common = {"taus": taus, "given": stress.spec, "hold": hold, **keys}
     main, values, _ = study.together(
         lambda: sources.curves(study, names, indicator, band=band, **common),
@@ -212,6 +255,10 @@ def _influence(
         later=later.means if later else None,
         **behind,
     )
+    if features is None and len(names) < columns:
+        *notes, last = chart.caption
+        which = f"{len(names)} of {columns:,} columns: the others do less, or repeat one of these."
+        chart = replace(chart, caption=[*notes, which, last])
     return Figure(chart, in_user_units(influence_data(main, **behind), study.table))
 
 
@@ -227,11 +274,12 @@ def _ranking(
     kl: float = KL,
     by: str = "column",
     top: int | None = 15,
+    is_held: bool = False,
 ) -> Figure:
     top = _checked_top(top)
     study.indicator(indicator)  # A list of them is refused.
     table = sources.ranking(study, indicator, kl=kl, by=by, model=model, label=label, group=group)
-    return Figure(ranking_chart(table, study, kl=kl, top=top), table)
+    return Figure(ranking_chart(table, study, kl=kl, top=top, is_held=is_held), table)
 
 
 @VIEWS.add("distribution")
@@ -284,9 +332,9 @@ def _weights(study: Study, *, stress: Scenario, group: Any = None) -> Figure:
 def _rows(
     study: Study, *, stress: Scenario, label: Any = None, model: Any = None, group: Any = None
 ) -> Figure:
-    table, note = heaviest_rows(study, stress, model=model, label=label, group=group)
+    rows = heaviest_rows(study, stress, model=model, label=label, group=group)
     chart = _weights(study, stress=stress, group=group).chart
-    return Figure(replace(chart, panels=[*chart.panels, rows_panel(table, note)]), table)
+    return Figure(replace(chart, panels=[*chart.panels, rows_panel(rows)], columns=1), rows.table)
 
 
 @VIEWS.add("calibration", "Whether the predictions match what happened", applies=_has("ae_ratio"))

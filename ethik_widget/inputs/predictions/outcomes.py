@@ -40,7 +40,7 @@ from ethik_widget.solver.arrays import Floats
 
 __all__ = ["Outcomes", "Prediction", "read_outcomes"]
 
-_DEFAULT_THRESHOLD = 0.5
+DEFAULT_THRESHOLD = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +83,7 @@ class Outcomes:
                 raise self._off_scale(key, cut)
             if self.task == "binary" and not model.hard:
                 is_default = cut is None and not model.ranking
-                models[key] = model.with_threshold(_DEFAULT_THRESHOLD if is_default else cut)
+                models[key] = model.with_threshold(DEFAULT_THRESHOLD if is_default else cut)
         return replace(self, models=models)
 
     def read_like(self, raw: object, n_rows: int) -> Prediction:
@@ -102,7 +102,7 @@ class Outcomes:
         alike = (
             m.threshold for m in self.models.values() if m.ranking == is_ranking and not m.hard
         )
-        return read.with_threshold(next(alike, _DEFAULT_THRESHOLD))
+        return read.with_threshold(next(alike, DEFAULT_THRESHOLD))
 
     def of_later(self, answers: dict[str | None, Answer], truth: Answer | None) -> "Outcomes":
         """Other rows' predictions and truth, with this task, these classes and these cut-offs."""
@@ -216,7 +216,7 @@ def read_outcomes(
         notes.extend(doubts.doubts_about_regression(answers, truth))
     notes.extend(_remarks(outcomes, models))
     is_unused = all(model.threshold is None for model in outcomes.models.values())
-    if is_unused and set(cuts) - {_DEFAULT_THRESHOLD}:
+    if is_unused and set(cuts) - {DEFAULT_THRESHOLD}:
         fix = "; for a ranking score, pass task='binary'" * (outcomes.task == "regression")
         notes.append(
             say("read", f"threshold= is not used, since only a binary task's scores have one{fix}.")

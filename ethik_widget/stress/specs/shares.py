@@ -59,6 +59,14 @@ class Shares(Ask, name="shares"):
     def __repr__(self) -> str:
         return f"Shares({self.shares!r}{f', mean={self.mean!r}' * (self.mean is not None)})"
 
+    @property
+    def _pins_mean(self) -> bool:
+        """Whether it asks for a mean, for every level's share, or for bins from −∞ to ∞."""
+        first, is_whole = next(iter(self.shares)), math.isclose(math.fsum(self.shares.values()), 1)
+        are_bins = isinstance(first, tuple | pd.Interval)
+        is_endless = isinstance(first, tuple) and first[0] == -math.inf
+        return self.mean is not None or (is_whole and (is_endless or not are_bins))
+
     def _subject(self, subjects: Subjects, key: Any) -> Subject:
         return subjects.column(key)
 

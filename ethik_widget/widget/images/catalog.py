@@ -17,10 +17,9 @@ def image_catalog(images: ImageStudy, custom: Sequence[Any]) -> dict[str, Any]:
     summary += [f"channel {images.channel}"] * (images.channel is not None)
     offered = {one.name: one for one in map(study.indicator, [*study.indicators, *custom])}
     return {
-        **{
-            name: common[name]
-            for name in ("notes", "cautions", "classes", "models", "groups", "statusWords")
-        },
+        **{name: common[name] for name in ("notes", "cautions", "classes", "models", "groups")},
+        "statusWords": common["statusWords"],
+        "statusLabels": common["statusLabels"],
         "summary": " · ".join(summary),
         "cell": images.cell_noun,
         "indicators": [

@@ -9,6 +9,7 @@ from ethik_widget.analysis.images.study import BRIGHTNESS
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.charts.description import Chart
 from ethik_widget.charts.figure import Figure
+from ethik_widget.charts.views.images import with_channel
 from ethik_widget.charts.views.maps import Maps
 from ethik_widget.image_audit import ImageAudit
 from ethik_widget.progress import no_op
@@ -159,7 +160,8 @@ class ImageWidget(RefusesMisspellings, AuditWidget):
         state, view = snapshot.state, view or "maps"
         options = {"indicator": state.indicator, **state.selectors}
         if view == "maps":
-            return Figure(snapshot.with_region(snapshot.maps), snapshot.maps.table(state.tau))
+            figure = Figure(snapshot.with_region(snapshot.maps), snapshot.maps.table(state.tau))
+            return with_channel(figure, state.images)
         if view == "pixel":
             return self._audit.figure(view, pixel=snapshot.pixel, band=snapshot.band, **options)
         ask = state.stress.get(BRIGHTNESS)

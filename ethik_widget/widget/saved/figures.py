@@ -14,7 +14,7 @@ from ethik_widget.charts.description import Chart
 from ethik_widget.charts.screen.privacy import WITHHELD
 from ethik_widget.charts.screen.state import State
 from ethik_widget.charts.terms import KEYS
-from ethik_widget.charts.views.curve import INFEASIBLE
+from ethik_widget.charts.views.curve import INFEASIBLE, UNDEFINED
 from ethik_widget.charts.views.sources import KL, Sources
 from ethik_widget.charts.views.tables import draw_view
 from ethik_widget.indicators.keys import keys_of
@@ -24,7 +24,7 @@ from ethik_widget.solver.arrays import Mask
 from ethik_widget.widget.saved.paths import TAUS, Paths, opening_paths
 from ethik_widget.widget.saved.scope import Scope
 
-_GAP = replace(INFEASIBLE, label="out of reach, undefined or not in this page")
+_GAP = replace(INFEASIBLE, label="no value: not possible, or not in this page")
 
 
 class Figures(Sources):
@@ -61,7 +61,8 @@ class Figures(Sources):
         chart = draw_view(state.study, view, self, stress=scenario, **state.options(view)).chart
         # The page moves the markers, so the legend cannot say that they stand for no stress.
         kept = [e for e in chart.legend if scenario.spec or (e.swatch, e.color) != ("point", "ink")]
-        return replace(chart, legend=[_GAP if e == INFEASIBLE else e for e in kept])
+        legend = dict.fromkeys(_GAP if e in (INFEASIBLE, UNDEFINED) else e for e in kept)
+        return replace(chart, legend=list(legend))
 
     def _shown_values(self, scenario: Scenario) -> tuple[pd.DataFrame, Mask]:
         """Those of all the page's keys, and which of them are withheld."""

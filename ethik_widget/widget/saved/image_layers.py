@@ -25,6 +25,7 @@ from ethik_widget.charts.terms import Terms, class_name
 from ethik_widget.charts.views.maps import FADE, PLACEMENTS, SCALE_TAUS, UNDEFINED, Maps, map_limit
 from ethik_widget.charts.views.pictures import hatching, reduced
 from ethik_widget.indicators.indicator import Indicator
+from ethik_widget.indicators.status import OK
 from ethik_widget.inputs.names import text_of
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.widget.images.messages import maps_words
@@ -122,6 +123,7 @@ class Layers:
         if maps.names not in self._framed:
             self._framed.append(maps.names)
             zeros = Changes(*map(np.zeros_like, maps.at(None)))
+            zeros.status[:] = OK
             blank = StoredMaps(self._state, maps.indicator, {None: zeros})
             blank.means = np.array([reduced(one, _LONGEST_SIDE) for one in maps.means])
             blank.means[[label in self._rare for label in maps.labels]] = 0.0

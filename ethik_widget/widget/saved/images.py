@@ -9,6 +9,7 @@ import numpy as np
 from ethik_widget.analysis.grids import tau_grid
 from ethik_widget.analysis.images.study import BRIGHTNESS
 from ethik_widget.analysis.scenario import stress
+from ethik_widget.charts.cut_offs import cut_off_words
 from ethik_widget.charts.description import to_wire
 from ethik_widget.charts.screen.privacy import (
     FEWEST_ROWS,
@@ -54,10 +55,11 @@ def image_answers(snapshot: ImageSnapshot, catalog: dict[str, Any]) -> dict[str,
         notes.append(f"These indicators need the notebook: {', '.join(absent)}.")
     regions = _regions(whole, indicators) if state.has_region else None
     if regions and regions[-1] is None:
-        notes.append("The stress in force rested on so few images that it is withheld.")
+        notes.append("The stress rested on so few images that it is withheld.")
 
     layers = Layers(whole, taus)
     shown = [name for name in (state.model, state.group) if name is not None]
+    shown += filter(None, [cut_off_words(study, state.model)])
     return {
         "catalog": catalog
         | {

@@ -1,14 +1,11 @@
 """The widget as one HTML file, which needs no network and no kernel."""
 
 import base64
-import gc
 import gzip
 import hashlib
 import html
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from ethik_widget.files import write_whole
@@ -35,18 +32,6 @@ _PAGE = """<!doctype html>
 </body>
 </html>
 """
-
-
-@contextmanager
-def without_collections() -> Iterator[None]:
-    """A page's answers are a million live objects, which the collector would search in vain."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def save_page(answers: dict[str, Any], path: str | os.PathLike[str], title: str | None) -> None:

@@ -9,8 +9,9 @@ from ethik_widget.charts.screen.privacy import (
     without_near_twins,
 )
 from ethik_widget.charts.screen.shared import Shared
-from ethik_widget.charts.screen.snapshot import MOST_CLASSES_TOGETHER, Snapshot, strongest_first
+from ethik_widget.charts.screen.snapshot import Snapshot, strongest_first
 from ethik_widget.charts.screen.state import State
+from ethik_widget.charts.views.tables import MOST_CLASSES_TOGETHER
 from ethik_widget.indicators.indicator import Indicator
 
 # A page's size and the time to write it grow with its curves, and with the square of its features.
@@ -77,7 +78,10 @@ def choose_scope(shared: Shared) -> Scope:
     cheap = study.table.n_rows * len(features) <= MOST_SOLVED_CELLS
     solved = features if cheap or not snapshot.scene.panel.indicator.is_quick else list(cards)
     if state.bands:
-        notes.append("Only the cards that the page opens with have confidence bands.")
+        notes.append(
+            "Only the cards that the page opens with have confidence bands, and only "
+            "the indicator that it opens on has those of its changes."
+        )
     return Scope(state, opening, features, solved, labels, indicators, notes)
 
 

@@ -16,7 +16,7 @@ from ethik_widget.analysis.readings import read_solution
 from ethik_widget.analysis.scenario import Scenario, mean_of, row_weights, stress
 from ethik_widget.analysis.sweep import Sweep, sweep_columns
 from ethik_widget.charts.description import Chart
-from ethik_widget.charts.screen.panel import Drift
+from ethik_widget.charts.screen.panel import Drift, value_lines
 from ethik_widget.charts.screen.privacy import WITHHELD
 from ethik_widget.charts.screen.snapshot import Scene
 from ethik_widget.charts.views.bins import distribution_bins
@@ -29,6 +29,7 @@ from ethik_widget.charts.views.weights import rests_on
 from ethik_widget.charts.wording import line_writer, show_change, show_means
 from ethik_widget.indicators.keys import Key
 from ethik_widget.indicators.status import STATUSES
+from ethik_widget.progress import no_op
 from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress import formats
 from ethik_widget.widget.saved.paths import TAUS, Paths
@@ -37,6 +38,8 @@ from ethik_widget.widget.wire import plain
 
 # Per-row columns held at once, in cells.
 _MOST_CELLS = 1 << 24
+_CAVEATS = ("changeBand", "doubt", "cause", "between")
+_UNCHECKED = "may be chance: this page has not checked it"
 
 
 class Stops:
@@ -58,6 +61,7 @@ class Stops:
         self._ess = np.where(self._open, ess, np.nan)
         self._means = np.where(self._open[:, None], means, np.nan)
         self._last = list(map(self._read, self._scenarios))
+        self._caveats = self._checked()
 
     def wire(self, scene: Scene) -> dict[str, Any]:
         """`scene` has a card for each of the page's features."""
@@ -134,9 +138,48 @@ class Stops:
             ]
             for line in filter(None, shown) if unseen[at] else ():
                 line["before"] = formats.UNDEFINED
+            rest = len(shown) - len(self._scenarios)
+            value, low, high, _ = (column[:, at] for column in columns)
+            # Bands that do not meet are of a real change, however their errors go together.
+            is_settled = (low > high[rest]) | (high < low[rest]) | ~np.isfinite(value)
+            is_settled[len(TAUS) // 2 : rest : len(TAUS)] = is_settled[rest:] = True
+            for stop, own in enumerate(shown):
+                if own and own["status"] != WITHHELD:
+                    is_open = self._scope.state.band and not is_settled[stop]
+                    unchecked = {"doubt": _UNCHECKED} if is_open else {}
+                    own |= self._caveats.get((stop, measures.keys[at]), unchecked)
             if shown[-1] and shown[-1]["status"] != WITHHELD and measures.keys[at] in moves:
                 shown[-1] |= show_change(moves[measures.keys[at]], measures.indicators[at].unit)
             yield shown
+
+    def _checked(self) -> dict[tuple[int, Key], dict[str, str]]:
+        """By stop and key, what only a solve on the rows can say of the indicator on screen.
+
+        It is worked out along the cards, with no stress, and under the opening one.
+        """
+        state, study, names = self._scope.state, self._study, self._scope.features
+        measures = study.measures(state.indicator, **state.selectors)
+        band = None if measures.indicators[0].needs_bootstrap else state.band
+        starts = {name: len(TAUS) * names.index(name) for name in state.features if band}
+        specs: dict[int, Any] = {
+            start + at: {name: tau}
+            for name, start in starts.items()
+            for at, tau in enumerate(TAUS.tolist())
+        }
+        specs |= dict(enumerate(self._scenarios, len(names) * len(TAUS)))
+
+        def at(stop: int) -> list[dict[str, str]]:
+            asked = specs[stop]
+            scenario = asked if isinstance(asked, Scenario) else stress(study, asked)
+            return value_lines(scenario, measures, band, no_op, with_changes=True, is_shared=True)
+
+        stops = [stop for stop in specs if self._open[stop]]
+        found = study.each_of_many(at, stops, "Checking the changes", None)
+        return {
+            (stop, key): {name: line[name] for name in _CAVEATS if name in line}
+            for stop, lines in zip(stops, found, strict=True)
+            for key, line in zip(measures.keys, lines, strict=True)
+        }
 
     def _opening_changes(self) -> dict[Key, Difference]:
         scope, study = self._scope, self._study

@@ -1,33 +1,46 @@
 """All the answers of a table's page; js/src/page/table.ts hands them out."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
 from typing import Any
 
 from ethik_widget.analysis.scenario import check_lines
+from ethik_widget.charts.cut_offs import cut_off_words
 from ethik_widget.charts.screen.panel import SidePanel
 from ethik_widget.charts.screen.privacy import WORDS
 from ethik_widget.charts.screen.readers import shared_spec
 from ethik_widget.charts.screen.shared import for_readers
 from ethik_widget.charts.screen.snapshot import Scene, Snapshot
 from ethik_widget.inputs.names import text_of
-from ethik_widget.progress import no_op
+from ethik_widget.progress import no_op, stages
 from ethik_widget.widget.saved.figures import Figures
 from ethik_widget.widget.saved.parts import in_parts
 from ethik_widget.widget.saved.paths import TAUS, Paths, lone_paths, sweep_means
 from ethik_widget.widget.saved.scope import SAVED_TABS, Scope, choose_scope
 from ethik_widget.widget.saved.stops import Stops
 from ethik_widget.widget.table.messages import catalog, preview_message, scene_message
+from ethik_widget.widget.table.moves import CUT_OFF
 
 
 def table_answers(snapshot: Snapshot) -> dict[str, Any]:
+    with stages("Saving the page") as up_to:
+        return _answers(snapshot, up_to)
+
+
+def _answers(snapshot: Snapshot, up_to: Callable[[float], None]) -> dict[str, Any]:
+    up_to(0.1)
     shared = for_readers(snapshot)
     snapshot, scope = shared.snapshot, choose_scope(shared)
     state = scope.state
     sweep = sweep_means(scope)
+    up_to(0.35)
     paths = lone_paths(scope, sweep)
+    up_to(0.5)
     stops = Stops(scope, paths, sweep)
+    up_to(0.7)
     figures = Figures(scope, paths, stops.rest)
+    up_to(0.95)
     whole = Scene(replace(state, features=tuple(scope.features)), 0, snapshot.scene)
     described = scene_message(whole)
     names = [indicator.name for indicator in scope.indicators]
@@ -75,6 +88,7 @@ def _catalog(scope: Scope) -> dict[str, Any]:
     shown = [name for name in (scope.state.model, scope.state.group) if name is not None]
     if len(scope.labels) == 1 and scope.labels[0] is not None:
         shown.append(f"class {text_of(scope.labels[0])}")
+    shown += filter(None, [cut_off_words(scope.state.study, scope.state.model)])
     return whole | {
         "summary": " · ".join([whole["summary"], *shown]),
         "notes": scope.notes,
@@ -103,7 +117,9 @@ def _opening(scope: Scope, snapshot: Snapshot, paths: Paths) -> dict[str, Any] |
     pairs = zip(scope.state.features, preview["readings"], strict=True)
     return {
         "set": [[name, one["tau"]] for name, one in pairs if one["set"]],
-        "chips": preview["chips"],
+        "chips": [chip for chip in preview["chips"] if chip["id"] != CUT_OFF],
         "checks": check_lines(scope.opening),
-        "parts": [] if hides else SidePanel(scope.state).parts(scope.opening, no_op),
+        "parts": []
+        if hides
+        else SidePanel(scope.state).parts(scope.opening, scope.state.stress, no_op),
     }

@@ -5,23 +5,24 @@ from dataclasses import replace
 from typing import Any
 
 from ethik_widget.analysis.cutoffs import cut_off_range
-from ethik_widget.charts.description import Chart, to_wire
+from ethik_widget.charts.cut_offs import cut_off_text
+from ethik_widget.charts.description import to_wire
 from ethik_widget.charts.palette import feature_colors
 from ethik_widget.charts.screen.panel import headline, offered
 from ethik_widget.charts.screen.snapshot import Scene, Snapshot
 from ethik_widget.charts.screen.state import SWITCHES, State, position_of
 from ethik_widget.charts.verdicts import exact
-from ethik_widget.charts.views.rows import row_cells
+from ethik_widget.charts.views.rows import heaviest_rows
 from ethik_widget.charts.views.sources import Cached
 from ethik_widget.charts.wording import show_between, show_mean, show_value
 from ethik_widget.indicators.indicator import FAMILIES
-from ethik_widget.indicators.status import STATUS_WORDS, STATUSES
+from ethik_widget.indicators.status import STATUS_LABELS, STATUS_WORDS, STATUSES
 from ethik_widget.inputs.names import text_of
 from ethik_widget.progress import Checkpoint
 from ethik_widget.stress.specs import asks_of, is_position
 from ethik_widget.stress.wording import describe
 from ethik_widget.widget.table.kept import scenarios_message
-from ethik_widget.widget.table.moves import BUNDLE, LET_MOVE, cut_models
+from ethik_widget.widget.table.moves import BUNDLE, CUT_OFF, LET_MOVE, cut_models
 from ethik_widget.widget.wire import explain, plain
 
 # The page gets the curves that are ready after this many seconds, and asks for the rest.
@@ -49,6 +50,7 @@ def catalog(state: State) -> dict[str, Any]:
         "hasLater": state.later is not None,
         "canPredict": state.predict is not None,
         "statusWords": STATUS_WORDS,
+        "statusLabels": STATUS_LABELS,
     }
 
 
@@ -71,10 +73,7 @@ def scene_message(scene: Scene, undo: str = "") -> dict[str, Any]:
         },
         "indicators": [
             {
-                **{
-                    name: getattr(one, name)
-                    for name in ("name", "title", "description", "family", "worse")
-                },
+                **{name: getattr(one, name) for name in ("name", "title", "description", "family")},
                 "share": one.unit == "share",
             }
             for one in menu
@@ -96,7 +95,20 @@ def scene_message(scene: Scene, undo: str = "") -> dict[str, Any]:
         "canReport": bool(state.suite.scenarios or state.suite.limits),
         "undo": undo,
         "cutOff": _cut_off(state),
+        "cutOffs": cut_off_text(study),
+        "worse": _worse(scene),
     }
+
+
+def _worse(scene: Scene) -> str:
+    """The way that a search goes at first: for a bias or a ratio, away from the ideal."""
+    measures = scene.panel.measures[0]
+    indicator = measures.indicators[0]
+    if not (indicator.is_ratio or indicator.comparison or indicator.name == "bias"):
+        return indicator.worse or "max"
+    value = float(scene.state.study.sampled.measures_at(measures.entries[:1]).baseline[0])
+    is_low = value < indicator.is_ratio
+    return indicator.worse_from(value) or ("min" if is_low else "max")
 
 
 def _cut_off(state: State) -> dict[str, Any] | None:
@@ -105,8 +117,8 @@ def _cut_off(state: State) -> dict[str, Any] | None:
         return None
     first = next(iter(models.values()))
     (low, high), cut = cut_off_range(first), first.threshold
-    if cut is None:
-        return {"along": None, "text": "none"}
+    if cut is None or len({model.threshold for model in models.values()}) > 1:
+        return {"along": None, "text": cut_off_text(state.study, state.model) or "none"}
     return {"along": 2 * (cut - low) / ((high - low) or 1.0) - 1, "text": exact(cut, "number")}
 
 
@@ -150,6 +162,9 @@ def _chips(state: State) -> Iterator[dict[str, str]]:
         is_match = state.origin and state.origin._balance is not None
         what = "Matched to the later sample" if is_match else f"One shift of {len(bundle)} means"
         yield {"id": BUNDLE, "text": f"{what}; a slider starts from it"}
+    if state.uncut and state.threshold != state.first_threshold:
+        now, before = (cut_off_text(study) or "none" for study in (state.study, state.uncut))
+        yield {"id": CUT_OFF, "text": f"Cut-off moved: {before} → {now}"}
     if state.hold_others and state.let_move:
         yield {"id": LET_MOVE, "text": f"Not held: {', '.join(state.let_move)}"}
     for key, entry in state.stress.items():
@@ -205,7 +220,7 @@ def view_message(
     if state.view == "change":
         message["note"] = " ".join(chart.caption[1:])
     if state.view == "rows":
-        message["table"] = _rows_table(chart, figure.data)
+        message["table"] = _rows_table(snapshot)
         chart = replace(chart, panels=chart.panels[:1])
     return message | {"chart": to_wire(chart)}
 
@@ -226,9 +241,12 @@ def _troubled_cards(snapshot: Snapshot, drawn: Any) -> dict[str, list[str]]:
     }
 
 
-def _rows_table(chart: Chart, table: Any) -> dict[str, Any]:
-    if table.columns[-1] == "stress":
-        table = table.iloc[:, :-1]
-    header, *rows = row_cells(table.iloc[:, :MOST_COLUMNS])
-    cut = f" (the first {MOST_COLUMNS} columns)" * (table.shape[1] > MOST_COLUMNS and bool(rows))
-    return {"header": header, "rows": rows, "note": chart.panels[-1].title + cut}
+def _rows_table(snapshot: Snapshot) -> dict[str, Any]:
+    state = snapshot.state
+    found = heaviest_rows(state.study, snapshot.scenario, **state.one_group)
+    header, *rows = found.cells(MOST_COLUMNS)
+    cut = f"; the first {MOST_COLUMNS} columns" * (
+        found.table.shape[1] > MOST_COLUMNS and bool(rows)
+    )
+    wrong = found.wrong.any(axis=1).tolist()
+    return {"header": header, "rows": rows, "wrong": wrong, "note": found.title + cut}

@@ -6,14 +6,15 @@ from typing import Any
 
 from ethik_widget.analysis.cutoffs import cut_off_range
 from ethik_widget.analysis.holds import column_in_the_way
+from ethik_widget.analysis.paths import unpinned
 from ethik_widget.charts.screen.state import State
 from ethik_widget.charts.views.tables import has_cut_off
 from ethik_widget.inputs.predictions.scores import Prediction
-from ethik_widget.inputs.table.table import Feature, Table
+from ethik_widget.inputs.table.table import Feature
 from ethik_widget.stress.specs import Mean, Plus, Spec, Times, asks_of, is_position
 
 # The ids of the chips that stand for no single key.
-BUNDLE, LET_MOVE = "one shift", "let move"
+BUNDLE, LET_MOVE, CUT_OFF = "one shift", "let move", "cut-off"
 _POINTS = re.compile(r"(.*?)\s*(pts?|pp|points?)")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 
@@ -40,7 +41,7 @@ def read_typed(text: str, unit: str) -> float | str:
 
 def is_fraction(text: str, unit: str) -> bool:
     """Whether a share was typed as 0.7, which may be a fraction and not a percentage."""
-    return unit == "share" and "%" not in text and 0 < float(read_typed(text, unit)) < 0.01
+    return unit == "share" and "%" not in text and 0 < abs(float(read_typed(text, unit))) < 0.01
 
 
 def read_value(text: str, unit: str) -> float | str:
@@ -52,16 +53,22 @@ def read_value(text: str, unit: str) -> float | str:
     return value
 
 
-def read_relative(text: str, unit: str) -> Times | Plus | None:
-    """The ask of "×0.9", "−10%" or "+5 pts"; None for other text."""
+def read_relative(text: str, unit: str, may_be_negative: bool = True) -> Times | Plus | None:
+    """The ask of "×0.9", "−10%", "+5" or "+5 pts"; None for other text.
+
+    "−5" is a value if the feature `may_be_negative`, since that is how such a mean is shown.
+    """
     text = text.strip().replace("−", "-")
     is_signed = text.startswith(("+", "-"))
+    if unit == "date":
+        return Plus(text) if is_signed else None
     if text[:1] in ("×", "x", "X", "*") and text[1:]:
         return Times(float(read_typed(text[1:], "number")))
     if is_signed and unit == "share" and (points := _POINTS.fullmatch(text)):
         return Plus(float(read_typed(points[1], "share")))
     if not (is_signed and text.endswith("%")):
-        return None
+        is_change = text.startswith("+") or (is_signed and not may_be_negative)
+        return Plus(read_value(text, unit)) if is_change else None
     factor = float(f"{1 + float(read_typed(text, 'share')):.12g}")
     if unit == "share":
         raise UnreadableValue(
@@ -99,8 +106,10 @@ def threshold_after(state: State, asked: Any) -> Any:
 
 def stress_after(state: State, changes: dict[str, Any]) -> Spec:
     """The stress once the move's chips are removed and its sliders moved."""
-    entries = {key: asks_of(key, entry) for key, entry in state.stress.items()}
-    table, dropped = state.study.table, _patch(changes, "drop")
+    table, dropped, stress = state.study.table, _patch(changes, "drop"), state.stress
+    for name, asked in _patch(changes, "stress").items():
+        stress = stress if asked is None else unpinned(stress, table.feature(name))
+    entries = {key: asks_of(key, entry) for key, entry in stress.items()}
     for key, asks in entries.items():
         if BUNDLE in dropped and key in state.bundle:
             entries[key] = []
@@ -109,13 +118,9 @@ def stress_after(state: State, changes: dict[str, Any]) -> Spec:
             entries[key] = [ask for ask in asks if key in state.features and is_position(ask)]
     for name, asked in _patch(changes, "stress").items():
         feature = table.feature(name)
-        if asked is not None and state.origin and state.origin._balance is not None:
-            # A match pins the whole column, which leaves its mean no room.
-            for key in (feature.name, feature.column):
-                entries.pop(key, None)
         kept = [ask for ask in entries.pop(feature.name, []) if not is_position(ask)]
         # Last, since a refusal tells the reach of the last constraint.
-        entries[feature.name] = [*_position(table, feature, asked), *kept]
+        entries[feature.name] = [*_position(state, feature, asked), *kept]
     return Spec((key, asks if len(asks) > 1 else asks[0]) for key, asks in entries.items() if asks)
 
 
@@ -148,15 +153,17 @@ def _patch(changes: dict[str, Any], name: str) -> dict[str, Any]:
     return patch
 
 
-def _position(table: Table, feature: Feature, asked: Any) -> list[Any]:
+def _position(state: State, feature: Feature, asked: Any) -> list[Any]:
     if isinstance(asked, dict):
         text = str(asked.get("mean"))
-        if feature.unit != "date" and (relative := read_relative(text, feature.unit)):
-            return [relative]
-        value = read_value(text, feature.unit)
+        study = state.study
         try:
-            table.to_number(feature.name, value)
-        except ValueError as error:
+            may_be_negative = study.sliders[feature.name].minimum < 0
+            if not (ask := read_relative(text, feature.unit, may_be_negative)):
+                study.table.to_number(feature.name, value := read_value(text, feature.unit))
+                return [Mean(value)]
+            study.plan(study.checked({feature.name: ask}))
+        except (ValueError, TypeError) as error:
             raise UnreadableValue(str(error)) from None
-        return [Mean(value)]
+        return [ask]
     return [] if asked is None else asks_of(feature.name, asked)

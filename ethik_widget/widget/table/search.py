@@ -4,7 +4,9 @@ from typing import Any
 
 from ethik_widget.analysis.scenario import Scenario, shift_table
 from ethik_widget.analysis.search.searches import Found, breaking_point, worst_shift
+from ethik_widget.charts.screen.panel import value_lines
 from ethik_widget.charts.screen.state import State
+from ethik_widget.charts.terms import capital, precision
 from ethik_widget.charts.views.weights import rests_on
 from ethik_widget.charts.wording import show_mean
 from ethik_widget.inputs.names import text_of
@@ -22,7 +24,9 @@ def search(
     study, indicator = state.study, state.study.indicator(state.indicator)
     group = None if indicator.across_groups else state.group
     measures = study.measures(indicator, model=state.model, label=state.label, group=group)
-    for part, menu in (("model", "Model"), ("label", "Class")):
+    if group is not None and measures.keys[0].group != group:
+        raise ValueError(f"This gap has no value for {group}: choose another in the Group menu.")
+    for part, menu in (("model", "Model"), ("label", "Class"), ("group", "Group")):
         if len({getattr(key, part) for key in measures.keys}) > 1:
             raise ValueError(f"Choose one {menu.lower()} in the {menu} menu first.")
     (key,) = measures.keys
@@ -39,7 +43,7 @@ def search(
         result = worst_shift(study, indicator, kl=budget, direction=direction, **options)
     else:
         text = str(args.get("value")).strip()
-        value = float(read_typed(text, unit))
+        value = float(read_typed(text, "share" if indicator.is_ratio and "%" in text else unit))
         if is_fraction(text, unit):
             value *= 100
             notes.append(f"{text} is read as {100 * value:g}%; for a smaller value, type {text}%.")
@@ -48,13 +52,14 @@ def search(
 
     of = ", ".join(text_of(part) for part in chosen.values() if part is not None)
     moved = formats.change(float(measures.baseline[0]), found.value(indicator, **chosen), unit)
-    _, ess = rests_on(study, found, key.group)
+    rows, ess = rests_on(study, found, key.group)
     headline = (
-        f"{indicator.title[:1].upper()}{indicator.title[1:]}{of and f' ({of})'} {moved}, "
-        f"at KL {formats.number(found.kl)}, resting on {ess:,.0f} row{'s' * (round(ess) != 1)}."
+        f"{indicator.title[:1].upper()}{indicator.title[1:]}{of and f' ({of})'} {moved}. "
+        f"{capital(precision(rows, ess))} (KL {formats.number(found.kl)})."
     )
-    lines = [*notes, *_largest_shifts(state, found), *found.notes]
-    trouble = found.caveat(indicator, **chosen)
+    lines = [*notes, *_largest_shifts(state, found), *(note.screen for note in found._notes)]
+    (line,) = value_lines(found, measures, None, checkpoint, with_changes=False)
+    trouble = line.get("cause", "")
     return result, {"headline": headline, "trouble": trouble, "lines": lines}
 
 

@@ -20,8 +20,9 @@ from ethik_widget.charts.screen.snapshot import HeldInTheWay, Snapshot
 from ethik_widget.charts.screen.state import SWITCHES, State
 from ethik_widget.charts.terms import capital
 from ethik_widget.charts.views.sources import Cached
+from ethik_widget.charts.views.tables import MOST_CLASSES_TOGETHER
 from ethik_widget.inputs.table.table import LazyTable
-from ethik_widget.progress import Checkpoint, giving_way, no_op
+from ethik_widget.progress import Checkpoint, giving_way, no_op, stages
 from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.stress.specs import Spec
 from ethik_widget.widget.base import AuditWidget
@@ -31,6 +32,7 @@ from ethik_widget.widget.settings import RefusesMisspellings, Setting
 from ethik_widget.widget.table import messages
 from ethik_widget.widget.table.kept import Editor, Undo
 from ethik_widget.widget.table.moves import (
+    CUT_OFF,
     LET_MOVE,
     UnreadableValue,
     made_room,
@@ -164,7 +166,6 @@ class TableWidget(RefusesMisspellings, AuditWidget):
         if (
             isinstance(self._later, Audit)
             and read
-            and read.sample
             and read.sample.outcomes is not self._later._study.sample.outcomes
         ):
             self._later = copy.copy(self._later)
@@ -217,6 +218,8 @@ class TableWidget(RefusesMisspellings, AuditWidget):
             stress = stress_after(state, changes)
             if LET_MOVE in changes.get("drop", ()):
                 settings["let_move"] = ()
+            if CUT_OFF in changes.get("drop", ()):
+                settings["threshold"] = state.first_threshold
             if "cutoff" in changes:
                 settings["threshold"] = threshold_after(state, changes["cutoff"])
             self._change_from_bundle(state, stress, settings)
@@ -285,9 +288,12 @@ class TableWidget(RefusesMisspellings, AuditWidget):
             time.sleep(wait)
 
     def _code(self) -> str:
-        return python_for(
-            self, State(self.audit._study), always=("features", "scale", "predict", "later")
-        )
+        state, always = self._snapshot.state, ["features", "scale", "predict", "later"]
+        usual = State(state.uncut or state.study)
+        if len(state.study.sample.outcomes.classes) > MOST_CLASSES_TOGETHER:
+            # The default of each of these then depends on the other, so both are written out.
+            usual = replace(usual, label=..., indicator=...)
+        return python_for(self, usual, always)
 
     def _answer_view(self, _args: dict[str, Any], checkpoint: Checkpoint) -> dict[str, Any]:
         return messages.view_message(self._snapshot, checkpoint)
@@ -349,11 +355,13 @@ class TableWidget(RefusesMisspellings, AuditWidget):
         name, suite = args.get("format"), self._snapshot.state.suite
         if name not in SUITE_FILES:
             return super()._answer_export(args, checkpoint)
-        with giving_way(checkpoint):
-            if name == "suite.json":
-                data = suite_text(suite).encode()
-            else:
+        if name == "suite.json":
+            data = suite_text(suite).encode()
+        else:
+            with stages("Report") as up_to:
+                up_to(0.1)
                 report = self.audit.report(suite, title=args.get("title"), later=self.later)
+                up_to(1.0)
                 data = report._to_bytes(name.removeprefix("report."))
         return {"name": name, "type": SUITE_FILES[name], "data": data}
 

@@ -1,6 +1,15 @@
 import { scaleLinear } from "d3-scale";
 import { select } from "d3-selection";
-import { bandOpacity, colorOf, dashOf, type Group, stripes, symbolOf, symbolPaint } from "./paint";
+import {
+  bandOpacity,
+  colorOf,
+  dashOf,
+  type Group,
+  isWash,
+  stripes,
+  symbolOf,
+  symbolPaint,
+} from "./paint";
 import type { Chart, LegendEntry } from "./types";
 
 export interface LegendView {
@@ -22,6 +31,7 @@ function drawSwatch(group: Group, entry: LegendEntry): void {
     .select("path")
     .attr("d", path)
     .attr("opacity", bandOpacity(entry.opacity, entry.hatched))
+    .attr("data-wash", entry.swatch === "bar" ? isWash(entry.color, entry.opacity) : null)
     .attr("stroke-width", entry.swatch === "line" ? 2 : 1.5)
     .attr("stroke-dasharray", dashOf(entry.dash, 1.5))
     .style("fill", fill)

@@ -2,7 +2,16 @@
 import { area, line } from "d3-shape";
 import { crisp } from "./axes";
 import { type Frame, TEXT_GAP } from "./layout";
-import { bandOpacity, colorOf, dashOf, type Group, stripes, symbolOf, symbolPaint } from "./paint";
+import {
+  bandOpacity,
+  colorOf,
+  dashOf,
+  type Group,
+  isWash,
+  stripes,
+  symbolOf,
+  symbolPaint,
+} from "./paint";
 import { FONT_SIZE, fitWords } from "./ruler";
 import type { Band, Bars, Line, Mark, Numbers, Points, Raster, Rule, Text } from "./types";
 
@@ -85,6 +94,7 @@ function drawBars(group: Group, mark: Bars, frame: Frame): void {
   }));
   group
     .attr("opacity", mark.opacity)
+    .attr("data-wash", isWash(mark.colors[0], mark.opacity))
     .attr("stroke-width", 1.5)
     // Cells that tile a grid would show seams if their edges were smoothed.
     .attr("shape-rendering", mark.filled ? "crispEdges" : null)

@@ -61,3 +61,7 @@ export function stripes(group: Group, color: string): string {
 export function bandOpacity(opacity: number, hatched: boolean): number {
   return hatched ? Math.max(opacity, 0.55) : opacity;
 }
+
+/** The value of `data-wash`: a faint grey area, which a dark page must strengthen to show. */
+export const isWash = (color: string, opacity: number) =>
+  color === "muted" && opacity < 0.3 ? "" : null;

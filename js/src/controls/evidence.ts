@@ -27,11 +27,16 @@ export function createEvidence(noun = "rows") {
   const gauge = h("div", { class: "ew-row", title: essHint }, meter, share);
 
   function show({ of, rows, ess, kl, trouble = "" }: Evidence): void {
-    const part = Math.round(ess) >= rows ? "all" : `${count(ess)} of`;
+    const all = `${count(rows)} ${noun}${of ? ` of ${of}` : ""}`;
     const percent = (100 * ess) / rows;
-    setText(rests, `Rests on ${part} ${count(rows)} ${noun}${of ? ` of ${of}` : ""}`);
+    setText(
+      rests,
+      Math.round(ess) >= rows
+        ? `From all ${all}`
+        : `Reweighted, the ${all} are as precise as ${count(ess)} equal ones`,
+    );
     setAttribute(filled, "style", `width:${percent.toFixed(1)}%`);
-    setText(share, `ESS ${percent < 1 ? "<1" : Math.round(percent)}%`);
+    setText(share, `${percent < 1 ? "<1" : Math.round(percent)}% (ESS)`);
     setText(
       size,
       kl < 1e-9 ? "The data as they are" : `${shiftSize(kl)} · KL ${+kl.toPrecision(2)}`,

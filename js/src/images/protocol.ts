@@ -22,6 +22,7 @@ export interface Catalog {
   models: string[];
   groups: string[];
   statusWords: Record<string, string>;
+  statusLabels: Record<string, string>;
   /** There is no kernel behind the page, so whatever needs one is hidden. */
   standalone?: boolean;
   /** How far apart the maps' τ are, where not every τ can be had. */

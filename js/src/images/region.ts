@@ -7,7 +7,7 @@ import { createLatest } from "./latest";
 import type { Context, Pictures, Region, Snapshot } from "./protocol";
 import { createTauRow } from "./tau-row";
 
-type Entry = Region["values"][number] & { stressed: boolean; words: string };
+type Entry = Region["values"][number] & { stressed: boolean; words: string; label: string };
 
 function createValue({ indicator }: Entry): Part<Entry> {
   const names = ["name", "before", "after", "change", "band", "status"];
@@ -15,9 +15,9 @@ function createValue({ indicator }: Entry): Part<Entry> {
   const el = h("div", { class: "ew-value", "data-indicator": indicator }, ...parts);
   return {
     el,
-    update({ title, before, after, change, band, status, stressed, words }) {
+    update({ title, before, after, change, band, stressed, words, label }) {
       const moved = stressed ? [`${before} →`, after, change] : ["", after, ""];
-      const texts = [title, ...moved, band ? `(${band})` : "", status === "ok" ? "" : status];
+      const texts = [title, ...moved, band ? `(95% band ${band})` : "", label];
       for (const [at, text] of texts.entries()) setText(parts[at], text);
       setAttribute(el, "title", [band && `95% band ${band}`, words].filter(Boolean).join("\n"));
     },
@@ -84,12 +84,19 @@ export function createRegion({ link, move, refresh, report, standalone }: Contex
     refresh();
   }
 
-  function draw(region: Region, words: Record<string, string>): void {
+  function draw(region: Region, { statusWords, statusLabels }: Snapshot["catalog"]): void {
     const { stressed } = region;
     const mean = stressed ? `${region.before} → ${region.after}` : region.before;
     setText(title, `Region: ${region.name}`);
     setText(brightness, region.flat ? "the same in every image" : `mean brightness ${mean}`);
-    values.update(region.values.map((v) => ({ ...v, stressed, words: words[v.status] })));
+    values.update(
+      region.values.map((v) => ({
+        ...v,
+        stressed,
+        words: statusWords[v.status],
+        label: statusLabels[v.status] ?? v.status,
+      })),
+    );
     evidence.show(region);
     const group = region.group === null ? "" : `group ${region.group}`;
     setText(whose, group && `In ${group}, with all images stressed`);
@@ -102,7 +109,7 @@ export function createRegion({ link, move, refresh, report, standalone }: Contex
     const region = link.get<Region | null>("_region");
     setVisible(el, region !== null);
     setVisible(heaviest.el, !standalone);
-    if (region && region !== drawn) draw(region, catalog.statusWords);
+    if (region && region !== drawn) draw(region, catalog);
     // A first brush may otherwise answer below the fold.
     if (region && !drawn && brushing)
       list.firstElementChild?.scrollIntoView?.({ block: "nearest" });

@@ -46,9 +46,19 @@ interface Charts {
   distributions: (Chart | null)[][];
 }
 
-const NO_SUITE = { kept: 0, undo: "", canReport: false, cutOff: null };
+const NO_SUITE = {
+  kept: 0,
+  undo: "",
+  canReport: false,
+  cutOff: null,
+  cutOffs: "",
+  worse: "max",
+} as const;
 const FREED =
   "The saved stress was removed, since this page has no curve under it for the new card. " +
+  "“Back to the saved view” restores it.";
+const ALL_FREED =
+  "The rest of the saved stress was removed too, since joint stresses need the notebook. " +
   "“Back to the saved view” restores it.";
 
 export function tableAnswers(saved: SavedTable): Answers {
@@ -99,7 +109,7 @@ export function tableAnswers(saved: SavedTable): Answers {
       ess: saved.ess[stop] as number,
       kl: saved.kl[stop],
       chips: stop === OPENING ? (opening?.chips ?? []) : [],
-      isKept: false,
+      isKept: stop === OPENING,
       refusal,
     };
   }
@@ -150,15 +160,26 @@ export function tableAnswers(saved: SavedTable): Answers {
     return { ...answer, chart, message };
   }
 
-  /** The last slider to be set is the only one. To free part of a joint stress frees it all. */
-  function stopAfter({ stress = {}, drop = {} }: Table.Move): [number, string] {
+  const stopOf = (feature: string, tau: number) =>
+    placeOf(feature) * taus.length + nearest(taus, tau);
+
+  /** The next stop, the slider that moved, and whether more was freed than was asked. */
+  function stopAfter({ stress = {}, drop = {} }: Table.Move): [number, string, boolean] {
     const asks = Object.entries(stress);
     const [feature, tau] = asks.findLast(([, ask]) => typeof ask === "number") ?? [""];
-    if (typeof tau === "number")
-      return [placeOf(feature) * taus.length + nearest(taus, tau), feature];
+    if (typeof tau === "number") return [stopOf(feature, tau), feature, false];
     const set = sliders();
-    const freed = asks.some(([name]) => set.has(name)) || Object.keys(drop).length > 0;
-    return [freed ? REST : stop, ""];
+    const left = [...set].filter(([name]) => !(name in stress));
+    if (left.length === set.size && !Object.keys(drop).length) return [stop, "", false];
+    const chips = stop === OPENING ? (opening?.chips ?? []).filter(({ id }) => !drop[id]) : [];
+    // One slider that is left stays, if the page holds it alone just where it stands.
+    if (left.length === 1 && !chips.length && !settings.hold_others) {
+      const [name, at] = left[0];
+      const next = stopOf(name, at);
+      const isSaved = Math.abs(taus[next % taus.length] - at) < 1e-9 && saved.ess[next] !== null;
+      if (isSaved) return [next, name, false];
+    }
+    return [REST, "", left.length + chips.length > 0];
   }
 
   return {
@@ -170,7 +191,7 @@ export function tableAnswers(saved: SavedTable): Answers {
     move({ stress, drop, ...changes }: Table.Move) {
       const absent = changes.features?.find((feature) => !places.has(feature));
       if (absent !== undefined) throw new Error(`${absent} is not in this page.`);
-      const [next, feature] = stopAfter({ stress, drop });
+      const [next, feature, overdone] = stopAfter({ stress, drop });
       const refused = saved.ess[next] === null;
       if (!refused) stop = next;
       // Only the cards that the page opens with have curves under its opening stress.
@@ -180,8 +201,8 @@ export function tableAnswers(saved: SavedTable): Answers {
       version++;
       if (stop !== OPENING && settings.hold_others) changes.hold_others = false;
       if (Object.keys(changes).length) [settings, serial] = [{ ...settings, ...changes }, version];
-      const text = freed ? FREED : saved.catalog.statusWords.withheld;
-      const refusal = freed || refused ? { features: [feature], text } : null;
+      const text = freed ? FREED : overdone ? ALL_FREED : saved.catalog.statusWords.withheld;
+      const refusal = freed || overdone || refused ? { features: [feature], text } : null;
       return { _scene: scene(), _glance: glance(refusal) };
     },
     request(name) {

@@ -71,7 +71,7 @@ export function createCard({ feature, column, noun }: CardInfo, store: Store): P
   const tau = createTypedTau(feature, TAU_HINT, ask);
   const mean = createTyped(
     `Stressed ${noun} of ${feature}`,
-    `Type a ${noun} to set it, or a change such as ×0.9 or ${noun === "share" ? "+5 pts" : "−10%"}.`,
+    `Type a ${noun} to set it, or a change such as ${noun === "share" ? "+5 pts" : "+5, −10%"} or ×0.9.`,
     (text) => {
       ask(text.trim() ? { mean: text } : null);
       return null;
@@ -96,7 +96,7 @@ export function createCard({ feature, column, noun }: CardInfo, store: Store): P
   const blocked = h(
     "p",
     { class: "ew-card-blocked ew-hint" },
-    "It cannot move while the rest is held.",
+    "The other settings leave it no room to move.",
   );
   const refusal = h("p", {
     class: "ew-refusal",

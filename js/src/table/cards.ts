@@ -80,5 +80,9 @@ export function createCards(store: Store) {
     );
   }
 
-  return { el, update, destroy: () => cards.update([]) };
+  function focus(feature: string): void {
+    cards.parts.get(feature)?.el.querySelector<HTMLElement>("input[type=range]")?.focus();
+  }
+
+  return { el, update, focus, destroy: () => cards.update([]) };
 }

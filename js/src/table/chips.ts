@@ -13,18 +13,22 @@ const HINTS = {
   begin: "What if the population were different? Drag a slider: the rows are reweighted to match.",
   joint: "Solid sliders are set, and apply together. Hollow ones drift along with them.",
   held: "Solid sliders are set. Every other column is held at its mean.",
-  standalone: "One slider at a time here: joint stresses need the notebook.",
+  saved: "As it was saved. To move a slider frees the others: joint stresses need the notebook.",
+  alone: "Each card now shows its feature alone, since joint stresses need the notebook.",
 };
 
 function hintFor({ glance, settings }: Snapshot, standalone = false): keyof typeof HINTS {
   if (!glance.stressed) return "begin";
-  if (settings.hold_others) return "held";
-  return standalone ? "standalone" : "joint";
+  if (standalone && !settings.hold_others) return glance.isKept ? "saved" : "alone";
+  return settings.hold_others ? "held" : "joint";
 }
 
 export function createChips(store: Store) {
   let all: Chip[] = [];
-  const hints = Object.entries(HINTS).map(([name, text]) => ({ name, el: h("p", {}, text) }));
+  const unused = store.catalog.standalone ? ["joint"] : ["saved", "alone"];
+  const hints = Object.entries(HINTS)
+    .filter(([name]) => !unused.includes(name))
+    .map(([name, text]) => ({ name, el: h("p", {}, text) }));
   const hint = h("div", { class: "ew-lead" }, ...hints.map(({ el }) => el));
   const inline = h("ul", { class: "ew-chips", "aria-label": "Other stresses" });
   const folded = h("ul", { class: "ew-chips", "aria-label": "Other stresses" });
@@ -99,7 +103,7 @@ export function createChips(store: Store) {
     lists[1].update(many ? all : []);
     setVisible(inline, !many && all.length > 0);
     setVisible(summary, many);
-    setText(popover.button, `${all.length} stresses in force`);
+    setText(popover.button, `${all.length} stresses are set`);
     const wanted = hintFor(snapshot, store.catalog.standalone);
     for (const { name, el } of hints) setAttribute(el, "data-shown", name === wanted);
     setVisible(hint, all.length === 0);

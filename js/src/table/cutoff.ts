@@ -3,8 +3,11 @@ import { mountLegend, mountPanel } from "../chart";
 import type { Chart } from "../chart/types";
 import { createSlider } from "../controls/slider";
 import { createTyped } from "../controls/typed";
-import { h } from "../dom";
+import { h, setText } from "../dom";
 import type { Snapshot, Store } from "./store";
+
+const MEANING = "Rows that score this or more are positive.";
+const SEVERAL = "The slider sets one for all the models. To move one alone, choose it above.";
 
 export function createCutOff(store: Store) {
   const plot = h("div");
@@ -22,7 +25,7 @@ export function createCutOff(store: Store) {
     return null;
   });
   const view = mountPanel(plot, { height: 280, onDraw: (path) => slider.align(path) });
-  const meaning = h("span", { class: "ew-hint" }, "Rows that score this or more are positive.");
+  const meaning = h("span", { class: "ew-hint" });
   const foot = h(
     "div",
     { class: "ew-row ew-cutoff-foot" },
@@ -48,6 +51,7 @@ export function createCutOff(store: Store) {
       const along = typeof pending.cutoff === "number" ? pending.cutoff : cutOff.along;
       slider.show({ tau: along ?? 0, set: along !== null, valueText: cutOff.text });
       typed.show(cutOff.text);
+      setText(meaning, cutOff.text.includes(" for ") ? SEVERAL : MEANING);
       view.moveMarker(viewIsCurrent ? null : along);
     },
     destroy() {

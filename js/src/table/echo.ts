@@ -1,9 +1,8 @@
-/** A copy of the headline beside the card in use, for when the headline itself is out of view. */
+/** A copy of the headline on the card in use, for when the headline itself is out of view. */
 import { h, setAttribute, setVisible } from "../dom";
 
 /** With more lines than this, it would hide more than it shows. */
-const MOST_LINES = 7;
-const GAP = 4;
+const MOST_LINES = 4;
 
 /** `position: sticky` would not do: a notebook puts each output in a scrolling box of its own. */
 export function createEcho(headline: HTMLElement, cards: HTMLElement) {
@@ -26,7 +25,8 @@ export function createEcho(headline: HTMLElement, cards: HTMLElement) {
     headlineSeen = whole;
     draw();
   });
-  // It stands above its card, unless it is cut off there.
+  // It stands over its own card's name, so that it covers no other. If it is cut off there, it
+  // stands just above the slider.
   const ownWatcher = watch(el, (whole) => {
     if (whole || el.hidden || below) return;
     below = true;
@@ -46,8 +46,13 @@ export function createEcho(headline: HTMLElement, cards: HTMLElement) {
     setVisible(el, !headlineSeen && card?.isConnected === true);
     if (el.hidden || !card) return;
     const row = (cells: string[]) => h("p", {}, ...cells.map((text) => h("span", {}, text)));
-    el.replaceChildren(...lines.slice(0, 1 + MOST_LINES).map(row));
-    const top = card.offsetTop + (below ? card.offsetHeight + GAP : -GAP);
+    // A card with no curve has room for one line.
+    const hasCurve = Boolean(card.querySelector<HTMLElement>(".ew-card-plot")?.offsetHeight);
+    const first = lines.findIndex((cells) => cells.length > 1);
+    const shown = hasCurve ? lines.slice(0, first + MOST_LINES) : lines.slice(first, first + 1);
+    el.replaceChildren(...shown.map(row));
+    const slider = card.querySelector("input[type=range]")?.getBoundingClientRect().top ?? 0;
+    const top = card.offsetTop + (below ? slider - card.getBoundingClientRect().top : 0);
     setAttribute(el, "data-below", below);
     setAttribute(el, "style", `left:${card.offsetLeft}px;top:${top}px;width:${card.offsetWidth}px`);
   }

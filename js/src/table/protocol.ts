@@ -20,6 +20,8 @@ export interface Catalog {
   hasLater: boolean;
   canPredict: boolean;
   statusWords: Record<string, string>;
+  /** What a reader sees in place of a status's own name. */
+  statusLabels: Record<string, string>;
   /** There is no kernel behind the page, so whatever needs one is hidden. */
   standalone?: boolean;
 }
@@ -81,7 +83,6 @@ export interface IndicatorInfo {
   description: string;
   family: string;
   share: boolean;
-  worse: "min" | "max" | null;
 }
 
 export interface CardInfo {
@@ -114,7 +115,12 @@ export interface Scene {
   kept: number;
   undo: string;
   canReport: boolean;
+  /** `along` is null if there is no cut-off, or if the models' differ. */
   cutOff: { along: number | null; text: string } | null;
+  /** Those of all the models, in words. */
+  cutOffs: string;
+  /** The way in which the chosen indicator gets worse. */
+  worse: "min" | "max";
 }
 
 export interface Reading {
@@ -169,7 +175,7 @@ export interface Glance {
   ess: number;
   kl: number;
   chips: Chip[];
-  /** The stress in force is one of the suite's. */
+  /** The stress is one of the suite's; in a saved page, the one that it was saved with. */
   isKept: boolean;
   /** Why the last move was not made, and the features that it was about. */
   refusal: Refusal | null;
@@ -218,7 +224,7 @@ export interface View {
   dominated?: string[];
   /** The features that cannot move at all under the other constraints. */
   blocked?: string[];
-  table?: { header: string[]; rows: string[][]; note: string };
+  table?: { header: string[]; rows: string[][]; wrong: boolean[]; note: string };
   scenarios?: Scenarios;
   /** How to read the chart. */
   note?: string;

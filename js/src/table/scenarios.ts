@@ -48,7 +48,7 @@ export function createScenarios(store: Store) {
     const link = (text: string, title: string, onclick: () => void) =>
       h("button", { type: "button", class: "ew-link", title, onclick }, text);
     const restore = link("Show", "Put it on the sliders", act("restore"));
-    const update = link("Update", "Replace it with the stress in force", act("update"));
+    const update = link("Update", "Replace it with what the sliders say now", act("update"));
     const remove = createCross("", act("remove"));
     const own = at > 1 ? [update, remove] : [];
     const cell = h(

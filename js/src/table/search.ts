@@ -1,8 +1,10 @@
 /** What breaks the model: the worst shift within a budget, or the smallest that reaches a value. */
 import { createButton, createSelect } from "../controls/fields";
 import { createPopover } from "../controls/popover";
+import { createWork } from "../controls/work";
 import { h, setAttribute, setText, setVisible } from "../dom";
 import { Superseded } from "../link";
+import { capital } from "../words";
 import type { Check, Found } from "./protocol";
 import { edit } from "./scenarios";
 import type { Snapshot, Store } from "./store";
@@ -46,7 +48,10 @@ export function createSearch(store: Store) {
     edit(store, { op: "keep found" });
     popover.close();
   });
-  const stop = createButton("Stop", forget);
+  const work = createWork(store.link, {
+    search: "Searching",
+    check: "Checking it on rows that the search has not seen",
+  });
   const result = h(
     "div",
     { class: "ew-found", role: "status" },
@@ -55,7 +60,6 @@ export function createSearch(store: Store) {
     trouble,
     lines,
     h("div", { class: "ew-row" }, apply, keep),
-    stop,
   );
   const row = (...children: Node[]) => h("div", { class: "ew-row" }, ...children);
   popover.panel.classList.add("ew-search");
@@ -67,6 +71,7 @@ export function createSearch(store: Store) {
     breakingTitle,
     row(value, breaking),
     result,
+    work,
   );
   let found: Found | null = null;
   /** The result that was put on the sliders, and the state's version just before that. */
@@ -80,15 +85,12 @@ export function createSearch(store: Store) {
   function show(answer: Found | null, text = answer?.headline ?? ""): void {
     found = answer;
     setText(headline, text);
-    setVisible(heldOut, answer !== null);
+    setVisible(heldOut, false);
     lines.replaceChildren(...(answer?.lines ?? []).map((line) => h("li", {}, line)));
     setText(trouble, answer?.trouble ?? "");
     setVisible(trouble, Boolean(answer?.trouble));
     apply.classList.toggle("ew-primary", !answer?.trouble);
     for (const button of [apply, keep]) setVisible(button, answer !== null);
-    // A focused button that is hidden would close the panel.
-    if (!running && stop.matches(":focus")) popover.panel.focus({ preventScroll: true });
-    setVisible(stop, running);
     setVisible(result, text !== "");
     if (text) result.scrollIntoView?.({ block: "nearest" });
   }
@@ -104,39 +106,43 @@ export function createSearch(store: Store) {
     if (running) return;
     running = true;
     setAttribute(button, "data-busy", true);
-    show(null, "Searching…");
+    show(null);
     const answer = store.link.request<Found>("search", { ...args, scope: scope.select.value });
     try {
       const result = await answer.finally(() => (running = false));
       show(result);
       check(result).catch(store.report);
     } catch (error) {
-      show(null, error instanceof Superseded ? "" : (error as Error).message);
+      show(null, error instanceof Superseded ? "" : capital((error as Error).message));
     }
     setAttribute(button, "data-busy", false);
   }
 
   /** The slower check on unseen rows, which follows the first answer. */
   async function check(result: Found): Promise<void> {
-    setText(heldOut, "Checking it on rows that the search has not seen…");
-    const { line, doubt } = await store.link.request<Check>("check", { token: result.token });
+    const asked = store.link.request<Check>("check", { token: result.token });
+    const { line, doubt } = await asked.catch((error) => {
+      if (!(error instanceof Superseded) || found !== result) throw error;
+      return { line: "The check was stopped, so this may be chance.", doubt: "" };
+    });
     if (applied === result.token && !moved()) store.move({ found: result.token });
     if (found !== result) return;
     show({ ...result, trouble: [result.trouble, doubt].filter(Boolean).join(" ") });
     setText(heldOut, line);
+    setVisible(heldOut, true);
   }
 
   function update({ scene, glance }: Snapshot): void {
     version = glance.version;
     const { indicator, label, model, group } = scene.settings;
-    const next = JSON.stringify([indicator, label, model, group]);
+    const next = JSON.stringify([indicator, label, model, group, scene.cutOffs]);
     const info = scene.indicators.find(({ name }) => name === indicator);
     if (next === subject || !info) return;
     subject = next;
     forget();
     setText(worstTitle, `How far can a shift push the ${info.title}?`);
     setText(breakingTitle, "How small a shift takes it to a given value?");
-    direction.show(choices(["min", "down"], ["max", "up"]), info.worse ?? "max");
+    direction.show(choices(["min", "down"], ["max", "up"]), scene.worse);
     value.value = "";
     value.placeholder = info.share ? "e.g. 80%" : "value";
   }

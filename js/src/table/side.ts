@@ -41,7 +41,8 @@ export function createSide(store: Store, cards: HTMLElement) {
   const still = h("p", { class: "ew-hint" });
   const shiftList = keyedList<Shift>(shifts, ({ feature }) => feature, createShift);
   const parts = h("div", { class: "ew-parts" });
-  const partsSection = section("Parts of the change", parts);
+  const partsOf = h("p", { class: "ew-hint" });
+  const partsSection = section("Parts of the change", partsOf, parts);
   setVisible(partsSection, false);
   const evidence = createEvidence();
   const checks = h("p", { class: "ew-checks" });
@@ -80,7 +81,10 @@ export function createSide(store: Store, cards: HTMLElement) {
 
   function update(snapshot: Snapshot): void {
     now = snapshot;
-    const { glance, summary, summaryIsCurrent } = snapshot;
+    const { scene, glance, summary, summaryIsCurrent } = snapshot;
+    const [first] = scene.lines;
+    const title = scene.indicators.find(({ name }) => name === first.indicator)?.title;
+    setText(partsOf, `In the ${title}${first.of && `, for ${first.of}`}`);
     echo.show(values.update(snapshot));
     pass?.update(snapshot);
     const { status = "ok", cause } = (summaryIsCurrent ? summary : glance)?.values[0] ?? {};

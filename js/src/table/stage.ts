@@ -13,16 +13,22 @@ const GUIDES: Record<string, string> = {
     "Click a bar to add its card; ● marks those that have one, and a click there shows its curve.",
   calibration: "A calibrated model lies on the diagonal.",
   roc: "Each point is one cut-off.",
-  threshold: "Drag the cut-off: every indicator of decisions follows.",
+  threshold: "Drag the cut-off: accuracy and the other rates follow.",
   change: "From the audited sample to the later one, whatever the sliders say.",
   surface: "Click a cell to set both sliders.",
 };
 
 /** These views are the same whatever the sliders say. */
 const UNSTRESSED = ["ranking", "scenarios", "change"];
+/** A longer cell is text to be read, and wraps. */
+const WRAPS_PAST = 28;
 const SCALES = "These scores have scales of their own: choose a model to move its cut-off.";
 
-export function createStage(store: Store, innerTabs: HTMLElement) {
+export function createStage(
+  store: Store,
+  innerTabs: HTMLElement,
+  focusCard: (feature: string) => void,
+) {
   let now: Snapshot;
   let mounted: { name: string; chart: ReturnType<typeof mountChart> } | null = null;
   let drawn: View | null = null;
@@ -51,6 +57,8 @@ export function createStage(store: Store, innerTabs: HTMLElement) {
   function pick({ key }: Pick): void {
     const { view, features, pair } = now.settings;
     if (view === "ranking" && typeof key === "string") {
+      // The ranking, which has the focus, is about to go.
+      if (features.includes(key)) focusCard(key);
       store.move(features.includes(key) ? { view: "influence" } : { features: [...features, key] });
     } else if (view === "surface" && Array.isArray(key)) {
       store.move({ stress: { [pair[0]]: key[0], [pair[1]]: key[1] } });
@@ -149,14 +157,16 @@ function marked(chart: Chart, cards: string[]): Chart {
   return { ...chart, panels };
 }
 
-function rowsTable({ header, rows, note }: NonNullable<View["table"]>): HTMLElement[] {
-  const line = (tag: "th" | "td", cells: string[]) =>
-    h("tr", {}, ...cells.map((text) => h(tag, { title: text }, text)));
+function rowsTable({ header, rows, wrong, note }: NonNullable<View["table"]>): HTMLElement[] {
+  const cell = (tag: "th" | "td", text: string) =>
+    h(tag, { title: text, "data-wraps": text.length > WRAPS_PAST }, text);
+  const line = (tag: "th" | "td", cells: string[], isWrong = false) =>
+    h("tr", { "data-wrong": isWrong }, ...cells.map((text) => cell(tag, text)));
   const table = h(
     "table",
     {},
     h("thead", {}, line("th", header)),
-    h("tbody", {}, ...rows.map((cells) => line("td", cells))),
+    h("tbody", {}, ...rows.map((cells, at) => line("td", cells, wrong[at]))),
   );
   const attributes = {
     class: "ew-rows",

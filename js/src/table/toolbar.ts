@@ -35,7 +35,11 @@ export function createToolbar(store: Store) {
       store.move({ features: features.filter((f) => f !== feature), stress: { [feature]: null } });
     },
   });
-  const reset = createButton("Reset", freeEverything, "Free every slider and remove every stress");
+  const reset = createButton(
+    "Reset",
+    freeEverything,
+    "Free every slider, remove every stress, and put the cut-off back",
+  );
   const actions = h("div", { class: "ew-actions" }, selector.el, reset);
   if (!catalog.standalone) {
     actions.append(

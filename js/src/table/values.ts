@@ -31,8 +31,14 @@ export function createValues(store: Store) {
   const others = h("div", { class: "ew-others" });
   const [moreSeries, moreOthers] = [createMore(store), createMore(store)];
   const headline = h("div", { class: "ew-headline", tabindex: -1 });
-  headline.append(title, description, chosen, moreSeries.el);
-  const el = h("div", {}, others, moreOthers.el);
+  const brackets = h("p", { class: "ew-hint" }, "In brackets: the 95% band.");
+  const margins = h(
+    "p",
+    { class: "ew-hint" },
+    "± gives the 95% band. ! marks a less reliable value.",
+  );
+  headline.append(title, description, chosen, brackets, moreSeries.el);
+  const el = h("div", {}, others, moreOthers.el, margins);
   const choose = (indicator: string) => {
     headline.focus({ preventScroll: true }); // The line that has the focus is about to move.
     store.move({ indicator });
@@ -67,6 +73,8 @@ export function createValues(store: Store) {
     chosenList.update(moreSeries.filter(first, (_, at) => at < MOST_SERIES));
     otherList.update(moreOthers.filter(rest, ({ line }) => line.common));
     setVisible(el, rest.length > 0);
+    setVisible(brackets, scene.settings.bands && Boolean(first[0]?.line.of));
+    setVisible(margins, scene.settings.bands);
     const heading = title.textContent as string;
     const lines = first.map(({ line, value, stale }) => [
       line.of || heading,
@@ -130,10 +138,10 @@ function createValue({ line }: Entry, store: Store, choose?: (name: string) => v
     setText(before, value && stressed ? `${value.before} →` : "");
     setText(after, value?.after ?? "…");
     setText(change, value && stressed && chosen ? value.change : "");
-    const ends = stressed || line.of ? value?.band && `(${value.band})` : range;
+    const ends = line.of ? value?.band && `(${value.band})` : range;
     setText(band, (chosen ? ends : trouble ? "" : value?.margin) ?? "");
-    setText(status, trouble && (chosen ? trouble : "!"));
-    const moved = value?.changeBand && `change ${value.changeBand}`;
+    setText(status, trouble && (chosen ? (store.catalog.statusLabels[trouble] ?? trouble) : "!"));
+    const moved = value?.changeBand && `95% band of the change ${value.changeBand}`;
     const single = !line.of && [moved, value?.doubt].filter(Boolean).join(": ");
     setText(detail, [value?.between, single || value?.doubt].filter(Boolean).join(" · "));
     setAttribute(el, "data-doubt", Boolean(value?.doubt));

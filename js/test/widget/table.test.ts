@@ -25,6 +25,7 @@ const catalog: Catalog = {
     ["rows", "", ""],
   ],
   statusWords: { "few rows": "Treat it as a hint." },
+  statusLabels: { "few rows": "too few rows" },
 };
 
 const scene: Scene = {
@@ -41,7 +42,6 @@ const scene: Scene = {
       family: "Predictions",
       description: "",
       share: false,
-      worse: null,
     },
   ],
   cards: FEATURES.map((feature) => ({
@@ -52,6 +52,8 @@ const scene: Scene = {
   undo: "",
   canReport: false,
   cutOff: null,
+  cutOffs: "",
+  worse: "max",
   lines: [{ indicator: "mean", of: "", common: true }],
 };
 
@@ -177,7 +179,7 @@ test("a status is explained in words, and many chips fold into one", async () =>
   model.update({ _glance: glance(1, 0.5, { chips, values: [value("2", "few rows")] }) });
   await wait();
   expect(find(".ew-evidence .ew-trouble").textContent).toBe("Treat it as a hint.");
-  expect(find("button.ew-chip").textContent).toBe("30 stresses in force");
+  expect(find("button.ew-chip").textContent).toBe("30 stresses are set");
 });
 
 test("the theme follows the host's", async () => {
