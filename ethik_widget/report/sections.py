@@ -298,9 +298,7 @@ class Sections:
                 Cell(shown["value"], shown["band"]),
             ]
             cells += [Cell(change, band), Cell(self._limit(k))]
-            rows.append(
-                [*cells, Cell(verdict, row.status * (row.status != "ok"), shown["verdict"])]
-            )
+            rows.append([*cells, Cell(verdict, status_label(row.status), shown["verdict"])])
         header = ["Indicator", "Baseline", "Stressed", "Change", "Limit", "Verdict"]
         yield Table(header, rows, [2.2, 1, 1.5, 1.5, 1.1, 1])
         if scenario.spec:

@@ -100,7 +100,7 @@ def distribution_chart(table: pd.DataFrame, study: Study, scenario: Scenario) ->
     if cuts:
         each = ", ".join(f"{cut} ({formats.shorten(name)})" for name, cut in cuts.items())
         said = each if len(set(cuts.values())) > 1 else next(iter(cuts.values()))
-        legend.append(LegendEntry(f"threshold, {said}", "muted", dash="dashed"))
+        legend.append(LegendEntry(f"cut-off, {said}", "muted", dash="dashed"))
     notes = [shared and f"For {shared}."]
     if by_class and (count := len(table) // len(names)) > MOST_CLASSES:
         which = "that move most" if stressed else "predicted most"

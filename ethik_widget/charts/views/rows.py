@@ -24,7 +24,7 @@ from ethik_widget.stress import formats
 HEAVIEST_ROWS = 10
 WRONG = "✗"
 # In characters: a figure's width; that of a column of short cells, and of one of text.
-_LINE, _NARROW, _WIDE = 92, 14, 44
+_LINE, _NARROW, _WIDE = 92, 14, 52
 _GAP, _MOST_LINES, _LONGEST_CELL = 2, 5, 600
 
 
@@ -36,8 +36,12 @@ class HeaviestRows(NamedTuple):
     title: str
 
     def cells(self, columns: int | None = None) -> list[list[str]]:
-        """The table as text, under its header."""
-        table, lines = self.table.iloc[:, :columns], []
+        """The table as text, under its header. Long text is there to be read, and comes early."""
+        order, leading = list(range(self.table.shape[1])), 4 + self.wrong.shape[1]
+        order[leading:] = sorted(
+            order[leading:], key=lambda at: not _is_text(self.table.iloc[:, at])
+        )
+        table, lines = self.table.iloc[:, order[:columns]], []
         for row, wrong in zip(table.itertuples(index=False, name=None), self.wrong, strict=True):
             cells = [_cell(row[0]), f"{formats.number(row[1])}×", *map(_cell, row[2:])]
             for at in np.flatnonzero(wrong[: len(cells) - 2]) + 2:
@@ -96,7 +100,7 @@ def _count_ties(weights: Any, weight: float) -> tuple[int, int]:
 def rows_panel(rows: HeaviestRows) -> Panel:
     """As many of the columns as fit across a figure, with long text wrapped."""
     columns = list(zip(*rows.cells(), strict=True)) if len(rows.table) else []
-    widths = _widths(columns, 4 + rows.wrong.shape[1])
+    widths = _widths(columns)
     wrapped = {
         at: [
             textwrap.wrap(cell, width, max_lines=_MOST_LINES, placeholder="…")
@@ -125,23 +129,21 @@ def rows_panel(rows: HeaviestRows) -> Panel:
     return Panel("rows", x, y_axis, marks, rows.title, subtitle, rows=max(round(0.8 * tops[-1]), 1))
 
 
-def _widths(columns: list[tuple[str, ...]], leading: int) -> dict[int, int]:
-    """By position, of those that fit. After the `leading` ones, the longest text goes first."""
-    longest = [max(map(len, cells[1:])) for cells in columns]
-    order = list(range(len(columns)))
-    if (text := max(order[leading:], key=longest.__getitem__, default=None)) and longest[
-        text
-    ] > 2 * _NARROW:
-        order.insert(leading, order.pop(text))
+def _is_text(cells: pd.Series) -> bool:
+    return any(isinstance(cell, str) and len(cell) > 2 * _NARROW for cell in cells)
+
+
+def _widths(columns: list[tuple[str, ...]]) -> dict[int, int]:
+    """By position, of the first columns, as many as fit."""
     widths, room = dict[int, int](), _LINE
-    for at in order:
-        header = min(max(map(len, columns[at][0].split() or [""])), _NARROW)
-        width = min(max(longest[at], header), _WIDE if longest[at] > 2 * _NARROW else 2 * _NARROW)
+    for at, (header, *cells) in enumerate(columns):
+        word = min(max(map(len, header.split() or [""])), _NARROW)
+        width = min(max(word, *map(len, cells), 1), _WIDE)
         if min(width, _NARROW) > room:
             break
         widths[at] = min(width, room)
         room -= widths[at] + _GAP
-    return dict(sorted(widths.items()))
+    return widths
 
 
 def text_panel(id: str, title: str, subtitle: str, rows: Sequence[Sequence[str]]) -> Panel:

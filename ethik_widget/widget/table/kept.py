@@ -11,6 +11,7 @@ from ethik_widget.charts.screen.snapshot import Snapshot
 from ethik_widget.charts.terms import capital
 from ethik_widget.charts.verdicts import SIGNS, cell, exact, line_title, overall, reason
 from ethik_widget.charts.wording import show_mean
+from ethik_widget.indicators.status import status_label
 from ethik_widget.messages import Message
 from ethik_widget.stress import formats
 from ethik_widget.stress.specs import Spec
@@ -209,7 +210,7 @@ def _cell(row: Any, unit: str, why: Message | None) -> dict[str, str]:
     shown = cell(row, unit)
     words = [
         f"{SIGNS[row.verdict]} {row.verdict}" if row.verdict else "",
-        row.status * (row.status != "ok"),
+        status_label(row.status),
     ]
     hints = [
         shown["between"],

@@ -2,7 +2,7 @@
 import { h, setAttribute, setVisible } from "../dom";
 
 /** With more lines than this, it would hide more than it shows. */
-const MOST_LINES = 4;
+const MOST_LINES = 3;
 
 /** `position: sticky` would not do: a notebook puts each output in a scrolling box of its own. */
 export function createEcho(headline: HTMLElement, cards: HTMLElement) {

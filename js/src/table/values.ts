@@ -32,13 +32,10 @@ export function createValues(store: Store) {
   const [moreSeries, moreOthers] = [createMore(store), createMore(store)];
   const headline = h("div", { class: "ew-headline", tabindex: -1 });
   const brackets = h("p", { class: "ew-hint" }, "In brackets: the 95% band.");
-  const margins = h(
-    "p",
-    { class: "ew-hint" },
-    "± gives the 95% band. ! marks a less reliable value.",
-  );
+  const margins = h("p", { class: "ew-hint ew-margins" }, "± gives each value's 95% band.");
+  const marked = h("p", { class: "ew-hint" }, "! is less reliable: point at it to see why.");
   headline.append(title, description, chosen, brackets, moreSeries.el);
-  const el = h("div", {}, others, moreOthers.el, margins);
+  const el = h("div", {}, others, moreOthers.el, margins, marked);
   const choose = (indicator: string) => {
     headline.focus({ preventScroll: true }); // The line that has the focus is about to move.
     store.move({ indicator });
@@ -71,7 +68,12 @@ export function createValues(store: Store) {
     setText(description, infos.get(indicator)?.description ?? "");
     setAttribute(chosen, "data-single", first.length === 1);
     chosenList.update(moreSeries.filter(first, (_, at) => at < MOST_SERIES));
-    otherList.update(moreOthers.filter(rest, ({ line }) => line.common));
+    const listed = moreOthers.filter(rest, ({ line }) => line.common);
+    otherList.update(listed);
+    setVisible(
+      marked,
+      listed.some(({ value }) => value && value.status !== "ok"),
+    );
     setVisible(el, rest.length > 0);
     setVisible(brackets, scene.settings.bands && Boolean(first[0]?.line.of));
     setVisible(margins, scene.settings.bands);
