@@ -319,10 +319,10 @@ def results_of(part):
     return {name: plain(value) for name, value in part()}
 
 
-def record():
+def record(recorded, path):
     """One result a line, or one column of a table."""
     parts = []
-    for part in PARTS:
+    for part in recorded:
         lines = []
         for name, value in results_of(part).items():
             text = json.dumps(value)
@@ -331,8 +331,8 @@ def record():
                 text = '{"table": {\n' + ",\n".join(columns) + "}}"
             lines.append(f"  {json.dumps(name)}: {text}")
         parts.append(f' "{part.__name__}": {{\n' + ",\n".join(lines) + "\n }")
-    RESULTS.write_text("{\n" + ",\n".join(parts) + "\n}\n", "utf-8")
+    path.write_text("{\n" + ",\n".join(parts) + "\n}\n", "utf-8")
 
 
 if __name__ == "__main__":
-    record()
+    record(PARTS, RESULTS)

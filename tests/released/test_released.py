@@ -1,4 +1,4 @@
-"""A program written against the first release keeps working, and gives the same results.
+"""A program written against an earlier release keeps working, and gives the same results.
 
 What may change: new names, new optional arguments, new columns after the old, more indicators to
 choose from, and better bands and statuses.
@@ -6,9 +6,10 @@ choose from, and better bands and statuses.
 
 import json
 
+import numpy as np
 import pytest
 
-from tests.released import program
+from tests.released import long_program, program
 
 RECORDED = json.loads(program.RESULTS.read_text("utf-8"))
 MAY_BE_CORRECTED = {"low", "high", "status"}
@@ -61,6 +62,25 @@ def accepts_every_old_call(old, new):
 def test_results_are_those_of_the_release(part):
     name = part.__name__
     assert list(differences(RECORDED[name], program.results_of(part), name)) == []
+
+
+@pytest.mark.filterwarnings("ignore:.* stresses cannot be met")
+@pytest.mark.parametrize("part", long_program.PARTS)
+def test_results_and_bands_on_a_long_table_are_those_of_the_release(part):
+    old = json.loads(long_program.RESULTS.read_text("utf-8"))[part.__name__]
+    new = program.results_of(part)
+    assert list(differences(old, new, part.__name__)) == []
+    for name in old:
+        was, now = old[name]["table"], new[name]["table"]
+        assert now["status"] == was["status"], name
+        ends = (
+            [own["some"] if isinstance(own, dict) else own for own in (one["low"], one["high"])]
+            for one in (was, now)
+        )
+        was, now = (np.array(one, float) for one in ends)
+        # As a share of the band's width.
+        assert np.array_equal(np.isnan(was), np.isnan(now)), name
+        assert not (np.abs(now - was) > 0.003 * (was[1] - was[0]) + 1e-9).any(), name
 
 
 def test_every_released_name_takes_its_released_arguments():
