@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks.rows import Row, fastest
-from ethik_widget.solver.arrays import Floats
+from ethik_widget.engine.arrays import Floats
 
 ACCURACY = 1e-9  # standard deviations, as `project` promises
 N = 100_000

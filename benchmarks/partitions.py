@@ -21,8 +21,8 @@ from dask.distributed import Client, LocalCluster
 from scipy.special import expit
 
 import ethik_widget as ew
+from ethik_widget.engine import fast
 from ethik_widget.inputs.partitions.graph import Runner
-from ethik_widget.solver import fast
 
 FILE_ROWS = 1_000_000
 JOINT = {"x0": 0.3, "x1": 0.3, "x2": 0.2}

@@ -11,7 +11,7 @@ import pandas as pd
 import ethik_widget as ew
 from benchmarks.rows import Row, fastest
 from benchmarks.workloads import scored_table
-from ethik_widget.solver import fast
+from ethik_widget.engine import fast
 
 
 def curves(X: pd.DataFrame, y_pred: pd.Series) -> pd.DataFrame:

@@ -11,7 +11,7 @@ import ethik_widget as ew
 from benchmarks.ethik_side import TAUS, time_ethik
 from benchmarks.rows import Row, fastest
 from benchmarks.workloads import digits, scored_table, size_of
-from ethik_widget.solver import fast
+from ethik_widget.engine import fast
 
 AUTHORS_SIZES = ((10, 10**4), (100, 10**4), (1000, 10**4), (10, 10**5), (10, 10**6))
 
@@ -24,7 +24,7 @@ def cpu_seconds(work: Callable[[], object]) -> float:
 
 def both_ways(work: Callable[[], object]) -> tuple[float, float]:
     """The time with the `fast` extra's passes loaded, and the time without them."""
-    with patch.object(fast, "_kernels", None), patch.object(fast, "_asked", True):
+    with patch.object(fast, "_kernels", None), patch.object(fast, "_was_tried", True):
         plain = cpu_seconds(work)
     fast.load()
     return cpu_seconds(work), plain

@@ -13,7 +13,7 @@ import pandas as pd
 import ethik_widget as ew
 from benchmarks.rows import Row, fastest
 from benchmarks.workloads import scored_table
-from ethik_widget.solver import fast
+from ethik_widget.engine import fast
 
 # Takes the number of threads.
 Job = Callable[[int], pd.DataFrame]

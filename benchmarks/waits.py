@@ -148,5 +148,5 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     with suppress(ImportError):
         # Where there are compiled passes, a long session has them loaded.
-        importlib.import_module("ethik_widget.solver.fast").load()
+        importlib.import_module("ethik_widget.engine.fast").load()
     print(cpu_seconds(WORK[sys.argv[1]]()))

@@ -24,13 +24,13 @@ if TYPE_CHECKING:
     from ethik_widget.charts.views.tables import plot_curves
     from ethik_widget.compat.explainers import ClassificationExplainer, RegressionExplainer
     from ethik_widget.compat.images import ImageClassificationExplainer
+    from ethik_widget.engine.errors import InfeasibleStress
+    from ethik_widget.engine.joint.projection import Projection, project
     from ethik_widget.image_audit import ImageAudit
     from ethik_widget.indicators.custom import Indicator
     from ethik_widget.indicators.gaps import Gap
     from ethik_widget.indicators.tails import Shortfall, VaR
     from ethik_widget.report.report import Report
-    from ethik_widget.solver.errors import InfeasibleStress
-    from ethik_widget.solver.joint.projection import Projection, project
     from ethik_widget.stress.specs import (
         OUTCOME,
         PREDICTION,
@@ -97,8 +97,8 @@ _MODULES = {
     "indicators.custom": ("Indicator",),
     "indicators.gaps": ("Gap",),
     "indicators.tails": ("Shortfall", "VaR"),
-    "solver.errors": ("InfeasibleStress",),
-    "solver.joint.projection": ("Projection", "project"),
+    "engine.errors": ("InfeasibleStress",),
+    "engine.joint.projection": ("Projection", "project"),
     "stress.specs": (
         "OUTCOME",
         "PREDICTION",

@@ -13,13 +13,13 @@ from ethik_widget.analysis.scenario import Scenario, stress
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.surface import surface
 from ethik_widget.analysis.tables import in_user_units
-from ethik_widget.indicators.indicator import Recipe
-from ethik_widget.indicators.intervals import check_level
+from ethik_widget.engine.threads import thread_count
+from ethik_widget.indicators.indicator import IndicatorSpec
 from ethik_widget.indicators.keys import USUAL_INDICATOR
+from ethik_widget.inference.intervals import check_level
 from ethik_widget.inputs.arguments import is_dask
 from ethik_widget.inputs.groups import USUAL_MAX_LEVELS
 from ethik_widget.inputs.sample import read_sample
-from ethik_widget.solver.threads import thread_count
 
 if TYPE_CHECKING:
     from ethik_widget.analysis.matching.later import Later
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from ethik_widget.charts.figure import Figure
     from ethik_widget.report.report import Report
 
-IndicatorLike = str | Callable[..., Any] | Recipe
+IndicatorLike = str | Callable[..., Any] | IndicatorSpec
 
 
 class Audit:

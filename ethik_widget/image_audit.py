@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from ethik_widget.analysis.scenario import Scenario
     from ethik_widget.charts.figure import Figure
-    from ethik_widget.solver.arrays import Floats
+    from ethik_widget.engine.arrays import Floats
 
 
 class ImageAudit:

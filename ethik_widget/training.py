@@ -10,7 +10,7 @@ from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.tables import in_user_units
 from ethik_widget.analysis.training.curves import Judge, refitted_curves
 from ethik_widget.analysis.training.refits import Refitter
-from ethik_widget.inputs.alignment import Rows
+from ethik_widget.inputs.alignment import AlignedRows
 from ethik_widget.inputs.sample import sample_of
 from ethik_widget.inputs.table.containers import copy_table
 
@@ -53,7 +53,9 @@ def training_curves(
     """
     source = copy_table(X_train, "X_train")
     # An estimator matches rows by position, so indexes that say otherwise are refused.
-    Rows(source, "X_train", reorders=False).matched(copy_table(y_train, "y_train"), "y_train")
+    AlignedRows(source, "X_train", reorders=False).matched(
+        copy_table(y_train, "y_train"), "y_train"
+    )
     sample = sample_of(source, "X", np.zeros(source.n_rows), task="regression")
     training = Study(sample, alpha=alpha, scale=scale)
     # Mistakes in these should not wait for a fit.

@@ -14,8 +14,9 @@ import pytest
 ROOT = Path(__file__).parent.parent
 PACKAGE = ROOT / "ethik_widget"
 LAYERS = [
-    {"files", "memo", "messages", "progress", "version"},
-    {"solver"},
+    {"cache", "files", "messages", "progress", "version"},
+    {"engine"},
+    {"inference"},
     {"inputs"},
     {"stress"},
     {"indicators"},
@@ -77,8 +78,8 @@ def test_no_modules_import_each_other_in_a_circle():
     graphlib.TopologicalSorter({name: needs[name] & set(modules) for name in modules}).prepare()
 
 
-def test_the_solver_knows_no_pandas():
-    names = [name for path in SOURCES if part_of(path) == "solver" for name in imports_of(path)]
+def test_the_engine_knows_no_pandas():
+    names = [name for path in SOURCES if part_of(path) == "engine" for name in imports_of(path)]
     assert [name for name in names if name.startswith("pandas")] == []
 
 

@@ -37,7 +37,7 @@ def caveat(
 def _cause(
     study: Study, solution: Solution, status: str, measures: Measures | None, k: int
 ) -> list[str]:
-    fit = solution.fit
+    fit = solution.regression
     if status == "outlier" and (row := fit.dominant_row):
         constraint = solution.constraints[row.constraint]
         return [
@@ -48,12 +48,12 @@ def _cause(
             private("; if it is sound, ", ". To be sure, "),
             _remedy(study, constraint),
         ]
-    if status == "long tail" and (unseen := fit.unseen_row):
-        constraint = solution.constraints[unseen.constraint]
+    if status == "long tail" and (lean := fit.lean):
+        constraint = solution.constraints[lean.constraint]
         return [
             private(f"To move {constraint.title}, the", "The"),
             " stress leans on extreme values, of which the data have few",
-            private(f": the furthest lies {unseen.deviations:.1f} standard deviations out"),
+            private(f": the furthest lies {lean.deviations:.1f} standard deviations out"),
             ". More rows help little; ",
             _remedy(study, constraint),
         ]
@@ -167,7 +167,7 @@ def _has_negative_ratio(measures: Measures, k: int, solution: Solution) -> bool:
 def _remedy(study: Study, constraint: Constraint) -> str:
     """Ranks only change what a τ does, so they are no remedy for other asks."""
     key = constraint.key
-    if key in study.table.features and not (study.sliders[key].ranked or study.sample.is_lazy):
+    if key in study.table.features and study.table.has_all_rows and not study.sliders[key].ranked:
         by_rank = f", or move {key} by a τ with scale={{{key!r}: 'rank'}}"
         return say(
             "part", "ease the stress", in_python(by_rank, ", or press “use ranks” on its card"), "."

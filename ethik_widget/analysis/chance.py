@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ethik_widget.analysis.sweep import Sweep
+from ethik_widget.engine.arrays import Floats, Ints
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.progress import Checkpoint, no_op
-from ethik_widget.solver.arrays import Floats, Ints
 
 RISK = 0.05
 # The rows on which the variance's link with a feature is measured.
@@ -57,9 +57,9 @@ class Chance:
 
     def __init__(self, measures: Measures, checkpoint: Checkpoint = no_op) -> None:
         whole, self._n_rows = measures.sample, measures.sample.table.n_rows
-        if whole.is_lazy:
-            # The shape of the noise is that of the excerpt, and its size that of all the rows.
-            measures = Measures(whole.excerpt, measures.entries)
+        if whole.held is not whole:
+            # The shape of the noise is that of the subsample, and its size that of all the rows.
+            measures = Measures(whole.held, measures.entries)
         self.measures, self._checkpoint = measures, checkpoint
         weights, n = measures.sample.weights, measures.sample.table.n_rows
         self._weights = np.ones(n) if weights is None else weights
@@ -73,7 +73,7 @@ class Chance:
             means, support_ess = piece.means(self._weights), piece.support_ess(self._weights)
             rests_on.append(piece.rests_on(means, support_ess, self._ess))
         self._rests_on = np.concatenate(rests_on)
-        if whole.is_lazy:
+        if whole.held is not whole:
             ess = (
                 self._n_rows
                 if whole.weights is None

@@ -7,23 +7,24 @@ integral of Cov(g, s_c) over t, where g is the indicator's influence function.
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from numpy.polynomial.legendre import leggauss
 
 from ethik_widget.analysis.study import Study
-from ethik_widget.indicators.bands import bootstrap_limits
-from ethik_widget.indicators.intervals import Noise, margins
+from ethik_widget.engine.arrays import Floats
+from ethik_widget.engine.errors import InfeasibleStress
+from ethik_widget.engine.joint.projector import Projector
+from ethik_widget.engine.rows.vectors import alongside
+from ethik_widget.engine.sums import add_up
 from ethik_widget.indicators.measures import Measures
+from ethik_widget.inference.bootstrap import bootstrap_limits, resamples
+from ethik_widget.inference.intervals import margins
+from ethik_widget.inference.noise import Effects
+from ethik_widget.inference.sandwich import StressRegression
 from ethik_widget.progress import Checkpoint, no_op
-from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.errors import InfeasibleStress
-from ethik_widget.solver.joint.leverage import Fit
-from ethik_widget.solver.joint.projector import Projector
-from ethik_widget.solver.lazy.vectors import alongside
-from ethik_widget.solver.sums import reduce
 from ethik_widget.stress.solution import Solution
 from ethik_widget.stress.wording import show_key
 
@@ -81,35 +82,32 @@ class _Path:
         #: For each column, which constraints are its own.
         self.owned = codes == np.arange(codes.max() + 1)[:, None]
         self.move = projector.in_design_units(target - self.start)
-        self._fits: dict[int, list[tuple[float, Fit]]] = {}
+        self._fits: dict[int, list[tuple[float, StressRegression]]] = {}
 
-    def fits(self, nodes: int) -> list[tuple[float, Fit]]:
+    def fits(self, nodes: int) -> list[tuple[float, StressRegression]]:
         """The regression at each Gauss–Legendre node, with the node's weight."""
         if nodes not in self._fits:
             places, weights = leggauss(nodes)
-            last = None
-
-            def fit_at(place: float) -> Fit:
-                nonlocal last
-                self.checkpoint()
-                target = self.start + (place + 1) / 2 * (self.target - self.start)
-                return Fit(self.projector, last := self.projector.solve(target, start=last))
-
-            fits = self.measures.each(fit_at, places)
+            self.checkpoint()
+            targets = self.start + np.outer((places + 1) / 2, self.target - self.start)
+            tilts = self.projector.solve_each(list(targets))
+            if not all(tilts):
+                raise InfeasibleStress("no weights meet a point on the way to this stress")
+            fits = [StressRegression(tilt) for tilt in tilts if tilt]
             self._fits[nodes] = list(zip((weights / 2).tolist(), fits, strict=True))
         return self._fits[nodes]
 
-    def influence(self, fit: Fit) -> Floats:
+    def influence(self, fit: StressRegression) -> Floats:
         alongside(fit.shares, lambda: self.measures.prepare(fit.shares), lambda: fit.leverage_bound)
         with np.errstate(all="ignore"):
             return self.measures.influence(0, fit.shares)
 
     def parts(self, nodes: int) -> Floats:
-        return reduce(
+        return add_up(
             self.measures.each(lambda node: node[0] * self._slopes(node[1]), self.fits(nodes))
         )
 
-    def _slopes(self, fit: Fit) -> Floats:
+    def _slopes(self, fit: StressRegression) -> Floats:
         if not self.measures.indicators[0].needs_bootstrap:
             return np.asarray(self.owned @ (fit.slopes(self.influence(fit)) * self.move))
         weights, slopes = fit.shares * len(fit.shares), []
@@ -127,39 +125,33 @@ def _closed_form(path: _Path, parts: Floats, solution: Solution, level: float) -
     fits, design = path.fits(_NODES[0]), path.projector.design
     start, end = map(path.projector.in_design_units, (path.start, path.target))
 
-    def at_node(node: tuple[float, Fit]) -> tuple[Floats, Floats]:
+    def at_node(node: tuple[float, StressRegression]) -> tuple[Floats, Floats]:
         weight, fit = node
         influence = path.influence(fit)
-        return fit.effects(influence) * weight, fit.slopes(influence) * weight
+        return fit.effects(influence).rows * weight, fit.slopes(influence) * weight
 
     residuals, each_slopes = zip(*path.measures.each(at_node, fits), strict=True)
-    slopes, degrees = reduce(each_slopes), fits[-1][1].degrees_of_freedom
+    slopes, degrees = add_up(each_slopes), fits[-1][1].degrees
 
     def limits(at: int) -> tuple[float, float]:
         path.checkpoint()
-        own, drawn = path.owned[at], None
+        own, drawn = path.owned[at], cast(Any, 0.0)
         effects = -path.base * design.along(own * slopes, start)
         for (_, fit), residual in zip(fits, residuals, strict=True):
             effects += residual * fit.score(own * path.move)
         if solution.target_rows < math.inf:
-            drawn = np.sqrt(solution.fit.shares / solution.target_rows)
+            drawn = np.sqrt(solution.regression.shares / solution.target_rows)
             drawn *= design.along(own * slopes, end)
-        below, above = margins(Noise.of(effects, degrees, more=drawn), level)
+        below, above = margins(Effects(effects, drawn, degrees).noise, level)
         return parts[at] - below, parts[at] + above
 
     return iter(path.measures.each(limits, range(len(parts))))
 
 
 def _resampled(path: _Path, parts: Floats, solution: Solution, level: float) -> Iterator[Any]:
-    generator, n, draws = np.random.default_rng(0), len(path.base), []
-    for _ in range(_RESAMPLES):
-        base, target = (
-            path.base * np.bincount(generator.integers(n, size=n), minlength=n),
-            path.target,
-        )
-        if solution.target_rows < math.inf:
-            counts = generator.multinomial(round(solution.target_rows), solution.fit.shares)
-            target = path.projector.means(counts / counts.sum())
+    counts, draws = resamples(path.base, _RESAMPLES, path.checkpoint), []
+    for drawn, target in zip(counts, solution.drawn_targets(), strict=False):
+        base = path.base * drawn
         projector = path.projector.reweighted(base)
         again = _Path(projector, path.measures, path.codes, base, target, path.checkpoint)
         try:

@@ -8,18 +8,18 @@ import pandas as pd
 
 from ethik_widget.analysis.scenario import Scenario, row_weights
 from ethik_widget.analysis.study import Study
+from ethik_widget.engine.arrays import Floats, Ints
+from ethik_widget.engine.rows.vectors import on_subsample, reduce, rowwise
 from ethik_widget.indicators import terms
-from ethik_widget.indicators.intervals import normal_quantile, rate_margins
 from ethik_widget.indicators.keys import Key
 from ethik_widget.indicators.layout import Layout
-from ethik_widget.indicators.lazy import measures_of
 from ethik_widget.indicators.measures import Measures
+from ethik_widget.indicators.partitioned import measures_of
 from ethik_widget.indicators.status import FEWEST_ROWS
+from ethik_widget.inference.intervals import normal_quantile, rate_margins
 from ethik_widget.inputs.floats import as_stored
 from ethik_widget.inputs.predictions.scores import Prediction
 from ethik_widget.progress import Checkpoint, no_op
-from ethik_widget.solver.arrays import Floats, Ints
-from ethik_widget.solver.lazy.vectors import on_excerpt, rowwise, total
 
 _BINS, _ROC_POINTS, CUT_OFFS = 10, 200, 101
 # Quantiles are read from about this many rows.
@@ -53,7 +53,7 @@ def calibration(study: Study, scenario: Scenario, level: float, **keys: Any) -> 
 
     def of_key(k: int) -> pd.DataFrame:
         scores, truth, kept, before, after = _rows(study, scenario, measures, k)
-        own = on_excerpt(scores)[on_excerpt(kept)]
+        own = on_subsample(scores)[on_subsample(kept)]
         edges = _quantiles(own, min(_BINS, len(own) // FEWEST_ROWS + 1))
         codes, count = np.searchsorted(edges, scores, "right"), len(edges) + 1
         quantities = [
@@ -61,7 +61,7 @@ def calibration(study: Study, scenario: Scenario, level: float, **keys: Any) -> 
             after**2,
             *(w * x for w in (before, after) for x in (1.0, scores, truth)),
         ]
-        rows, squares, *sums = total(_weighted_sums, 1.0, codes, count, quantities)
+        rows, squares, *sums = reduce(_weighted_sums, 1.0, codes, count, quantities)
         columns: dict[str, Any] = {}
         with np.errstate(all="ignore"):
             for prefix, (mass, predicted, real) in (("baseline_", sums[:3]), ("", sums[3:])):
@@ -91,12 +91,12 @@ def roc(study: Study, scenario: Scenario, **keys: Any) -> pd.DataFrame:
         scores, truth, kept, *sides = _rows(study, scenario, measures, k)
         own = study.sample.outcomes.models[measures.keys[k].model]
         in_force = [] if own.threshold is None else [as_stored(own.threshold, own.float_type)]
-        classes = on_excerpt([kept & (truth == side) for side in (0, 1)])
-        cuts = [_quantiles(on_excerpt(scores)[rows], _ROC_POINTS // 2) for rows in classes]
+        classes = on_subsample([kept & (truth == side) for side in (0, 1)])
+        cuts = [_quantiles(on_subsample(scores)[rows], _ROC_POINTS // 2) for rows in classes]
         cut_offs = np.unique(np.r_[-np.inf, *cuts, in_force, np.inf])
         codes = np.searchsorted(cut_offs, scores, side="right") - 1
         masses = [weights * members for weights in sides for members in (1 - truth, truth)]
-        above = total(_weighted_sums, 1.0, codes, len(cut_offs), masses)[:, ::-1].cumsum(axis=1)[
+        above = reduce(_weighted_sums, 1.0, codes, len(cut_offs), masses)[:, ::-1].cumsum(axis=1)[
             :, ::-1
         ]
         names = "baseline_fpr", "baseline_tpr", "fpr", "tpr"
@@ -174,7 +174,7 @@ def _from_cells(
     positive, negative = (_cut(measures, name, cut).columns for cut in (-np.inf, np.inf))
 
     def under(weights: Floats) -> Floats:
-        sums = total(_weighted_sums, weights, passed, len(edges) + 1, [*positive, *negative])
+        sums = reduce(_weighted_sums, weights, passed, len(edges) + 1, [*positive, *negative])
         above, below = np.split(sums, 2)
         whole = above[:, ::-1].cumsum(axis=1)[:, ::-1][:, 1:] + below.cumsum(axis=1)[:, :-1]
         return np.asarray(whole.T / weights.sum())

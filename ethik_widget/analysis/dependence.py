@@ -10,9 +10,9 @@ from ethik_widget.analysis.curves import curves
 from ethik_widget.analysis.grids import tau_grid
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.tables import pick, stress_columns
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.inputs.table.table import CategoricalColumn, Feature
 from ethik_widget.progress import Checkpoint, progress
-from ethik_widget.solver.arrays import Floats
 
 # Each value that stands in for a missing one costs a call of the model.
 MOST_VALUES = 20

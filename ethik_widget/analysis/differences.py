@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ethik_widget.analysis.readings import read_solution
-from ethik_widget.indicators.bands import Estimate, bootstrap, bootstrap_limits, difference_limits
+from ethik_widget.analysis.readings import bootstrap, read_batch, read_solutions
+from ethik_widget.indicators.bands import Estimate, difference_limits
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import STATUSES
+from ethik_widget.inference.bootstrap import bootstrap_limits
 from ethik_widget.progress import Checkpoint, no_op
-from ethik_widget.solver.lazy.vectors import alongside
 from ethik_widget.stress import formats
 from ethik_widget.stress.solution import Solution
 
@@ -76,8 +76,10 @@ def differences(
     checkpoint: Checkpoint = no_op,
 ) -> list[Difference]:
     """For each pair of keys, the first under one solution minus the second under the other."""
-    first, second = measures.each(partial(read_solution, measures), solutions)
-    sums = [(measures.means(s.weights), measures.support_ess(s.weights)) for s in solutions]
+    first, second = read_solutions(measures, solutions)
+    sums = measures.each(
+        lambda one: read_batch(measures, [one], True)[0], solutions if level else ()
+    )
     draws = cache(partial(_resampled, measures, solutions, checkpoint))
 
     def of_pair(pair: tuple[int, int]) -> Difference:
@@ -92,15 +94,14 @@ def differences(
             limits = bootstrap_limits(value, draws()[:, 0, a] - draws()[:, 1, b], level)
         else:
             ours, theirs = measures.each(
-                lambda side: Estimate.of(measures, pair[side], solutions[side], *sums[side]), (0, 1)
+                lambda side: Estimate.of(measures, pair[side], sums[side]), (0, 1)
             )
             limits = difference_limits(measures, pair, (ours, theirs), level)
         reach = measures.highest[a] - measures.lowest[a]
         low, high = np.clip(limits, -reach, reach).tolist()
         return Difference(value, low, high, STATUSES[min(first.status[a], second.status[b])])
 
-    ahead = [one.fit.prepare_bands for one in solutions if level]
-    return alongside(solutions[0].weights, partial(measures.each, of_pair, pairs), *ahead)
+    return measures.each(of_pair, pairs)
 
 
 def _resampled(

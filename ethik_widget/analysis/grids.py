@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.inputs.limits import check_taus
-from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress.specs import check_tau
 
 

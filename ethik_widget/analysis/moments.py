@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ethik_widget.engine.arrays import Floats, Ints
+from ethik_widget.engine.rows.vectors import each
 from ethik_widget.inputs.table.encoding import UNSEEN
 from ethik_widget.inputs.table.table import CategoricalColumn, Feature, Table
-from ethik_widget.solver.arrays import Floats, Ints
-from ethik_widget.solver.lazy.vectors import each
 from ethik_widget.stress.constraints import observed_mean, observed_moments
 
 
-class Moments(NamedTuple):
+class FeatureMoments(NamedTuple):
     """In the order of the table's features."""
 
     means: Floats
@@ -42,7 +42,7 @@ def feature_means(table: Table, weights: Floats) -> Floats:
     return np.array([means[name] for name in table.features], dtype=np.float64)
 
 
-def feature_moments(table: Table, weights: Floats) -> Moments:
+def feature_moments(table: Table, weights: Floats) -> FeatureMoments:
     means = feature_means(table, weights)
     sds = [
         observed_moments(table.values(feature.name), weights)[1]
@@ -50,4 +50,4 @@ def feature_moments(table: Table, weights: Floats) -> Moments:
         else np.sqrt(max(mean * (1 - mean), 0))
         for feature, mean in zip(table.features.values(), means, strict=True)
     ]
-    return Moments(means, np.array(sds, dtype=np.float64))
+    return FeatureMoments(means, np.array(sds, dtype=np.float64))

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from ethik_widget.analysis.study import Study
+from ethik_widget.engine.errors import InfeasibleStress
 from ethik_widget.inputs.table.columns import Feature
 from ethik_widget.progress import Checkpoint
-from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.stress.constraints import Constraint
 from ethik_widget.stress.solution import Solution, solve
 from ethik_widget.stress.specs import Shares, Spec, asks_of, is_position

@@ -12,15 +12,16 @@ import pandas as pd
 from ethik_widget.analysis.chance import Chance
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.summaries import Budget
-from ethik_widget.analysis.sweep import Sweeper, tilt_column
+from ethik_widget.analysis.sweep import Sweeper
 from ethik_widget.analysis.tables import key_columns, pick, status_column
+from ethik_widget.engine.arrays import Floats, Ints
+from ethik_widget.engine.summaries.weights import tilt_column
 from ethik_widget.indicators.keys import ALL
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import OK
 from ethik_widget.inputs.limits import check_result_rows
 from ethik_widget.inputs.table.table import CategoricalColumn, Feature, Table
 from ethik_widget.progress import Checkpoint, no_op
-from ethik_widget.solver.arrays import Floats, Ints
 
 TWIN_CORRELATION = 0.98
 _TWIN_ROWS, _ROWS_A_LEVEL = 5000, 5
@@ -63,7 +64,7 @@ class Rankings:
         sweep = partial(sweeper.along, self._features, Budget(kl), checkpoint=checkpoint)
         self._found, _ = study.together(sweep, lambda: measures.baseline)
         self._chance, xi = Chance(measures, checkpoint or no_op), self._found.lone.xi
-        factors = _factors(study.sampled, self._features, xi, self._chance.sampled_rows)
+        factors = _factors(study.held, self._features, xi, self._chance.sampled_rows)
         self._spreads = self._chance.spreads(xi.shape, factors)
         self._tests = _tests(study.table, self._features)
 
@@ -122,7 +123,7 @@ def leading(
 
 def _are_twins(study: Study, first: str, second: str) -> bool:
     """Whether one's column decides the other, as with a code and its label or a change of unit."""
-    table = study.sampled.table
+    table = study.held.table
     rows = slice(None, None, -(-table.n_rows // _TWIN_ROWS))
     for name, other in ((first, second), (second, first)):
         values, column = table.values(name, rows), table.columns[table.features[other].column]

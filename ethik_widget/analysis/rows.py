@@ -7,19 +7,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ethik_widget.engine.arrays import Floats
+from ethik_widget.engine.rows.picks import joined, rows_of_largest
+from ethik_widget.engine.rows.vectors import reduce, refuse
 from ethik_widget.inputs.limits import check_result_rows
 from ethik_widget.inputs.sample import Sample
-from ethik_widget.inputs.table.table import LazyTable, Table
-from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.lazy.picks import joined, rows_of_largest
-from ethik_widget.solver.lazy.vectors import refuse, total
+from ethik_widget.inputs.table.table import Table
 
 
 def heaviest(sample: Sample, weights: Floats, count: Any) -> pd.DataFrame:
     outcomes = outcome_columns(sample, list(sample.outcomes.models), None)
-    vectors = rows_to_take(sample.table), *(column.values for column in outcomes.values())
+    vectors = sample.table.pickable, *(column.values for column in outcomes.values())
     own, rows, *values = rows_of_largest(weights, _checked_count(count), *vectors)
-    frame = as_frame(sample.table, rows).copy()
+    frame = sample.table.as_frame(rows).copy()
     frame.insert(0, _unused("weight", "stress", frame), own)
     for (name, column), cells in zip(outcomes.items(), values, strict=True):
         frame.insert(frame.shape[1], _unused(name, "audited", frame), column.labelled(cells))
@@ -62,26 +62,17 @@ def _unused(name: str, prefix: str, frame: pd.DataFrame) -> str:
     return name
 
 
-def rows_to_take(table: Table) -> Any:
-    """A vector to pick rows from, which `as_frame` then turns into the user's own."""
-    return table.frame if isinstance(table, LazyTable) else range(table.n_rows)
-
-
-def as_frame(table: Table, rows: Any) -> pd.DataFrame:
-    return rows if isinstance(table, LazyTable) else table.take(rows)  # type: ignore[no-any-return]
-
-
 def resample(table: Table, weights: Floats, count: Any, seed: Any) -> pd.DataFrame:
     if count is not None:
         check_result_rows(_checked_count(count))
     generator = np.random.default_rng(seed)
-    if not isinstance(table, LazyTable):
+    if table.has_all_rows:
         size = len(weights) if count is None else count
         return table.take(generator.choice(len(weights), size, p=weights / weights.sum()))
     if count is None:
         refuse("a resample of the table's own size (pass n=)")
     entropy = int(generator.integers(1 << 62))
-    return total(_draw, weights, table.frame, count, entropy, merge=_either, keep=False)[1]  # type: ignore[no-any-return]
+    return reduce(_draw, weights, table.pickable, count, entropy, merge=_either, keep=False)[1]  # type: ignore[no-any-return]
 
 
 def _draw(weights: Floats, frame: pd.DataFrame, count: int, entropy: int) -> tuple[Any, ...]:

@@ -16,14 +16,13 @@ from ethik_widget.analysis.moments import feature_means
 from ethik_widget.analysis.readings import read_solution
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.tables import between_column, in_user_units, key_columns, status_column
-from ethik_widget.indicators.intervals import check_level
-from ethik_widget.indicators.lazy import measures_of
+from ethik_widget.cache import cached_property
+from ethik_widget.engine.arrays import Floats
+from ethik_widget.indicators.partitioned import measures_of
 from ethik_widget.indicators.status import STATUSES, status_codes
-from ethik_widget.inputs.table.table import LazyTable
-from ethik_widget.memo import cached_property
+from ethik_widget.inference.intervals import check_level
 from ethik_widget.messages import Message
 from ethik_widget.progress import Checkpoint, no_op
-from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress.constraints import observed_mean
 from ethik_widget.stress.plan import Plan
 from ethik_widget.stress.solution import Solution, solve
@@ -67,9 +66,7 @@ class Scenario:
         >>> print(f"{scenario.weights.mean():.3f}")
         1.000
         """
-        if isinstance(table := self._study.table, LazyTable):
-            return table.partitions.series(self._solution.weights, "weight")  # type: ignore[no-any-return]
-        return pd.Series(self._solution.weights.copy(), self._study.table.index, name="weight")
+        return self._study.table.as_series(self._solution.weights, "weight")  # type: ignore[no-any-return]
 
     @property
     def kl(self) -> float:
@@ -96,7 +93,7 @@ class Scenario:
         >>> ew.Audit(*ew.datasets.adult()[:2]).stress({"age": 0.5}).status
         'ok'
         """
-        return str(STATUSES[status_codes(self.ess, self.kl, self._solution.fit.strain)])
+        return str(STATUSES[status_codes(self.ess, self.kl, self._solution.regression.diagnostics)])
 
     @property
     def notes(self) -> list[str]:
@@ -307,7 +304,7 @@ def lines_of(scenario: Scenario) -> list[str]:
 
 
 def mean_of(scenario: Scenario, feature: str) -> float:
-    if scenario._study.sample.is_lazy and not scenario._solution.constraints:
+    if not scenario._solution.constraints:
         return scenario._study.sliders[feature].mean
     return observed_mean(scenario._study.table.values(feature), row_weights(scenario))
 

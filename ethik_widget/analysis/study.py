@@ -7,7 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ethik_widget.analysis.moments import Moments, feature_moments
+from ethik_widget.analysis.moments import FeatureMoments, feature_moments
+from ethik_widget.cache import MB, Cache, Shared, cached_property
+from ethik_widget.engine import fast
+from ethik_widget.engine.arrays import Floats
+from ethik_widget.engine.rows.vectors import alongside, each, each_of_many, ones_like, together
+from ethik_widget.engine.threads import thread_count
 from ethik_widget.indicators.catalog import CATALOG
 from ethik_widget.indicators.custom import with_distinct_names
 from ethik_widget.indicators.indicator import Indicator
@@ -19,27 +24,24 @@ from ethik_widget.indicators.keys import (
     keys_of,
     single_key,
 )
-from ethik_widget.indicators.lazy import measures_of
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.omissions import group_sizes
+from ethik_widget.indicators.partitioned import measures_of
 from ethik_widget.inputs.limits import check_constraints
 from ethik_widget.inputs.sample import Sample
-from ethik_widget.memo import Memo, cached_property
 from ethik_widget.messages import Message
-from ethik_widget.progress import Checkpoint, progress
-from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.lazy.vectors import each, ones_like, together
-from ethik_widget.solver.threads import thread_count
+from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.stress.plan import Plan, checked_spec, make_plan
 from ethik_widget.stress.sliders import Sliders
 from ethik_widget.stress.solution import Solution, solve
 from ethik_widget.stress.specs import Spec
 from ethik_widget.stress.subjects import Subjects
 
-_KEPT_MEASURES = 6
+_KEPT_MEASURES = 256 * MB
+_SAMPLED_ROWS = 20_000
 
 
-class Study:
+class Study(Shared):
     """Never changes but for its caches, so threads may share it."""
 
     def __init__(
@@ -56,13 +58,15 @@ class Study:
         self.task = sample.outcomes.task
         self.alpha, self.scale, self._tail_rule = alpha, scale, tail_rule
         self.n_jobs = thread_count(n_jobs)
+        fast.load_for(self.table.n_rows, len(self.table.columns))
         weights = sample.weights
         self.sliders = Sliders(self.table, weights, alpha=alpha, scale=scale, tail_rule=tail_rule)
 
         sliders_for = partial(Sliders, alpha=alpha, tail_rule=tail_rule)
         self.subjects = Subjects(sample, self.sliders, sliders_for)
-        self._measures = Memo(_KEPT_MEASURES)
+        self._measures = Cache(_KEPT_MEASURES)
         self._named: dict[str, Indicator] = {}
+        self._indicator_notes: frozenset[Message] = frozenset()
         self._asked: dict[str, Any] = {}
 
     @cached_property
@@ -78,8 +82,8 @@ class Study:
 
     @property
     def notes(self) -> list[Message]:
-        """The notes on the input, then those of the indicators used so far."""
-        return [*self.sample.notes, *(n for one in [*self._named.values()] for n in one.notes)]
+        """The notes on the input, then those of the indicators used so far, in no call's order."""
+        return [*self.sample.notes, *sorted(self._indicator_notes)]
 
     @cached_property
     def base_weights(self) -> Floats:
@@ -91,20 +95,21 @@ class Study:
         return solve([], self.sample)
 
     @cached_property
-    def moments(self) -> Moments:
-        if not self.sample.is_lazy:
+    def moments(self) -> FeatureMoments:
+        if self.held is self:
             return feature_moments(self.table, self.base_weights)
         sliders = [self.sliders[name] for name in self.table.features]
-        return Moments(*np.transpose([(slider.mean, slider.sd) for slider in sliders]))
+        return FeatureMoments(*np.transpose([(slider.mean, slider.sd) for slider in sliders]))
 
     @property
-    def sampled(self) -> "Study":
-        """Itself; or on partitions, the study of the rows that the kernel holds."""
-        return self._of_excerpt if self.sample.is_lazy else self
+    def held(self) -> "Study":
+        """Itself; or on partitions, the study of the rows that are in memory."""
+        return self if self.sample.held is self.sample else self.sampled
 
     @cached_property
-    def _of_excerpt(self) -> "Study":
-        return self.of_sample(self.sample.excerpt)
+    def sampled(self) -> "Study":
+        """That of a sample which is short enough for a quick, provisional answer."""
+        return self.of_sample(self.sample.drawn(_SAMPLED_ROWS))
 
     def each(self, function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
         """`map`; on partitions, the items share their passes."""
@@ -117,28 +122,24 @@ class Study:
         title: str,
         checkpoint: Checkpoint | None,
     ) -> list[Any]:
-        """`each`, for long work. On partitions, it is the passes that show their progress."""
-        if self.sample.is_lazy:
-            return self.each(function, items)
-        return list(map(function, progress(items, len(items), title, checkpoint)))
+        return each_of_many(function, items, self.table.index, title, checkpoint)
 
     def together(self, *steps: Callable[[], Any]) -> list[Any]:
         return together(self.table.index, *steps)
 
     def prepare(self) -> None:
         """On partitions, measure all the sliders and the groups in the same two passes."""
-        if not self.sample.is_lazy:
-            return
         # A column's levels are counted together.
         firsts = {(f.column, f.kind): name for name, f in self.table.features.items()}
         steps: list[Any] = [partial(self.sliders.__getitem__, name) for name in firsts.values()]
         if self.sample.groups:
             steps += [partial(group_sizes, self.sample, with_truth) for with_truth in (False, True)]
-        self.together(*steps, lambda: self.unstressed)
+        alongside(self.table.index, no_op, *steps, lambda: self.unstressed)
 
     def indicator(self, asked: Any) -> Indicator:
         found = find_indicator(self.sample, asked)
         self._named[found.name] = found
+        self._indicator_notes |= set(found.notes)
         if not isinstance(asked, Indicator):
             self._asked[found.name] = asked
         return found

@@ -7,18 +7,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ethik_widget.cache import Cache
+from ethik_widget.engine.arrays import Floats, Mask
+from ethik_widget.engine.rows.ordered import describe
+from ethik_widget.engine.rows.vectors import alongside, each, ones_like
+from ethik_widget.engine.summaries.columns import Column, Extent, moved_rows, summarise
+from ethik_widget.engine.summaries.partitioned import LazyColumn, LazyStatistics
+from ethik_widget.engine.summaries.statistics import Statistics
+from ethik_widget.engine.summaries.summaries import Summary, by_level
+from ethik_widget.engine.summaries.swept import Swept, sweep, sweep_to_cost
+from ethik_widget.engine.summaries.weights import tilt_column, tilt_lazy_column
+from ethik_widget.engine.threads import in_threads
 from ethik_widget.inputs.table.table import Feature
-from ethik_widget.memo import Memo
 from ethik_widget.progress import Checkpoint, progress
-from ethik_widget.solver.arrays import Floats, Mask
-from ethik_widget.solver.lazy.columns import LazyColumn, LazyStatistics
-from ethik_widget.solver.lazy.ordered import describe
-from ethik_widget.solver.lazy.vectors import alongside, each, is_lazy, ones_like
-from ethik_widget.solver.marginal.columns import Column, Extent, moved_rows, summarise
-from ethik_widget.solver.marginal.statistics import Statistics
-from ethik_widget.solver.marginal.summaries import Summary, by_level
-from ethik_widget.solver.marginal.swept import Swept, sweep, sweep_to_cost
-from ethik_widget.solver.threads import in_threads
 from ethik_widget.stress.sliders import Sliders, targets_at
 
 # What is solved together. Batches never depend on n_jobs, so neither do the results.
@@ -42,6 +43,7 @@ class Targets(NamedTuple):
 
 # Or else the τ, which every variable shares.
 Points = Budget | Targets | Floats
+Read = Callable[[tuple[int, int], Floats], None]
 
 
 class Variables(ABC):
@@ -55,6 +57,16 @@ class Variables(ABC):
 
     def each(self, work: Callable[[Any], Any], groups: Sequence[Any]) -> Iterable[Any]:
         return in_threads(work, groups, self.n_jobs)
+
+    def at_each_tilt(
+        self, read: Read, chosen: Sequence[Any], xi: Floats, checkpoint: Checkpoint | None
+    ) -> None:
+        """`read` the rows' weights at each (variable, point) that moves, from a summary's ξ."""
+        for row, variable in enumerate(progress(chosen, len(chosen), "rows", checkpoint)):
+            for point, weights in tilt_column(self.values(variable), self.weights, xi[row]):
+                read((row, point), weights)
+                if checkpoint:
+                    checkpoint()
 
     @abstractmethod
     def groups(self, chosen: Sequence[Any], stats: Statistics) -> list[list[int]]:
@@ -82,7 +94,7 @@ class _Batch(NamedTuple):
 class Summaries:
     """The means of `columns` as each variable is tilted.
 
-    The summaries of the `kept` groups used last stay, so that a drag costs the same at any n. They
+    The summaries used last stay, up to `kept_bytes`, so that a drag costs the same at any n. They
     share one set of statistics, which on a long table is nearly all of their memory.
     """
 
@@ -91,10 +103,10 @@ class Summaries:
         variables: Variables,
         columns: Sequence[Floats] | Floats,
         supports: Mask,
-        kept: int = 0,
+        kept_bytes: int = 0,
     ) -> None:
         self._variables, self._shape = variables, (len(columns), len(supports))
-        self._stats, self._kept = variables.statistics(columns, supports), Memo(kept)
+        self._stats, self._kept = variables.statistics(columns, supports), Cache(kept_bytes)
 
     def prepare(self, *group: Any) -> tuple[list[Column], Statistics]:
         return self._kept.get(group, lambda: self._variables.summarise(group, self._stats))
@@ -219,6 +231,19 @@ class _LazyFeatures(Features):
         )
         return alongside(stats.rows, columns, lambda: stats.ranges), stats
 
+    def at_each_tilt(
+        self, read: Read, chosen: Sequence[Any], xi: Floats, checkpoint: Checkpoint | None
+    ) -> None:
+        base = ones_like(self._table.index) if self.weights is None else self.weights
+
+        def at(place: Any) -> None:
+            slider = self._sliders[chosen[place[0]].name]
+            end = slider.maximum if xi[place] > 0 else slider.minimum
+            own = self.values(slider.feature), base, end, abs(xi[place])
+            read(place, tilt_lazy_column(*own, slider.feature.has_missing))
+
+        each(at, map(tuple, np.argwhere(np.abs(xi) > 0).tolist()), base)
+
     def _lazy_column(self, feature: Feature, stats: LazyStatistics) -> Column:
         slider, values = self._sliders[feature.name], self.values(feature)
         extent = Extent(
@@ -233,10 +258,8 @@ class _LazyFeatures(Features):
             return LazyColumn(extent, values, stats, summary=summary)
         found = describe(values, self.weights, self._sliders.alpha)
         assert found is not None
-        return LazyColumn(
-            extent, values, stats, ends=found.ends, two_valued=found.spread.two_valued
-        )
+        return LazyColumn(extent, values, stats, description=found)
 
 
 def features_of(sliders: Sliders, n_jobs: int = 1) -> Features:
-    return (_LazyFeatures if is_lazy(sliders.table.index) else Features)(sliders, n_jobs)
+    return (Features if sliders.table.has_all_rows else _LazyFeatures)(sliders, n_jobs)

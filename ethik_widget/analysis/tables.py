@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ethik_widget.analysis.readings import Readings
+from ethik_widget.engine.arrays import Floats, Ints
 from ethik_widget.indicators.keys import Key
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import STATUSES
 from ethik_widget.inputs.table.table import Table
-from ethik_widget.solver.arrays import Floats, Ints
 
 # Objects before pandas 3.
 _TEXT: Any = pd.Series([""]).dtype

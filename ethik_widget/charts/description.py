@@ -18,7 +18,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ethik_widget.solver.arrays import Floats
+from ethik_widget.engine.arrays import Floats
 
 Dash = Literal["solid", "dashed", "dotted"]
 Shape = Literal["circle", "square", "diamond", "triangle", "cross"]

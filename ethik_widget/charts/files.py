@@ -5,15 +5,21 @@ from __future__ import annotations
 import re
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+# Targets are met to nine digits, and later ones differ with the processor and the `fast` extra.
+_SOLVED = ("value", "low", "high", "baseline", "change", "ess", "kl")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
-    """UTF-8, at full precision. Text that a spreadsheet would run gets a leading apostrophe."""
+    """UTF-8. Text that a spreadsheet would run gets a leading apostrophe."""
     safe = table.reset_index(drop=True)
+    for name in _SOLVED if "status" in safe else ():
+        if name in safe and np.ndim(safe[name]) == 1 and safe[name].dtype.kind == "f":
+            safe[name] = safe[name].map(lambda number: float(f"{number:.9g}"))
     for position, dtype in enumerate(safe.dtypes):
         if dtype.kind not in "biufcmM":
             safe.isetitem(position, safe.iloc[:, position].astype(object).map(_inert).to_numpy())

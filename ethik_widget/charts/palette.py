@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.inputs.table.table import Table
-from ethik_widget.solver.arrays import Floats
 
 # Okabe and Ito's colours, less the black and yellow that vanish on one theme, then some of
 # Paul Tol's, a brown and a violet.

@@ -15,11 +15,11 @@ import pandas as pd
 from ethik_widget.analysis.scenario import Scenario, check_lines, lines_of
 from ethik_widget.analysis.study import Study
 from ethik_widget.charts import palette
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.indicators.catalog import CATALOG
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.status import STATUS_WORDS, status_label
 from ethik_widget.inputs.names import text_of
-from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress import formats
 
 ASSOCIATION = "Association, not cause: correlated features move too."

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ethik_widget.analysis.differences import Difference, band_words
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.indicators.measures import Measures
-from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress import formats
 from ethik_widget.stress.sliders import Slider
 

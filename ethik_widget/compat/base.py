@@ -12,8 +12,8 @@ from ethik_widget.compat.reading import LEVEL_SEPARATOR, Scored, read_scored, wa
 from ethik_widget.compat.settings import Settings
 from ethik_widget.compat.solving import Solved, solve_each, solve_influence
 from ethik_widget.compat.stresses import Stresses, along_sliders, towards_rows
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.inputs.table.containers import copy_table
-from ethik_widget.solver.arrays import Floats
 
 
 class Explainer(Settings):

@@ -13,8 +13,8 @@ from ethik_widget.compat.figure import chosen_colors, color_ramp, grid_columns, 
 from ethik_widget.compat.reading import Scored
 from ethik_widget.compat.solving import Solved
 from ethik_widget.compat.wording import Quantity
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.indicators.status import FEWEST_ROWS, STATUSES, status_codes
-from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress import formats
 
 _UNSTRESSED = LegendEntry("mean of the data", "ink", "point", filled=False)

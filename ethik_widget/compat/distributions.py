@@ -8,8 +8,8 @@ import numpy as np
 
 from ethik_widget.compat.reading import Scored
 from ethik_widget.compat.solving import weights_at
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.inputs.names import listing
-from ethik_widget.solver.arrays import Floats
 
 
 def only_feature(scored: Scored) -> str:

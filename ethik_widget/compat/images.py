@@ -16,8 +16,8 @@ from ethik_widget.compat.metrics import Metric
 from ethik_widget.compat.plotting import PlottingExplainer, Scoring
 from ethik_widget.compat.reading import Scored, read_scored
 from ethik_widget.compat.wording import Quantity
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.inputs.images import read_images
-from ethik_widget.solver.arrays import Floats
 
 # Room, in pixels, for a map's title, and for the colour bar and the caption.
 _TITLE, _FOOT = 30, 130

@@ -9,10 +9,10 @@ import pandas as pd
 
 from ethik_widget.compat.reading import Scored, order_notes
 from ethik_widget.compat.solving import Reader
+from ethik_widget.engine.arrays import Floats, Mask
 from ethik_widget.inputs.names import counted
 from ethik_widget.inputs.table.containers import copy_table
 from ethik_widget.inputs.warn import warn
-from ethik_widget.solver.arrays import Floats, Mask
 
 Metric = Callable[..., Any]
 _TAKEN = ("group", "feature", "tau", "target", "ksi", "label", "converged", "influence")

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ethik_widget.analysis.study import Study
 from ethik_widget.compat.settings import Settings
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.inputs.names import text_of, unknown
 from ethik_widget.inputs.predictions.answers import MOST_WHOLE_CLASSES, read_answer
 from ethik_widget.inputs.sample import Sample, sample_of
@@ -17,7 +18,6 @@ from ethik_widget.inputs.table.containers import copy_table
 from ethik_widget.inputs.table.source import Source
 from ethik_widget.inputs.table.table import Feature, Table
 from ethik_widget.inputs.warn import warn
-from ethik_widget.solver.arrays import Floats
 
 LEVEL_SEPARATOR = " = "
 _CONSTANT = "it is constant"

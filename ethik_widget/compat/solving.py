@@ -13,8 +13,8 @@ from ethik_widget.analysis.sweep import sweep_columns
 from ethik_widget.compat.reading import Scored
 from ethik_widget.compat.settings import Settings
 from ethik_widget.compat.stresses import Stresses
+from ethik_widget.engine.arrays import Floats, Mask
 from ethik_widget.progress import no_op, progress
-from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.stress.specs import Mean, Spec
 
 # From the rows' weights and the rows that count (None: all), to a value per label or one for all.

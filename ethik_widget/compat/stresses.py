@@ -9,11 +9,11 @@ import pandas as pd
 
 from ethik_widget.analysis.grids import tau_grid
 from ethik_widget.compat.reading import Scored
+from ethik_widget.engine.arrays import Floats, Ints
 from ethik_widget.inputs.limits import check_result_rows
 from ethik_widget.inputs.names import listing
 from ethik_widget.inputs.table.containers import copy_table
 from ethik_widget.inputs.table.encoding import encode
-from ethik_widget.solver.arrays import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,7 +30,7 @@ from ethik_widget.compat.distributions import (
 from ethik_widget.compat.figure import chosen_colors, grid_columns
 from ethik_widget.compat.reading import Scored
 from ethik_widget.compat.solving import weights_at
-from ethik_widget.solver.arrays import Floats
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.stress import formats
 
 _POINTS = 300

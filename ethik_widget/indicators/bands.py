@@ -2,123 +2,139 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ethik_widget.indicators.intervals import (
+from ethik_widget.engine.arrays import Floats, Mask
+from ethik_widget.indicators.measures import Measures, Operand
+from ethik_widget.indicators.status import FEWEST_EVENTS, FEWEST_ROWS
+from ethik_widget.inference.intervals import (
     Margins,
-    Noise,
     combined_limits,
+    conditional_factor,
     exact_margins,
-    luck_factor,
     margins,
     normal_quantile,
     rate_margins,
-    student_quantile,
 )
-from ethik_widget.indicators.measures import Measures, Operand
-from ethik_widget.indicators.status import FEWEST_EVENTS, FEWEST_ROWS
-from ethik_widget.solver.arrays import Floats, Mask
-from ethik_widget.solver.errors import InfeasibleStress
-from ethik_widget.solver.lazy.vectors import each, together
-from ethik_widget.solver.sums import reduce
-from ethik_widget.stress.solution import Solution
+from ethik_widget.inference.noise import Noise, Noises, noises_of
+from ethik_widget.inference.sandwich import Sandwich, StressRegression
 
-RESAMPLES = 100
-# If fewer of the resamples succeed, those that do are a biased selection.
-_FEWEST_KEPT = 0.9
 _ROUNDING = 1e-12
 Limits = tuple[float, float]
 _NO_BAND = (math.nan, math.nan)
 
 
-class Effects(NamedTuple):
-    """What each row adds to an estimate's error. Those of a difference are the difference."""
+class Batch(NamedTuple):
+    """Stresses whose sums are taken together, with what has been read of them; each by stress."""
 
-    rows: Floats
-    # From the rows of the table that a match read its targets from; 0 if they were given.
-    targets: Any
-    unseen: Floats
-    degrees: float
-
-    @classmethod
-    def of(cls, solution: Solution, influence: Floats) -> "Effects":
-        fit, targets = solution.fit, cast(Any, 0.0)
-        if solution.target_rows < math.inf:
-            targets = fit.explained(influence) * np.sqrt(fit.shares / solution.target_rows)
-        rows = fit.effects(influence)
-        return cls(rows, targets, fit.unseen_effects(rows), fit.degrees_of_freedom)
-
-    def minus(self, other: "Effects") -> "Effects":
-        rows, targets = map(operator.sub, self[:2], other[:2])
-        # Under two stresses the tails differ, and any pairing of their rows will do.
-        count = max(len(self.unseen), len(other.unseen))
-        unseen = np.resize(self.unseen, count) - np.resize(other.unseen, count)
-        return Effects(rows, targets, unseen, min(self.degrees, other.degrees))
-
-    def covariance(self, other: "Effects") -> float:
-        return float(self.rows @ other.rows + np.sum(self.targets * other.targets))
-
-    @property
-    def noise(self) -> Noise:
-        more = None if np.isscalar(self.targets) else self.targets
-        return Noise.of(self.rows, self.degrees, self.unseen, more=more)
+    regressions: list[StressRegression]
+    means: Floats
+    support_ess: Floats
+    ess: Floats
+    tail_factors: Floats  # for each key
 
 
 class Estimate(NamedTuple):
-    """One key under one stress. With no `operands`, its value is undefined."""
+    """One key under one stress, with its rows' effects. With no `operands`, it is undefined."""
 
     value: float
     operands: list[Operand]
-    effects: list[Effects]  # of each operand
+    effects: Any
+    tail_factor: float
 
     @classmethod
-    def of(
-        cls, measures: Measures, k: int, solution: Solution, means: Floats, support_ess: Floats
-    ) -> "Estimate":
-        sizes = measures.part_sizes(k, support_ess, solution.tilt.ess)
+    def of(cls, measures: Measures, k: int, stress: Batch) -> "Estimate":
+        (regression,), means = stress.regressions, stress.means[0]
+        sizes = measures.part_sizes(k, stress.support_ess[0], stress.ess[0])
         with np.errstate(all="ignore"):
-            operands = measures.operands(k, solution.fit.shares, means, sizes)
-            effects = measures.each(lambda one: Effects.of(solution, one.influence), operands)
+            if not (operands := measures.operands(k, regression.shares, means, sizes)):
+                return cls(math.nan, [], None, 1.0)
+            effects = regression.effects(measures.combined_influence(k, operands))
         comparison, values = measures.indicators[k].comparison, [one.value for one in operands]
-        value = math.nan if not values else comparison.of(*values) if comparison else values[0]
-        return cls(value, operands, effects)
+        value = comparison.of(*values) if comparison else values[0]
+        return cls(value, operands, effects, stress.tail_factors[0, k])
 
 
 def band_limits(
-    measures: Measures,
-    solution: Solution,
-    means: Floats,
-    support_ess: Floats,
-    values: Floats,
-    level: float,
-    checkpoint: Callable[[], None],
-) -> tuple[Floats, Floats]:
-    """Each key's band within the indicator's range, and NaN where the data cannot give one."""
-    limits = np.full((len(values), 2), np.nan)
+    measures: Measures, batch: Batch, values: Floats, level: float, checkpoint: Callable[[], None]
+) -> Floats:
+    """(stresses, keys, 2), by the sandwich; NaN where the data or the indicator give no band."""
+    limits = np.full((*values.shape, 2), np.nan)
 
-    def in_closed_form(k: int) -> None:
-        if np.isfinite(values[k]) and not measures.indicators[k].needs_bootstrap:
+    def of_key(k: int) -> None:
+        if np.isfinite(values[:, k]).any() and not measures.indicators[k].needs_bootstrap:
             checkpoint()
-            if measures.indicators[k].across_groups and len(measures.groups(k)) > 2:
-                limits[k] = _widest_gap_limits(measures, k, solution, means, support_ess, level)
-                return
-            _, operands, effects = Estimate.of(measures, k, solution, means, support_ess)
-            steps = [partial(getattr, one, "noise") for one in effects]
-            *noises, correlation = together(
-                solution.weights, *steps, partial(_correlation, effects)
-            )
-            limits[k] = key_limits(measures, k, operands, noises, correlation, level)
+            limits[:, k] = _limits_of_key(measures, k, batch, level)
 
-    measures.each(in_closed_form, range(len(values)))
-    if resampled := [k for k, one in enumerate(measures.indicators) if one.needs_bootstrap]:
-        draws = np.array([draw for draw, _ in bootstrap(measures, solution, checkpoint)])
-        for k in resampled:
-            limits[k] = bootstrap_limits(values[k], draws[:, k], level)
-    return np.maximum(limits[:, 0], measures.lowest), np.minimum(limits[:, 1], measures.highest)
+    measures.each(of_key, range(len(measures.keys)))
+    return np.where(np.isfinite(values)[..., None], limits, np.nan)
+
+
+def prepare_bands(measures: Measures, regressions: list[StressRegression]) -> None:
+    """Ask for the sums that bands need and that do not depend on the values."""
+
+    def of_key(k: int) -> None:
+        if measures.indicators[k].is_quick and (count := len(measures.groups(k))) <= 2:
+            _ = Sandwich(regressions, measures.columns_of(k, range(count))[1]).lines
+
+    measures.each(of_key, range(len(measures.keys)))
+
+
+def _limits_of_key(measures: Measures, k: int, batch: Batch, level: float) -> list[Limits]:
+    sizes = measures.part_sizes(k, batch.support_ess, batch.ess)
+    is_widest = measures.indicators[k].across_groups and len(measures.groups(k)) > 2
+
+    def values_under(at: int) -> Floats:
+        return measures.part_values(k, batch.regressions[at].tilt.weights, batch.means[at])
+
+    values = measures.each(values_under, range(len(sizes)))
+    parts = [measures.deciding_parts(k, own) for own in values]
+    gaps = {
+        at: _WidestGap(measures, k, values[at], sizes[at], level)
+        for at in range(len(sizes))
+        if is_widest and parts[at]
+    }
+    parts = [gaps[at].parts if at in gaps else own for at, own in enumerate(parts)]
+    limits = [_NO_BAND] * len(sizes)
+    with np.errstate(all="ignore"):
+        found = _noises(measures, k, batch, sizes, parts)
+    for at, (operands, (each, correlations)) in found.items():
+        noises = [one._replace(tail_factor=batch.tail_factors[at, k]) for one in each]
+        if at in gaps:
+            limits[at] = gaps[at].limits(operands, Noises(noises, correlations))
+        else:
+            correlation, own = correlations[0, len(operands) - 1], noises[: len(operands)]
+            limits[at] = key_limits(measures, k, operands, own, correlation, level)
+    return limits
+
+
+def _noises(
+    measures: Measures, k: int, batch: Batch, sizes: Floats, parts: list[list[int]]
+) -> dict[int, tuple[list[Operand], Noises]]:
+    """Under each stress that has any `parts`, their operands and those operands' noises."""
+    places = [at for at, own in enumerate(parts) if own]
+
+    def scored(at: int) -> tuple[list[Operand], Noises]:
+        """An influence function that depends on the weights is a column of its own."""
+        regression = batch.regressions[at]
+        operands = measures.operands(k, regression.shares, batch.means[at], sizes[at], parts[at])
+        sandwich = Sandwich([regression], [one.influence for one in operands])
+        (noises,) = sandwich.noises(np.eye(len(operands))[None])
+        return [one._replace(influence=np.empty(0)) for one in operands], noises
+
+    if not (places and measures.indicators[k].is_quick):
+        return dict(zip(places, measures.each(scored, places), strict=True))
+    used, columns = measures.columns_of(k, {part for own in parts for part in own})
+    operands = {at: measures.linearised(k, batch.means[at], sizes[at], parts[at]) for at in places}
+    functions = np.zeros((len(parts), max(map(len, parts)), len(used)))
+    for at, own in operands.items():
+        functions[at, : len(own)] = [one.influence[used] for one in own]
+    noises = Sandwich(batch.regressions, columns).noises(functions)
+    return {at: (operands[at], noises[at]) for at in places}
 
 
 def key_limits(
@@ -143,53 +159,50 @@ def key_limits(
     return combined_limits(comparison.of, values, reaches, correlation)
 
 
-def _widest_gap_limits(
-    measures: Measures, k: int, solution: Solution, means: Floats, support_ess: Floats, level: float
-) -> Limits:
+class _WidestGap:
     """The band of the highest group against the lowest, which is the widest gap of any pair.
 
     So it is at least each pair's limit towards parity, with the risk shared among the pairs
     (Bonferroni), and at most the furthest of their other limits. Rough errors tell which pairs
-    give those two, and only these take a pass over the rows.
+    give those two, and only their groups, the `parts`, take a pass over the rows.
     """
-    comparison, shares = measures.indicators[k].comparison, solution.fit.shares
-    assert comparison is not None
-    values = measures.part_values(k, shares, means)
-    sizes = measures.part_sizes(k, support_ess, solution.tilt.ess)
-    tests = comparison.tests or math.comb(int(np.isfinite(values).sum()), 2)
-    shared_level = 1 - (1 - level) / tests
-    centres, errors, can_vouch = _rough_errors(measures, k, values, sizes)
-    first, second = measures.deciding_parts(k, values)
-    pairs = {(first, second), comparison.furthest(centres, errors, normal_quantile(level))}
-    sure = {(first, second)}
-    # A small group's rough error may be far too low, so the large ones are tried on their own too.
-    for among in (can_vouch, can_vouch & (sizes >= FEWEST_ROWS)):
-        if among.sum() >= 2:
-            reach = -normal_quantile(shared_level)
-            sure.add(comparison.furthest(np.where(among, centres, np.nan), errors, reach))
-    pairs = {pair for pair in pairs | sure if np.isfinite(values[list(pair)]).all()}
-    parts = sorted({at for pair in pairs for at in pair})
-    with np.errstate(all="ignore"):
-        operands = measures.operands(k, shares, means, sizes, parts)
-        effects = measures.each(lambda one: Effects.of(solution, one.influence), operands)
-    noises = measures.each(lambda one: one.noise, effects)
 
-    def of_pair(pair: tuple[int, int]) -> list[Limits]:
-        a, b = map(parts.index, pair)
-        known = [operands[a], operands[b]], [noises[a], noises[b]]
-        at = partial(key_limits, measures, k, *known, _correlation([effects[a], effects[b]]))
-        return [at(shared_level) if pair in sure else _NO_BAND, at(level)]
+    def __init__(
+        self, measures: Measures, k: int, values: Floats, sizes: Floats, level: float
+    ) -> None:
+        comparison = measures.indicators[k].comparison
+        assert comparison is not None
+        self._key, self._level, self._is_ratio = (measures, k), level, comparison.ratio
+        tests = comparison.tests or math.comb(int(np.isfinite(values).sum()), 2)
+        self._shared_level = 1 - (1 - level) / tests
+        centres, errors, can_vouch = _rough_errors(measures, k, values, sizes)
+        first, second = measures.deciding_parts(k, values)
+        self._sure = {(first, second)}
+        # A small group's rough error may be far too low, so the large ones are tried alone too.
+        for among in (can_vouch, can_vouch & (sizes >= FEWEST_ROWS)):
+            if among.sum() >= 2:
+                reach = -normal_quantile(self._shared_level)
+                self._sure.add(comparison.furthest(np.where(among, centres, np.nan), errors, reach))
+        pairs = self._sure | {comparison.furthest(centres, errors, normal_quantile(level))}
+        self._pairs = sorted(pair for pair in pairs if np.isfinite(values[list(pair)]).all())
+        self.parts = sorted({at for pair in self._pairs for at in pair})
 
-    # With the sign, larger is further from parity.
-    sign, ends = -1 if comparison.ratio else 1, np.array(measures.each(of_pair, sorted(pairs)))
-    near, far = (sign * ends[:, 0]).min(axis=1), (sign * ends[:, 1]).max(axis=1)
-    if np.isnan(near).all():
-        return _NO_BAND
-    # A group with no band could be anywhere.
-    low, high = sorted(
-        sign * np.array([np.nanmax(near), np.nan_to_num(far, nan=np.inf, posinf=np.inf).max()])
-    )
-    return low, high
+    def limits(self, operands: list[Operand], noises: Noises) -> Limits:
+        def of_pair(pair: tuple[int, int]) -> list[Limits]:
+            a, b = map(self.parts.index, pair)
+            known = [operands[a], operands[b]], [noises.each[a], noises.each[b]]
+            at = partial(key_limits, *self._key, *known, noises.correlations[a, b])
+            return [at(self._shared_level) if pair in self._sure else _NO_BAND, at(self._level)]
+
+        # With the sign, larger is further from parity.
+        sign, ends = -1 if self._is_ratio else 1, np.array(list(map(of_pair, self._pairs)))
+        near, far = (sign * ends[:, 0]).min(axis=1), (sign * ends[:, 1]).max(axis=1)
+        if np.isnan(near).all():
+            return _NO_BAND
+        # A group with no band could be anywhere.
+        furthest = np.nan_to_num(far, nan=np.inf, posinf=np.inf).max()
+        low, high = sorted(sign * np.array([np.nanmax(near), furthest]))
+        return low, high
 
 
 def _rough_errors(
@@ -215,58 +228,24 @@ def difference_limits(
     if not all(estimate.operands for estimate in estimates):
         return _NO_BAND
     value = estimates[0].value - estimates[1].value
-    first, second = (
-        _whole(measures, k, estimate) for k, estimate in zip(keys, estimates, strict=True)
-    )
-    noise = first.minus(second).noise
-    reach = margins(noise, level).extended(noise.unseen)
+    first, second = (estimate.effects for estimate in estimates)
+    factor = max(estimate.tail_factor for estimate in estimates)
+    reach = margins(first.plus(second.times(-1)).noise._replace(tail_factor=factor), level)
     low, high = value - reach.below, value + reach.above
     indicator = measures.indicators[keys[0]]
     operands = [estimate.operands[0] for estimate in estimates]
     if not indicator.comparison and any(_is_scarce(measures, keys[0], one) for one in operands):
         # Newcombe's interval, since a few events say little of their own variance.
+        noises, correlations = noises_of(first, second)
         reaches = [
-            _margins(measures, keys[0], one, effects.noise, level)
-            for one, effects in zip(operands, (first, second), strict=True)
+            _margins(measures, keys[0], one, noise._replace(degrees=effects.degrees), level)
+            for one, noise, effects in zip(operands, noises, (first, second), strict=True)
         ]
-        values, correlation = (operands[0].value, operands[1].value), _correlation([first, second])
+        values, correlation = (operands[0].value, operands[1].value), correlations[0, 1]
         if correlation < 1 - 1e-9:
             wider = combined_limits(operator.sub, values, reaches, correlation)
             low, high = min(low, wider[0]), max(high, wider[1])
     return low, high
-
-
-def bootstrap(
-    measures: Measures, solution: Solution, checkpoint: Callable[[], None]
-) -> Iterator[tuple[Floats, Floats]]:
-    """Seeded resamples of the rows: the values under the same stress, and the weights before it."""
-    weights, n = measures.sample.weights, len(solution.weights)
-    counted = np.arange(n) if weights is None else np.flatnonzero(weights)
-    generator, of_targets = np.random.default_rng(0), np.random.default_rng(1)
-    for _ in range(RESAMPLES):
-        checkpoint()
-        picks = counted[generator.integers(len(counted), size=len(counted))]
-        drawn: Any = np.bincount(picks, minlength=n) * (1.0 if weights is None else weights)
-        values, target = np.full(len(measures.keys), np.nan), None
-        if solution.target_rows < math.inf:
-            # The table that a match read its targets from is drawn again too.
-            counts = of_targets.multinomial(round(solution.target_rows), solution.fit.shares)
-            target = solution.projector.means(counts / counts.sum())
-        try:
-            scores = measures.score(solution.weights_from(drawn, target))
-            values[list(scores)] = list(scores.values())
-        except InfeasibleStress:
-            pass
-        yield values, drawn
-
-
-def bootstrap_limits(value: float, draws: Floats, level: float) -> Limits:
-    is_sound, draws = np.isfinite(draws).mean() >= _FEWEST_KEPT, draws[np.isfinite(draws)]
-    error = float(np.std(draws, ddof=1)) if is_sound else math.nan
-    if not error > _ROUNDING * abs(value):
-        return _NO_BAND
-    reach = student_quantile(level, len(draws) - 1) * error
-    return value - reach, value + reach
 
 
 def _margins(measures: Measures, k: int, operand: Operand, noise: Noise, level: float) -> Margins:
@@ -291,10 +270,10 @@ def _margins(measures: Measures, k: int, operand: Operand, noise: Noise, level: 
     elif is_flat:
         return Margins(*_NO_BAND)
     elif indicator.counts_rows and operand.rows > 0:
-        further = luck_factor(_events(operand), FEWEST_EVENTS, level)
+        further = conditional_factor(_events(operand), FEWEST_EVENTS, level)
         factors = (further, 1.0) if operand.value < 0.5 else (1.0, further)
         reach = Margins(*map(operator.mul, reach, factors))
-    return reach.extended(noise.unseen)
+    return reach
 
 
 def _is_scarce(measures: Measures, k: int, operand: Operand) -> bool:
@@ -305,23 +284,3 @@ def _is_scarce(measures: Measures, k: int, operand: Operand) -> bool:
 
 def _events(operand: Operand) -> float:
     return operand.rows * min(operand.value, 1 - operand.value)
-
-
-def _correlation(effects: Sequence[Effects]) -> float:
-    if len(effects) < 2:
-        return 0.0
-    first, second = effects
-    with np.errstate(all="ignore"):
-        pairs = (first, first), (second, second), (first, second)
-        a, b, both = each(lambda pair: pair[0].covariance(pair[1]), pairs, first.rows)
-        return float(np.nan_to_num(both / (np.sqrt(a) * np.sqrt(b))))
-
-
-def _whole(measures: Measures, k: int, estimate: Estimate) -> Effects:
-    """The effects on a key's own value, from those on its operands."""
-    factors = measures.outer_slopes(k, estimate.operands)
-    rows, targets, unseen = (
-        reduce(one[field] * factor for one, factor in zip(estimate.effects, factors, strict=True))
-        for field in range(3)
-    )
-    return Effects(rows, targets, unseen, estimate.effects[0].degrees)

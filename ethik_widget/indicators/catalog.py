@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from ethik_widget.engine.arrays import Floats, Mask
 from ethik_widget.indicators import ranks, terms
 from ethik_widget.indicators.comparison import Comparison
 from ethik_widget.indicators.indicator import CLASSIFICATION, EVERY_TASK, REGRESSION, Indicator
 from ethik_widget.indicators.terms import ModelRows, Term
 from ethik_widget.inputs.names import counted
-from ethik_widget.solver.arrays import Floats, Mask
 
 
 def _ratio(part: Any, whole: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ethik_widget.solver.arrays import Floats
+from ethik_widget.engine.arrays import Floats
 
 
 @dataclass(frozen=True)

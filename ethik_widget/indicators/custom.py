@@ -9,21 +9,21 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.indicators.indicator import Indicator as Definition
-from ethik_widget.indicators.indicator import Recipe
+from ethik_widget.indicators.indicator import IndicatorSpec
 from ethik_widget.indicators.terms import ModelRows
 from ethik_widget.inputs.names import quoted, text_of
 from ethik_widget.inputs.predictions.outcomes import Outcomes
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.inputs.warn import warn
-from ethik_widget.solver.arrays import Floats
 
 _SCORE_PARAMETERS = ("y_score", "y_prob", "y_proba")
 _warned: WeakKeyDictionary[Outcomes, set[int]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, repr=False)
-class Indicator(Recipe):
+class Indicator(IndicatorSpec):
     """Your own function `f(y_true, y_pred, sample_weight=…)` as an indicator.
 
     Args:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ethik_widget.indicators.comparison import Comparison
-from ethik_widget.indicators.indicator import Indicator, Recipe
+from ethik_widget.indicators.indicator import Indicator, IndicatorSpec
 from ethik_widget.indicators.keys import find_indicator
 from ethik_widget.indicators.omissions import group_sizes
 from ethik_widget.inputs.names import listing, plain, quoted, text_of, unknown
@@ -16,7 +16,7 @@ from ethik_widget.messages import private, say
 
 
 @dataclass(frozen=True, repr=False)
-class Gap(Recipe):
+class Gap(IndicatorSpec):
     """An indicator's difference, or ratio, between the groups of `group_by`.
 
     Args:

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.indicators.comparison import Comparison
 from ethik_widget.indicators.terms import ModelRows, Term, actual, actual_negative, score
 from ethik_widget.inputs.predictions.outcomes import Outcomes
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.messages import Message
-from ethik_widget.solver.arrays import Floats
 
 # Prepares, for the rows at some positions, the function from their weights to a value.
 # Unless it is a user's, that has a `gradient` of the weights too: the influence function.
@@ -168,7 +168,7 @@ class Indicator:
 
 
 @dataclass(frozen=True, repr=False)
-class Recipe(ABC):
+class IndicatorSpec(ABC):
     """An indicator that a user builds, such as `ew.VaR(0.99)`. It holds no data."""
 
     @abstractmethod

@@ -4,14 +4,14 @@ import difflib
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from ethik_widget.engine.rows.vectors import on_subsample
 from ethik_widget.indicators import custom
 from ethik_widget.indicators.catalog import CATALOG
-from ethik_widget.indicators.indicator import Indicator, Recipe
+from ethik_widget.indicators.indicator import Indicator, IndicatorSpec
 from ethik_widget.indicators.terms import ModelRows
 from ethik_widget.inputs.names import UnknownName, text_of, unknown
 from ethik_widget.inputs.predictions.scores import Prediction
 from ethik_widget.inputs.sample import Sample
-from ethik_widget.solver.lazy.vectors import on_excerpt, refuse
 
 
 class Key(NamedTuple):
@@ -45,12 +45,12 @@ def find_indicator(sample: Sample, asked: Any) -> Indicator:
     """The indicator that a name, a function or a recipe stands for on this sample."""
     if isinstance(asked, Indicator):
         return asked
-    if sample.is_lazy and (callable(asked) or isinstance(asked, custom.Indicator)):
+    if callable(asked) or isinstance(asked, custom.Indicator):
         function = getattr(asked, "f", asked)
-        refuse(f"the function {getattr(function, '__name__', function)}")
+        sample.table.require_rows(f"the function {getattr(function, '__name__', function)}")
     if callable(asked):
         asked = custom.from_function(asked, sample.outcomes)
-    found = asked._define(sample) if isinstance(asked, Recipe) else built_in(asked, sample)
+    found = asked._define(sample) if isinstance(asked, IndicatorSpec) else built_in(asked, sample)
     if obstacle := _obstacle(sample, found):
         raise ValueError(f"the indicator {found.name!r} {obstacle}")
     return found.adapted(sample.outcomes)
@@ -97,8 +97,8 @@ def _obstacle(sample: Sample, indicator: Indicator) -> str | None:
         lack = _lack(indicator, argument, model)
         if not lacking and indicator.out_of_domain:
             rows = ModelRows(outcomes, model, None)
-            lack = indicator.out_of_domain(on_excerpt(rows) if sample.is_lazy else rows, argument)
-            lack = lack and lack + " (counted on a sample of the table)" * sample.is_lazy
+            lack = indicator.out_of_domain(on_subsample(rows), argument)
+            lack = lack and lack + sample.table.count_caveat
         if lack:
             lacking.append(lack)
     return "needs " + "; and ".join(lacking) if lacking else None

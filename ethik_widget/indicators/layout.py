@@ -1,18 +1,17 @@
 """Where each indicator's terms sit in the shared matrix, with no column made twice."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ethik_widget.cache import cached_property
+from ethik_widget.engine.arrays import Floats, Ints, Mask
+from ethik_widget.engine.rows.vectors import ones_like, reduce, rowwise
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import Key
 from ethik_widget.indicators.terms import ModelRows, Term
 from ethik_widget.inputs.limits import check_indicator_columns
 from ethik_widget.inputs.sample import Sample
-from ethik_widget.memo import cached_property
-from ethik_widget.solver.arrays import Floats, Ints, Mask
-from ethik_widget.solver.lazy.vectors import on_excerpt, ones_like, rowwise, total
 
 
 class Part(NamedTuple):
@@ -132,21 +131,18 @@ class Layout:
     def _sums(self, coded: list[tuple[Any, ...]], count: int, weights: Floats) -> Floats:
         assert self._sample.groups is not None
         groups = len(self._sample.groups.levels) + 1
-        return total(_by_group, weights, self._slots, groups, coded, count)  # type: ignore[no-any-return]
+        return reduce(_by_group, weights, self._slots, groups, coded, count)  # type: ignore[no-any-return]
 
     def build_supports(self) -> Mask:
         return self._stack(list(self._supports), np.bool_)
 
     def _rows_for(self, model: str | None, position: int | None) -> ModelRows:
         if (model, position) not in self._rows:
-            outcomes = self._sample.outcomes
-            rows = ModelRows(outcomes, outcomes.models[model], position)
-            if self._sample.is_lazy:
-                # Without the other models, whose columns then need not be read.
-                rows = replace(rows, outcomes=replace(outcomes, models={}))
-                rows = replace(rows, agreed=on_excerpt(rows).typical)
-            self._rows[model, position] = rows
+            self._rows[model, position] = self._view(model, position)
         return self._rows[model, position]
+
+    def _view(self, model: str | None, position: int | None) -> ModelRows:
+        return ModelRows(self._sample.outcomes, self._sample.outcomes.models[model], position)
 
     def _part(self, key: Key, indicator: Indicator, group: str | None) -> Part:
         scope, views = self._scope(indicator, group), [self.rows(key)]
@@ -196,11 +192,6 @@ class Layout:
         return values if self._sample.exposure is None else values * self._sample.exposure
 
     def _stack(self, columns: list[_Column], dtype: type) -> Any:
-        if self._sample.is_lazy:
-            # A mask stays one, so that a support and an equal column are the same vector.
-            built = map(self._build, columns)
-            is_scaled = dtype is np.bool_ and self._sample.exposure is not None
-            return [one != 0 if is_scaled else one for one in built]
         if len(columns) == 1:
             # The common case, the mean score, needs no copy.
             return np.ascontiguousarray(self._build(columns[0]), dtype)[None]

@@ -8,6 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ethik_widget.cache import cached_property
+from ethik_widget.engine.arrays import Floats, Ints, Mask
+from ethik_widget.engine.diagnostics import Diagnostics, Tail
+from ethik_widget.engine.rows.vectors import each, on_subsample, ones_like, rowwise
+from ethik_widget.engine.sums import add_up, blocks
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import Key
 from ethik_widget.indicators.layout import Layout, Part
@@ -16,11 +21,6 @@ from ethik_widget.indicators.status import status_codes
 from ethik_widget.indicators.terms import Term
 from ethik_widget.inputs.limits import check_indicator_columns
 from ethik_widget.inputs.sample import Sample
-from ethik_widget.memo import cached_property
-from ethik_widget.solver.arrays import Floats, Ints, Mask
-from ethik_widget.solver.lazy.vectors import each, on_excerpt, ones_like, rowwise
-from ethik_widget.solver.strain import Strain
-from ethik_widget.solver.sums import blocks, reduce
 from ethik_widget.stress.formats import coarse
 
 _BLOCK = 1 << 14
@@ -43,14 +43,17 @@ class Tilted(NamedTuple):
 
     ess: Any
     kl: Any
-    strain: Strain
-    # What the strain's dominant row and its unseen row add to the means of the columns, and then
-    # of the proxies: (…, 2, means).
-    effects: Callable[[], Floats]
+    diagnostics: Diagnostics = Diagnostics()
+    # What the dominant row adds to the means of the `described` columns, on a last axis.
+    effects: Any = None
+    # For each key, on a last axis, the Pareto shape of weight × influence; 0 with no long tail.
+    shapes: Any = 0.0
 
 
 class Measures:
     """The indicators named by `keys`. The last axis of an array of values runs over them."""
+
+    _layout_type = Layout
 
     def __init__(self, sample: Sample, entries: Sequence[tuple[Key, Indicator]]) -> None:
         self.sample, self.entries = sample, list(entries)
@@ -58,7 +61,7 @@ class Measures:
         self.indicators = [indicator for _, indicator in entries]
         self.additive = all(indicator.scorer is None for indicator in self.indicators)
         self._compares = any(indicator.comparison for indicator in self.indicators)
-        self._layout = Layout(sample)
+        self._layout = self._layout_type(sample)
         self._parts = [self._layout.parts(key, indicator) for key, indicator in entries]
         self._part_spreads: dict[int, Floats] = {}
         self._omitted: dict[int, Omissions] = {}
@@ -111,7 +114,7 @@ class Measures:
         if self.is_coded:
             return self._layout.support_sums(weights)
         runs = blocks(len(weights), _BLOCK)
-        return reduce(self.supports[:, run].astype(np.float64) @ weights[run] for run in runs)
+        return add_up(self.supports[:, run].astype(np.float64) @ weights[run] for run in runs)
 
     def support_ess(self, weights: Floats) -> Floats:
         if not (self.is_coded or len(self.supports)):
@@ -142,15 +145,6 @@ class Measures:
             for k, v in zip(self._scorers, scores, strict=True)
         }
 
-    def score_each(self, weights: Floats) -> dict[int, Floats]:
-        """`score` for each row of `weights`."""
-        exposed, scores = self._exposed(weights), {}
-        for k, parts in self._scorers.items():
-            values = np.column_stack([_each(scorer, exposed[:, kept]) for kept, scorer in parts])
-            combined = self._as_given(k, values)
-            scores[k] = np.where(np.isfinite(combined), combined, np.nan)
-        return scores
-
     def _as_given(self, k: int, values: Floats) -> Any:
         combined = self._combine(k, values)
         return self.for_readers(k, combined) if self.sample.is_shared else combined
@@ -162,7 +156,7 @@ class Measures:
     @cached_property
     def _row_spreads(self) -> dict[int, float]:
         return {
-            k: float(np.nanstd(on_excerpt(self._layout.rows(key).of(one.sorts))))
+            k: float(np.nanstd(on_subsample(self._layout.rows(key).of(one.sorts))))
             for k, (key, one) in enumerate(self.entries)
             if one.is_row_value and one.sorts and not one.is_ratio
         }
@@ -280,7 +274,7 @@ class Measures:
     def _combined(self, slopes: Floats) -> Floats:
         """A linear function of the columns."""
         used = np.flatnonzero(slopes).tolist()
-        columns = [self._layout.column(j) if self.is_coded else self.columns[j] for j in used]
+        columns = [self._column(j) for j in used]
         return rowwise(_linear, self.sample.table.index, slopes[used], columns)  # type: ignore[no-any-return]
 
     def linearised(
@@ -296,20 +290,15 @@ class Measures:
             found.append(Operand(values[at], np.nan if sizes is None else sizes[at], slopes))
         return found
 
-    def linearised_each(self, k: int, means: Floats) -> Floats:
-        """The gradients of `linearised` for each row of `means`; 0 where it has no operands."""
-        parts = self._deciding_each(k, self._part_values(k, means))
-        slopes = _slopes(partial(self._part_values, k), means).swapaxes(1, 2)
-        return np.where(parts[..., None] < 0, 0.0, slopes[np.arange(len(means))[:, None], parts])
+    def columns_of(self, k: int, parts: Iterable[int]) -> tuple[Ints, list[Floats]]:
+        """The columns that these parts of an additive key are made of, with their positions."""
+        own = [self._parts[k][at] for at in parts]
+        sizes = {part.size for part in own if part.size is not None}
+        used = sorted(sizes.union(*(part.terms.ravel().tolist() for part in own)))
+        return np.array(used, np.intp), [self._column(j) for j in used]
 
-    def bare_operands(self, k: int, means: Floats, sizes: Floats) -> list[list[Operand]]:
-        """For each row of `means` and `sizes`, an additive key's operands, with no gradients."""
-        values, none = self._part_values(k, means), np.empty(0)
-        rows = zip(values, sizes, self._deciding_each(k, values).tolist(), strict=True)
-        return [
-            [Operand(own[at], size[at], none) for at in parts if at >= 0]
-            for own, size, parts in rows
-        ]
+    def _column(self, j: int) -> Floats:
+        return self._layout.column(j) if self.is_coded else self.columns[j]  # type: ignore[no-any-return]
 
     def deciding_parts(self, k: int, values: Floats) -> list[int]:
         return [at for at in self._deciding_each(k, values).tolist() if at >= 0]
@@ -414,21 +403,48 @@ class Measures:
         self, values: Floats, means: Floats, support_ess: Floats, tilts: Tilted
     ) -> NDArray[np.int8]:
         rests_on, events = self.counts(means, support_ess, tilts.ess)
-        strain = Strain(*(np.asarray(part)[..., None] for part in tilts.strain))
-        moved: Any = (True, True)
-        # Among very many groups, a strain flags them all.
-        if (np.any(strain.leverage) or np.any(strain.tail_index)) and not self.is_coded:
+        found = Diagnostics(*(np.asarray(part)[..., None] for part in tilts.diagnostics))
+        is_moved: Any = True
+        # Among very many groups, a dominant row flags them all.
+        if np.any(found.leverage) and not self.is_coded:
             # The standard error that so many plain rows would have.
             error = self._spreads / np.sqrt(np.asarray(tilts.ess))[..., None]
-            of_row, of_tail = (self._changes(means, e) for e in np.moveaxis(tilts.effects(), -2, 0))
-            # Under heavy weights, a missing tail holds more than the one row that stands for it.
-            # With no bounds, it may hold anything.
-            slight = np.where(np.isinf(self.highest - self.lowest), -1.0, error / 8)
-            moved = ~(np.abs(of_row) <= error), ~(np.abs(of_tail) <= slight)
-        rests_on = np.where(np.isnan(values), 0.0, rests_on)
-        kl = np.asarray(tilts.kl)[..., None]
-        lacks = self._are_incomplete(means, support_ess)
-        return status_codes(rests_on, kl, strain, events=events, moved=moved, is_incomplete=lacks)
+            is_moved = ~(np.abs(self._changes(means, tilts.effects)) <= error)
+        return status_codes(
+            np.where(np.isnan(values), 0.0, rests_on),
+            np.asarray(tilts.kl)[..., None],
+            found._replace(leverage=found.leverage * is_moved),
+            events=events,
+            shapes=tilts.shapes,
+            is_incomplete=self._are_incomplete(means, support_ess),
+        )
+
+    @property
+    def described(self) -> list[Floats]:
+        """The columns and then the `proxies`: what diagnostics look at. None if they go by code."""
+        return [] if self.is_coded else [*self.columns, *self.proxies.values()]
+
+    def tail_shapes(self, tail: Tail | None) -> Floats:
+        """For each key, the Pareto shape of weight × influence on a tail of `described` columns."""
+        if tail is None:
+            return np.zeros(len(self.keys))
+        if self.is_coded:
+            return np.repeat(tail.shapes(np.zeros((1, 1))), len(self.keys))
+        slopes, centre = self._standardised
+        return tail.shapes(slopes @ (tail.columns[: len(centre)] - centre[:, None]))
+
+    @cached_property
+    def _standardised(self) -> tuple[Floats, Floats]:
+        """With no stress, each key's influence over its spread, as a line in the `described`."""
+        means = self._unstressed[1]
+        slopes = np.zeros((len(self.keys), len(means) + len(self.proxies)))
+        slopes[list(self.proxies), len(means) :] = np.eye(len(self.proxies))
+        for k in set(range(len(self.keys))) - set(self._scorers):
+            if operands := self.linearised(k, means):
+                slopes[k, : len(means)] = self.combined_influence(k, operands)
+        spreads = np.where(self._spreads > 0, self._spreads, np.inf)
+        centre = np.append(means, np.zeros(len(self.proxies)))
+        return np.nan_to_num(slopes) / spreads[:, None], centre
 
     @cached_property
     def proxies(self) -> dict[int, Floats]:
@@ -524,12 +540,6 @@ def _linear(rows: Any, slopes: Floats, columns: list[Floats]) -> Floats:
     for slope, column in zip(slopes, columns, strict=True):
         whole += slope * column
     return whole
-
-
-def _each(scorer: Any, weights: Floats) -> Any:
-    if hasattr(scorer, "each"):
-        return scorer.each(weights)
-    return [scorer(own) if own.any() else np.nan for own in weights]
 
 
 def _slopes(function: Callable[[Any], Any], at: Floats, along: Ints | None = None) -> Floats:

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.status import FEWEST_ROWS
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.inputs.table.columns import CategoricalColumn
-from ethik_widget.solver.arrays import Floats
 
 
 class Omissions(NamedTuple):

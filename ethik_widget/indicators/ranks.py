@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from ethik_widget.engine.arrays import Floats
+from ethik_widget.engine.sums import shares_below
 from ethik_widget.indicators.terms import ModelRows, actual
-from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.sums import areas
 
 
 class RankStatistic:
@@ -56,11 +56,9 @@ class Auc(RankStatistic):
         self._places = up_to - tied[own], up_to
 
     def __call__(self, weights: Floats) -> float:
-        return float(self.each(weights[None])[0])
-
-    def each(self, weights: Floats) -> Floats:
-        """The value under each row of weights."""
-        return areas(np.ascontiguousarray(weights), self._negatives, self._positives, *self._places)
+        below = shares_below(np.ascontiguousarray(weights, float), self._negatives, *self._places)
+        positive = weights[self._positives]
+        return float(below @ positive / total) if (total := positive.sum()) else np.nan
 
     def _slopes(self, negative: Floats, positive: Floats) -> tuple[Floats, Floats]:
         below = _share_below(negative)
@@ -71,8 +69,8 @@ class Auc(RankStatistic):
 class Gini(Auc):
     """2 · AUC − 1."""
 
-    def each(self, weights: Floats) -> Floats:
-        return 2 * super().each(weights) - 1
+    def __call__(self, weights: Floats) -> float:
+        return 2 * super().__call__(weights) - 1
 
     def _slopes(self, negative: Floats, positive: Floats) -> tuple[Floats, Floats]:
         of_negative, of_positive = super()._slopes(negative, positive)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ethik_widget.solver.strain import Strain
+from ethik_widget.engine.diagnostics import HEAVY_SHAPE, LAST_SHAPE, Diagnostics
 
 FEWEST_ROWS = 30
 FEWEST_EVENTS = 10
@@ -43,24 +43,25 @@ def falls_short(count: Any, least: int) -> Any:
 def status_codes(
     rests_on: Any,
     kl: Any,
-    strain: Strain | None = None,
+    diagnostics: Diagnostics | None = None,
     *,
     events: Any = np.inf,
-    moved: tuple[Any, Any] = (True, True),
+    shapes: Any = None,
     is_incomplete: Any = False,
 ) -> NDArray[np.int8]:
     """Positions in `STATUSES`; a KL of NaN is infeasible.
 
-    `rests_on` and `events` are effective counts. `moved` says whether the value depends on the
-    strain's dominant row, and on its unseen one.
+    `rests_on` and `events` are effective counts. `shapes` are the Pareto shapes of weight ×
+    influence, for an indicator; without them, the weights are judged alone.
     """
-    strain = strain or Strain()
+    found = diagnostics or Diagnostics()
+    is_heavy = np.greater(found.tail_shape, HEAVY_SHAPE) if shapes is None else shapes > LAST_SHAPE
     few = falls_short(rests_on, FEWEST_ROWS) | falls_short(events, FEWEST_EVENTS)
     rules = [
         np.isnan(kl),
-        few | np.greater(strain.level_rows, 0),
-        np.greater(strain.leverage, 0) & moved[0],
-        np.greater(strain.tail_index, 0) & moved[1],
+        few | np.greater(found.level_rows, 0),
+        np.greater(found.leverage, 0),
+        np.greater(found.tail_shape, 0) & is_heavy,
         is_incomplete,
     ]
     return np.select(np.broadcast_arrays(*rules), range(OK), OK).astype(np.int8)

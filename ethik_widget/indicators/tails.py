@@ -7,13 +7,13 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
+from ethik_widget.engine.arrays import Floats
+from ethik_widget.engine.summaries.quantiles import ROUNDING
 from ethik_widget.indicators import terms
-from ethik_widget.indicators.indicator import EVERY_TASK, REGRESSION, Indicator, Recipe
+from ethik_widget.indicators.indicator import EVERY_TASK, REGRESSION, Indicator, IndicatorSpec
 from ethik_widget.indicators.terms import ModelRows, Term
 from ethik_widget.inputs.names import quoted
 from ethik_widget.inputs.sample import Sample
-from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.marginal.quantiles import ROUNDING
 
 _SUBJECTS: dict[str, tuple[str, Term]] = {
     "prediction": ("predictions", terms.score),
@@ -63,7 +63,7 @@ class _TailMean(_Quantile):
 
 
 @dataclass(frozen=True, repr=False)
-class _Tail(Recipe):
+class _Tail(IndicatorSpec):
     q: float
     of: Literal["prediction", "outcome", "error"] = "prediction"
 

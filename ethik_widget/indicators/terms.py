@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ethik_widget.cache import cached_property
+from ethik_widget.engine.arrays import Floats, Mask
+from ethik_widget.engine.rows.vectors import rowwise
 from ethik_widget.inputs.predictions.outcomes import Outcomes, Prediction
-from ethik_widget.memo import cached_property
-from ethik_widget.solver.arrays import Floats, Mask
-from ethik_widget.solver.lazy.vectors import rowwise
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from ethik_widget.inputs.table.source import Source
 from ethik_widget.messages import Message, say
 
 
-class Rows:
+class AlignedRows:
     """The rows of the first argument, which every other one must describe."""
 
     def __init__(

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ethik_widget.solver.arrays import Floats
+from ethik_widget.engine.arrays import Floats
 
 
 def float_type_of(array: Any) -> type[np.floating]:

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ethik_widget.inputs.alignment import Rows
+from ethik_widget.engine.arrays import Floats, Ints
+from ethik_widget.inputs.alignment import AlignedRows
 from ethik_widget.inputs.arguments import copy_predictions, named_columns, with_vectors_spread
 from ethik_widget.inputs.names import checked_names, counted, listing, text_of, unknown
 from ethik_widget.inputs.predictions.answers import read_answer
 from ethik_widget.inputs.table.containers import copy_table
 from ethik_widget.inputs.table.source import Source
 from ethik_widget.messages import Message, private, say
-from ethik_widget.solver.arrays import Floats, Ints
 
 # The arguments that a later table is likely to hold in the same columns.
 CARRIED_OVER = ("sample_weight", "exposure", "group_by")
@@ -36,7 +36,7 @@ def line_up(
     source: Source, subject: str, given: dict[str, Any], notes: list[Message], *, by_label: bool
 ) -> PerRow:
     """Each argument is data, names of columns, or None. Rows that are empty in all are dropped."""
-    rows = Rows(source, subject, by_label=by_label)
+    rows = AlignedRows(source, subject, by_label=by_label)
     parts: dict[str, Source] = {}
     roles: dict[str, str] = {}
     named: dict[str, list[str]] = {}

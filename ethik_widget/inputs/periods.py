@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ethik_widget.inputs.alignment import Rows
+from ethik_widget.engine.arrays import Ints
+from ethik_widget.inputs.alignment import AlignedRows
 from ethik_widget.inputs.limits import check_periods
 from ethik_widget.inputs.names import counted, unknown
 from ethik_widget.inputs.table.cells import read_cells
@@ -16,7 +17,6 @@ from ethik_widget.inputs.table.columns import NumericColumn, Unreadable
 from ethik_widget.inputs.table.containers import copy_table
 from ethik_widget.inputs.table.source import Source, are_blank
 from ethik_widget.inputs.text.dates import is_time
-from ethik_widget.solver.arrays import Ints
 
 _MONTHS = ["january", "february", "march", "april", "may", "june", "july", "august", "september"]
 _MONTHS += ["october", "november", "december"]
@@ -38,7 +38,7 @@ def read_periods(
             raise unknown("column for by named", by, source.names)
         part = source.select([column])
     else:
-        part = Rows(source, "X_new", by_label=True).matched(copy_table(by, "by"), "by")
+        part = AlignedRows(source, "X_new", by_label=True).matched(copy_table(by, "by"), "by")
     cells = (part if kept is None else part.subset(kept)).to_frame().iloc[:, 0]
     periods = pd.Categorical(cells)
     if lacking := int(np.append(are_blank(periods.categories), True)[periods.codes].sum()):

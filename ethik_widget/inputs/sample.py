@@ -1,8 +1,14 @@
 """A scored test set, read and checked as a whole: the one way in for every audit."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
+from ethik_widget.cache import Shared, cached_property
+from ethik_widget.engine.arrays import Floats
+from ethik_widget.engine.rows.recipes import replaced
+from ethik_widget.engine.rows.vectors import on_subsample
 from ethik_widget.inputs.groups import USUAL_MAX_LEVELS, read_groups
 from ethik_widget.inputs.per_row import line_up, models_of, normalised, read_weights
 from ethik_widget.inputs.predictions.answers import read_answer
@@ -14,14 +20,11 @@ from ethik_widget.inputs.table.reading import check_enough_rows, table_of
 from ethik_widget.inputs.table.source import Source
 from ethik_widget.inputs.table.table import LazyTable, Table
 from ethik_widget.inputs.text.misread import check_misread, total_row, total_row_error
-from ethik_widget.memo import cached_property
 from ethik_widget.messages import Message
-from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.lazy.vectors import on_excerpt
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class Sample(Shared):
     """A scored test set. `weights` have mean 1, and are None when they are all equal."""
 
     table: Table
@@ -40,22 +43,38 @@ class Sample:
     # Whether its results go into a shared file, and so must be no single row's value.
     is_shared: bool = False
 
-    @property
-    def is_lazy(self) -> bool:
-        """Whether its rows stay in Dask's partitions, so that its vectors are `Lazy`."""
-        return isinstance(self.table, LazyTable)
-
     @cached_property
-    def excerpt(self) -> "Sample":
-        """Of a lazy sample, the rows that the kernel holds, weighted to stand for them all."""
-        assert isinstance(self.table, LazyTable)
-        outcomes, groups, exposure, given = on_excerpt(
-            (self.outcomes, self.groups, self.exposure, self.weights)
-        )
-        weights = self.table.partitions.stands_for * (1.0 if given is None else given)
-        parts = self.table.excerpt, outcomes, normalised(weights)[0], groups
-        apart = on_excerpt(self.all_groups)
-        return Sample(*parts, self.notes, self.total_weight, exposure, self.named, apart)
+    def held(self) -> "Sample":
+        """The rows in memory: all of them, or a subsample that is weighted to stand for all."""
+        if not isinstance(self.table, LazyTable):
+            return self
+        fields = on_subsample(self._by_row)
+        given = 1.0 if fields["weights"] is None else fields["weights"]
+        fields["weights"] = normalised(self.table.partitions.stands_for * given)[0]
+        return replace(self, table=self.table.held, **fields)
+
+    def drawn(self, count: int) -> "Sample":
+        """The `held` rows of partitions, or about so many of a table in memory."""
+        table = self.table
+        if self.held is not self or table.n_rows <= count:
+            return self.held
+        rows = np.sort(np.random.default_rng(0).choice(table.n_rows, count, replace=False))
+        columns = {
+            name: replace(own, codes=own.codes[rows])
+            if isinstance(own, CategoricalColumn)
+            else replace(own, stored=own.stored[rows])
+            for name, own in table.columns.items()
+        }
+        fields = replaced(self._by_row, np.ndarray, lambda values: values[rows])
+        fields["weights"] = normalised(fields["weights"])[0] if self.weights is not None else None
+        few = Table(table.source.subset(rows), columns, table.left_out, table.notes, table.roles)
+        return replace(self, table=few, **fields)
+
+    @property
+    def _by_row(self) -> dict[str, Any]:
+        """The fields, besides the table, that hold something for each row."""
+        names = "outcomes", "weights", "groups", "exposure", "all_groups"
+        return {name: getattr(self, name) for name in names}
 
 
 def read_sample(X: Any, y_pred: Any, *, n_jobs: int = 1, **options: Any) -> Sample:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ethik_widget.engine.rows.vectors import rowwise
 from ethik_widget.inputs.groups import every_group
 from ethik_widget.inputs.names import counted, listing
 from ethik_widget.inputs.per_row import PerRow, line_up, models_of, read_weights
@@ -20,7 +21,6 @@ from ethik_widget.inputs.table.table import Table
 from ethik_widget.inputs.text import dates, numerals
 from ethik_widget.inputs.text.misread import check_misread, total_row, total_row_error
 from ethik_widget.messages import Message, private, say
-from ethik_widget.solver.lazy.vectors import rowwise
 
 _LATER = "X_new"
 
@@ -41,7 +41,7 @@ class Schema:
 
     @classmethod
     def of(cls, sample: Sample) -> "Schema":
-        held = sample.excerpt if sample.is_lazy else sample
+        held = sample.held
         return cls(held.table, held.outcomes, held.groups, held.all_groups, held.named)
 
     @property

@@ -15,7 +15,7 @@ from ethik_widget.analysis.suites.suite import Suite
 from ethik_widget.charts.figure import checked_title
 from ethik_widget.charts.files import to_csv
 from ethik_widget.files import write_whole
-from ethik_widget.indicators.intervals import check_level
+from ethik_widget.inference.intervals import check_level
 from ethik_widget.progress import stages
 from ethik_widget.report.blocks import Block
 from ethik_widget.report.sections import Sections

@@ -1,6 +1,5 @@
 """What a report says, section by section."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -57,7 +56,6 @@ from ethik_widget.charts.views.shifts import shifts_chart
 from ethik_widget.charts.wording import show_mean
 from ethik_widget.indicators.status import status_label
 from ethik_widget.inputs.names import listing
-from ethik_widget.inputs.table.columns import CategoricalColumn
 from ethik_widget.progress import no_op, progress, stages
 from ethik_widget.report.blocks import (
     Banner,
@@ -70,8 +68,8 @@ from ethik_widget.report.blocks import (
     Picture,
     Table,
 )
+from ethik_widget.report.fingerprint import fingerprint
 from ethik_widget.report.omissions import omissions
-from ethik_widget.solver.lazy.vectors import is_lazy, total
 from ethik_widget.stress import formats
 from ethik_widget.stress.specs import Spec
 from ethik_widget.stress.wording import describe
@@ -423,8 +421,9 @@ class Sections:
 
     def _appendix(self) -> Iterator[Block]:
         study = self._study
-        if study.notes:
-            yield from (Heading("Notes on the data"), Items([note.shared for note in study.notes]))
+        of_indicators = (note for one in self._results.measures.indicators for note in one.notes)
+        if notes := dict.fromkeys([*study.sample.notes, *of_indicators]):
+            yield from (Heading("Notes on the data"), Items([note.shared for note in notes]))
         yield Heading("The method, and its limits")
         yield from map(Paragraph, METHOD)
         yield Heading("What was audited")
@@ -450,42 +449,6 @@ class Sections:
             # A function has no stored form, and its repr would hold an address.
             yield Listing(suite_text(Suite(specs)))
             yield Items([f"{self._title(k)} {self._limit(k)}".strip() for k in self._main])
-
-
-def _checksum(values: Any) -> Any:
-    rounded = np.nan_to_num(np.ravel(values), nan=np.inf).astype(np.float32) + 0.0
-    return pd.util.hash_array(rounded).sum(keepdims=True)
-
-
-def fingerprint(study: Study) -> str:
-    """Of all that a result depends on, as it was read; so not of the container that it came in."""
-    sample, digest = study.sample, hashlib.sha256()
-    parts: list[Any] = [
-        sample.outcomes.classes,
-        sample.outcomes.truth,
-        sample.weights,
-        sample.exposure,
-    ]
-    for name, model in sample.outcomes.models.items():
-        parts += [name, model.threshold, model.scores]
-    for column in filter(None, [*study.table.columns.values(), sample.groups]):
-        is_coded = isinstance(column, CategoricalColumn)
-        parts += [column.name, *([column.levels, column.codes] if is_coded else [column.values()])]  # type: ignore[union-attr]
-    # Partitions may come in any order, so a lazy vector goes in as a sum.
-    parts = study.each(
-        lambda part: total(_checksum, part).tolist() if is_lazy(part) else part, parts
-    )
-    for part in [
-        float(f"{sample.total_weight:.12g}") if sample.is_lazy else sample.total_weight,
-        *parts,
-    ]:
-        is_array = isinstance(part, np.ndarray)
-        digest.update(
-            (np.nan_to_num(part, nan=np.inf) + 0.0).astype("<f8").tobytes()
-            if is_array
-            else ascii(part).encode()
-        )
-    return digest.hexdigest()
 
 
 def _picture(*charts: Chart) -> Picture:

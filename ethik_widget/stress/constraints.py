@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.lazy.vectors import total
+from ethik_widget.engine.arrays import Floats
+from ethik_widget.engine.rows.vectors import reduce
 from ethik_widget.stress.subjects import Subject
 
 # Held at a share this small, a level cannot sway a result, however its few rows are weighted.
@@ -37,7 +37,7 @@ class Constraint:
 
 
 def observed_mean(values: Any, weights: Floats) -> float:
-    weighted, mass = total(_known_sums, values, weights)
+    weighted, mass = reduce(_known_sums, values, weights)
     return float(weighted / mass) if mass > 0 else math.nan
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ethik_widget.solver.arrays import Floats
+from ethik_widget.engine.arrays import Floats
 
 UNDEFINED = "–"
 DAY = 86400.0

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.messages import private, say
-from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress.constraints import Constraint
 from ethik_widget.stress.specs import Spec, asks_of
 from ethik_widget.stress.specs.ask import Ask, Context, Line, Posed

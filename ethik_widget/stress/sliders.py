@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.lazy.ordered import describe
-from ethik_widget.solver.lazy.vectors import is_lazy, refuse
-from ethik_widget.solver.marginal.quantiles import Spread, Tail, mid_ranks, share_spread, spread
+from ethik_widget.cache import Shared
+from ethik_widget.engine.arrays import Floats
+from ethik_widget.engine.rows.sorting import spread_of
+from ethik_widget.engine.summaries.quantiles import End, Spread, mid_ranks, share_spread
 from ethik_widget.stress.formats import coarse
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def targets_at(
 def slider_ends(column: Spread, *, tail_rule: bool) -> tuple[float, float]:
     """The targets at τ = −1 and τ = +1."""
 
-    def upper(tail: Tail, mean: float) -> float:
+    def upper(tail: End, mean: float) -> float:
         if not tail_rule:
             end = tail.quantile
         elif column.two_valued:
@@ -112,7 +112,7 @@ def check_alpha(alpha: object) -> float:
     return float(alpha)
 
 
-class Sliders:
+class Sliders(Shared):
     """The sliders of a table's features, each measured when first asked for."""
 
     def __init__(
@@ -134,8 +134,8 @@ class Sliders:
             for name, chosen in scale.items():
                 for feature in table.select([name]):
                     self._scales[feature.column] = _check_scale(chosen)
-        if is_lazy(table.index) and "rank" in (self._default_scale, *self._scales.values()):
-            refuse('scale="rank"')
+        if "rank" in (self._default_scale, *self._scales.values()):
+            table.require_rows('scale="rank"')
         self._sliders: dict[str, Slider] = {}
         self._ranks: dict[str, Floats] = {}
         self._level_weights: dict[str, Floats] = {}
@@ -187,17 +187,9 @@ class Sliders:
         )
 
     def _spread(self, feature: Feature, values: Floats) -> Spread:
-        weights = self.weights
-        if is_lazy(values):
-            if (found := describe(values, weights, self.alpha)) is None:
-                raise _never_known(feature)
-            return found.spread
-        if feature.has_missing or (weights is not None and not weights.all()):
-            counted = ~np.isnan(values) if weights is None else ~np.isnan(values) & (weights > 0)
-            if not counted.any():
-                raise _never_known(feature)
-            values, weights = values[counted], None if weights is None else weights[counted]
-        return spread(values, weights, self.alpha)
+        if (found := spread_of(values, self.weights, self.alpha, feature.has_missing)) is None:
+            raise _never_known(feature)
+        return found
 
     def _level_spread(self, feature: Feature) -> Spread:
         column: Any = self.table.columns[feature.column]

@@ -1,28 +1,29 @@
 """Constraints solved together, with the rule for missing values."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
+from ethik_widget.cache import cached_property
+from ethik_widget.engine.arrays import Floats
+from ethik_widget.engine.errors import InfeasibleStress
+from ethik_widget.engine.joint.pooled import projector_of
+from ethik_widget.engine.joint.projector import Projector
+from ethik_widget.engine.joint.tilt import Projection, Tilt
+from ethik_widget.engine.rows.vectors import each, itself, threads_of
+from ethik_widget.engine.threads import in_threads, threads_for
+from ethik_widget.inference.sandwich import StressRegression
 from ethik_widget.inputs.limits import check_constraints
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.inputs.table.table import Table
-from ethik_widget.memo import cached_property
 from ethik_widget.messages import Message, private, say
-from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.errors import InfeasibleStress
-from ethik_widget.solver.joint.projector import Projection, Projector, Tilt
-from ethik_widget.solver.lazy.projector import projector_of
-from ethik_widget.solver.lazy.vectors import is_lazy, itself, total
-from ethik_widget.solver.sums import products
-from ethik_widget.solver.threads import share_out
 from ethik_widget.stress import formats
 from ethik_widget.stress.constraints import Constraint
-from ethik_widget.stress.fit import StressFit
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,24 +50,30 @@ class Solution:
         return self.tilt.projection
 
     @cached_property
-    def fit(self) -> StressFit:
-        complete = self.complete.fit if self.complete else None
-        nuisances = [constraint for constraint in self.constraints if constraint.nuisance]
-        return StressFit(self.projector, self.tilt, nuisances, complete, len(self.missing))
+    def regression(self) -> StressRegression:
+        complete = self.complete.regression if self.complete else None
+        nuisances = [constraint.column() for constraint in self.constraints if constraint.nuisance]
+        return StressRegression(self.tilt, nuisances, self.target_rows, complete, len(self.missing))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "fit"}
+        return {name: value for name, value in vars(self).items() if name != "regression"}
 
-    def weights_from(self, sample_weight: Floats, target: Floats | None = None) -> Floats:
-        """The same stress on the same rows, had they come with other weights or another target."""
+    def drawn_targets(self) -> Iterator[Floats]:
+        """For each resample, the targets. The table that a match read them from is drawn again."""
+        generator = np.random.default_rng(1)
+        while self.regression.is_drawn:
+            counts = generator.multinomial(round(self.target_rows), self.regression.shares)
+            yield self.projector.means(counts / counts.sum())
+        yield from repeat(self.target)
+
+    def tilt_from(self, sample_weight: Floats, target: Floats) -> Tilt:
+        """The same stress on the same rows, had they come with other weights and this target."""
         projector = self.projector.reweighted(sample_weight)
-        target = (self.target if target is None else target).copy()
+        target = target.copy()
         if self.complete:
-            weights = self.complete.weights_from(sample_weight)
-            target[: len(self.missing)] = [
-                weights @ c.column() / weights.sum() for c in self.missing
-            ]
-        return projector.solve(target, start=self.tilt).weights
+            tilt = self.complete.tilt_from(sample_weight, self.complete.target)
+            target[: len(self.missing)] = [tilt.share_of(c.column()) for c in self.missing]
+        return projector.solve(target, start=self.tilt)
 
 
 def solve(
@@ -77,59 +84,103 @@ def solve(
     explain: bool = True,
     n_jobs: int = 1,
 ) -> Solution:
-    """The sample's projection; without `explain`, a refusal is cheap and bare.
+    """The sample's projection; without `explain`, a refusal is cheap and bare."""
+    (found,) = solve_each([constraints], sample, start=start, explain=explain, n_jobs=n_jobs)
+    if isinstance(found, InfeasibleStress):
+        raise found
+    return found
+
+
+def solve_each(
+    stresses: Sequence[Sequence[Constraint]],
+    sample: Sample,
+    *,
+    start: Solution | None = None,
+    explain: bool = False,
+    n_jobs: int = 1,
+) -> list[Solution | InfeasibleStress]:
+    """Each stress's solution, or its refusal. Those that differ only in targets share their passes.
 
     A constraint on a feature with missing values becomes two: E[(x − t)·observed] = 0, and the
     share of missing rows is the one that the complete features' constraints alone would give.
     One that is weighted by an exposure e becomes E[e·(x − t)] = 0.
     """
-    check_constraints(len(constraints), sample.table.held_rows)
-    constraints = [c if c.exposure is None else _by_exposure(c, c.exposure) for c in constraints]
-    incomplete = [constraint for constraint in constraints if constraint.gaps]
-    if not incomplete:
-        return _solve(constraints, sample, start, explain, n_jobs)
+    check_constraints(max(map(len, stresses)), sample.table.held_rows)
+    posed = [
+        [c if c.exposure is None else _by_exposure(c, c.exposure) for c in s] for s in stresses
+    ]
+    solver = partial(_solve_each, sample=sample, explain=explain, n_jobs=n_jobs)
+    whole = [[c for c in own if not c.gaps] for own in posed]
+    found = solver(whole, start=start and (start.complete or start))
 
-    whole = [constraint for constraint in constraints if not constraint.gaps]
-    complete = _solve(whole, sample, start and (start.complete or start), explain, n_jobs)
-    firsts = {c.gaps: c for c in reversed(incomplete)}
-    shares = {gaps: _missing_share(first, complete) for gaps, first in sorted(firsts.items())}
-    posed = [_among_observed(c, shares[c.gaps].target) if c.gaps else c for c in constraints]
-    solution = _solve([*shares.values(), *posed], sample, start, explain, n_jobs)
-    return replace(solution, complete=complete, missing=tuple(shares.values()))
+    def with_gaps(at: int) -> tuple[list[Constraint], list[Constraint]] | None:
+        if isinstance(complete := found[at], InfeasibleStress) or len(whole[at]) == len(posed[at]):
+            return None
+        firsts = {c.gaps: c for c in reversed(posed[at]) if c.gaps}
+        try:
+            shares = {gaps: _missing_share(one, complete) for gaps, one in sorted(firsts.items())}
+        except InfeasibleStress as refusal:
+            found[at] = refusal
+            return None
+        own = [_among_observed(c, shares[c.gaps].target) if c.gaps else c for c in posed[at]]
+        return [*shares.values()], own
+
+    parts = enumerate(each(with_gaps, range(len(posed)), sample.table.index))
+    again = {at: own for at, own in parts if own}
+    solved = solver([[*shares, *own] for shares, own in again.values()], start=start)
+    for (at, (shares, _)), one in zip(again.items(), solved, strict=True):
+        complete: Any = found[at]
+        is_met = isinstance(one, Solution)
+        found[at] = replace(one, complete=complete, missing=tuple(shares)) if is_met else one  # type: ignore[type-var]
+    return found
 
 
-def _solve(
-    constraints: Sequence[Constraint],
+def _solve_each(
+    stresses: Sequence[Sequence[Constraint]],
+    *,
     sample: Sample,
     start: Solution | None,
     explain: bool,
     n_jobs: int,
-) -> Solution:
-    identities = [constraint.identity for constraint in constraints]
-    target = np.array([constraint.target for constraint in constraints], dtype=np.float64)
-    if start is not None and [c.identity for c in start.constraints] == identities:
-        if np.array_equal(start.target, target) and start.target_rows == math.inf:
-            return start
-        projector, warm = start.projector, start.tilt
-    else:
-        like, n_jobs = sample.table.index, 1 if sample.is_lazy else n_jobs
-        columns = share_out(lambda c: c.column(), constraints, len(like), n_jobs)
-        projector, warm = projector_of(columns, sample.weights, like, n_jobs), None
-    try:
-        tilt = projector.solve(target, start=warm)
-    except InfeasibleStress:
-        if not explain:
-            raise
-        raise _explained(constraints, projector, target, sample.table) from None
-    return Solution(tuple(constraints), projector, target, tilt)
+) -> list[Solution | InfeasibleStress]:
+    like, alike = sample.table.index, dict[Any, list[int]]()
+    for at, constraints in enumerate(stresses):
+        alike.setdefault(tuple(c.identity for c in constraints), []).append(at)
+    known = start and tuple(c.identity for c in start.constraints)
+    found: list[Any] = [None] * len(stresses)
+
+    def solve_alike(identities: Any) -> None:
+        places, solved = alike[identities], dict[Any, Any]()
+        if start and identities == known:
+            projector, warm = start.projector, start.tilt
+            solved[tuple(start.target)] = start.tilt
+        else:
+            threads = threads_for(len(like), threads_of(like, n_jobs))
+            columns = list(in_threads(lambda c: c.column(), stresses[places[0]], threads))
+            projector, warm = projector_of(columns, sample.weights, like, n_jobs), None
+        targets = {at: tuple(float(c.target) for c in stresses[at]) for at in places}
+        if new := [one for one in dict.fromkeys(targets.values()) if one not in solved]:
+            solved |= dict(zip(new, projector.solve_each(new, start=warm), strict=True))
+        for at, target in targets.items():
+            constraints, tilt = tuple(stresses[at]), solved[target]
+            if start and tilt is start.tilt and start.target_rows == math.inf:
+                found[at] = start
+            elif tilt:
+                found[at] = Solution(constraints, projector, np.array(target), tilt)
+            elif explain:
+                found[at] = _explained(constraints, projector, np.array(target), sample.table)
+            else:
+                found[at] = InfeasibleStress("no weights on these rows meet all the constraints")
+
+    each(solve_alike, alike, like)
+    return found
 
 
 def _missing_share(constraint: Constraint, complete: Solution) -> Constraint:
     missing = np.isnan(constraint.column())
     names = " or ".join(constraint.gaps)
-    lacking, known = total(products, complete.weights, [missing, ~missing])
-    share = float(lacking / (lacking + known))
-    if not known:
+    share = complete.tilt.share_of(missing)
+    if share == 1:
         raise _refusal(
             say(
                 "refusal",
@@ -212,7 +263,7 @@ def _explained(
     if others:
         named = " and ".join(others) if len(others) <= 2 else f"the {len(others)} other constraints"
         given, fix = f"given {named},", "Ease or remove one of the stresses."
-        reach += " on the rows that were tried" * is_lazy(projector.design.rows)
+        reach += projector.range_caveat
     keys = blamed.key if isinstance(blamed.key, tuple) else [blamed.key]
     column = " and ".join(table.features[k].column if k in table.features else str(k) for k in keys)
     # The ends of a reach are some rows' own values, and a title may name a rare level.

@@ -1,24 +1,21 @@
 """What a spec's key points to: a feature, a column, the prediction or the outcome."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
+from ethik_widget.engine.arrays import Floats, Mask
+from ethik_widget.engine.rows.vectors import alike, on_subsample
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.inputs.table.reading import read_table
 from ethik_widget.inputs.table.table import (
-    CategoricalColumn,
     Feature,
-    LazyTable,
-    NumericColumn,
     Table,
 )
 from ethik_widget.messages import in_python, say
-from ethik_widget.solver.arrays import Floats, Mask
-from ethik_widget.solver.lazy.vectors import alike, on_excerpt
 from ethik_widget.stress import formats
 from ethik_widget.stress.sliders import Slider, Sliders
 
@@ -198,7 +195,7 @@ class Subjects:
         if (key, classes) not in self._tables:
             own: Any = self._class_codes(key) if classes else self._numbers(key)
             names = pd.Index([str(label) for label in self._sample.outcomes.classes])
-            some = on_excerpt(own)
+            some = on_subsample(own)
             values = pd.Series(pd.Categorical.from_codes(some, names) if classes else some)
             known = values.dropna()
             if known.empty or (known == known.iloc[0]).all():
@@ -211,13 +208,7 @@ class Subjects:
             if isinstance(key, OutcomeKey) and not classes and self._sample.outcomes.classes:
                 values = values.astype("boolean")
             table = read_table(values.to_frame(str(key)), max_levels=None)
-            if isinstance(whole := self._sample.table, LazyTable):
-                column = table.columns[str(key)]
-                if isinstance(column, NumericColumn):
-                    column = replace(column, stored=own)
-                else:
-                    column = CategoricalColumn(column.name, own, list(names), list(names))
-                table = LazyTable(table, {column.name: column}, whole.index, whole.frame)
+            table = self._sample.table.beside(table, own, list(names))
             weights, exposure = self._sample.weights, self._sample.exposure
             if exposure is not None:
                 weights = exposure if weights is None else weights * exposure

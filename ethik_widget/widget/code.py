@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ethik_widget.solver.arrays import Mask
+from ethik_widget.engine.arrays import Mask
 from ethik_widget.widget.settings import setting_names
 
 _LONGEST_LINE = 88

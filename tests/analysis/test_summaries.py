@@ -8,12 +8,12 @@ from scipy.stats import rankdata
 
 from ethik_widget.analysis import summaries
 from ethik_widget.analysis.summaries import Budget, Features, Summaries, Targets
+from ethik_widget.engine import fast
+from ethik_widget.engine.summaries import columns as columns_module
+from ethik_widget.engine.summaries import tilts
+from ethik_widget.engine.summaries.bins import Grid
+from ethik_widget.engine.summaries.quantiles import Spread
 from ethik_widget.inputs.table.reading import read_table
-from ethik_widget.solver import fast
-from ethik_widget.solver.marginal import columns as columns_module
-from ethik_widget.solver.marginal import tilts
-from ethik_widget.solver.marginal.bins import Grid
-from ethik_widget.solver.marginal.quantiles import Spread
 from ethik_widget.stress.sliders import Sliders
 
 TAUS = np.array([-1, -0.9, -0.35, 0, 0.05, 0.6, 1])
@@ -205,14 +205,17 @@ def test_a_budget_is_spent_unless_the_boundary_comes_first(shape):
     assert np.isinf(swept.xi[0, 0]) == (shape == "zero-inflated")
 
 
+def assert_equal(one, other):
+    np.testing.assert_equal(*(own._replace(tails=own.tails.tolist()) for own in (one, other)))
+
+
 def test_threads_change_no_number(monkeypatch):
     monkeypatch.setattr(summaries, "THREADED_ROWS", 0)
     monkeypatch.setattr(summaries, "BATCH_VARIABLES", 4)
     rng = np.random.default_rng(0)
     case = Case({name: make(rng, 1500) for name, make in SHAPES.items()})
     one, three = (case.solve(TAUS, n_jobs=jobs) for jobs in (1, 3))
-    for alone, threaded in zip(one, three, strict=True):
-        np.testing.assert_array_equal(alone, threaded)
+    assert_equal(one, three)
 
 
 @pytest.mark.parametrize("suspects", [1, 256])
@@ -232,7 +235,7 @@ def test_a_drag_reads_no_row(monkeypatch, weighted):
     case = Case(
         {"x": np.random.default_rng(0).normal(size=n)}, some_weights(n) if weighted else None
     )
-    kept = case.summaries(kept=8)
+    kept = case.summaries(kept=1 << 24)
     kept.solve(case.features, np.ones(1))
     with monkeypatch.context() as patch:
         patch.setattr(case.sliders, "stressed_values", None)
@@ -251,20 +254,19 @@ def test_compiled_passes_change_no_number(monkeypatch, n, weighted):
     assert fast.load()
     compiled = Case(frame, weights).solve(Budget(0.2))
     monkeypatch.setattr(fast, "_kernels", None)
-    for one, other in zip(compiled, Case(frame, weights).solve(Budget(0.2)), strict=True):
-        np.testing.assert_array_equal(one, other)
+    assert_equal(compiled, Case(frame, weights).solve(Budget(0.2)))
 
 
-def test_passing_over_short_tails_changes_no_strain(monkeypatch):
+def test_passing_over_short_tails_changes_no_diagnostics(monkeypatch):
     rng = np.random.default_rng(0)
     frame = {name: make(rng, 2000) for name, make in SHAPES.items()}
     case = Case(frame)
     assert case.sliders["normal"].short_tails == (True, True)
     assert case.sliders["exponential"].short_tails == (True, False)
-    passed_over = case.solve(TAUS).strain
+    passed_over = case.solve(TAUS).diagnostics
     assert passed_over[..., 2].any()
     monkeypatch.setattr(Spread, "short_tails", (False, False))
-    np.testing.assert_array_equal(passed_over, Case(frame).solve(TAUS).strain)
+    np.testing.assert_array_equal(passed_over, Case(frame).solve(TAUS).diagnostics)
 
 
 def test_a_sweep_needs_no_columns_no_supports_and_no_features():
@@ -277,7 +279,7 @@ def test_a_sweep_needs_no_columns_no_supports_and_no_features():
 def test_kept_summaries_of_several_features_share_their_statistics():
     rng = np.random.default_rng(0)
     case = Case({"x": rng.normal(size=500), "y": rng.gamma(2, size=500)}, some_weights(500))
-    kept = case.summaries(kept=8)
+    kept = case.summaries(kept=1 << 24)
     together = case.solve(TAUS)
     for feature, means in zip(case.features, together.means, strict=True):
         np.testing.assert_allclose(kept.solve([feature], TAUS).means[0], means, atol=1e-8)

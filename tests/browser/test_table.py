@@ -73,7 +73,7 @@ def test_a_drag_reaches_python_the_numbers_and_the_linked_marks(notebook, widget
     mean = np.average(adult.y_pred, weights=weights)
     expect(chosen(widget)).to_have_text(f"{mean:.1%}")
     expect(widget.get_by_label("Stressed mean of age")).to_have_value(f"{target:.1f}")
-    expect(widget).to_contain_text(f"Rests on {weights.sum() ** 2 / (weights**2).sum():,.0f} of")
+    expect(widget).to_contain_text(f"as {weights.sum() ** 2 / (weights**2).sum():,.0f} equal")
     expect(widget.locator(".ew-shift").first).to_contain_text("marital-status=Never-married")
     notebook.wait_until(
         f"any(np.shape(m.x) == (1,) and np.allclose([*m.x, *m.y], [{target}, {mean}])"

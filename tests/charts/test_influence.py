@@ -74,7 +74,7 @@ def test_infeasible_points_are_gaps_and_a_point_between_gaps_still_shows():
     assert mark(figure, "lone").y.tolist() == [1]
     assert "No reweighting" in mark(figure, "gap").hover[1]
     assert legend(figure)[-2:] == ["confidence band", "no value: no reweighting gets here"]
-    assert "Undefined" in mark(hand_made("ok", [1, 2, 3, 4, np.nan]), "gap").hover[4]
+    assert "No value" in mark(hand_made("ok", [1, 2, 3, 4, np.nan]), "gap").hover[4]
 
 
 def test_a_sound_curve_shows_no_trouble():
@@ -132,7 +132,7 @@ def test_of_a_hundred_classes_those_that_move_most_are_drawn_and_named():
     scores[:, 90] += 0.5 * (1 - SCORE)
     figure = ew.Audit(X, scores).figure(features="age", taus=3)
     assert sum(id.startswith("curve") for id in marks(figure)) == 12
-    assert {"class 70", "class 90", "88 more that move less"} <= set(legend(figure))
+    assert {"class 70", "class 90", "88 more that move less, not drawn"} <= set(legend(figure))
 
 
 def test_solver_noise_is_not_blown_up_into_a_trend(audit):

@@ -113,16 +113,16 @@ def test_the_closed_form_of_auc_agrees_with_delongs():
     assert row["high"] - row["low"] == pytest.approx(2 * Z * delong, rel=0.03)
 
 
-def test_a_long_tail_is_flagged_where_it_moves_the_indicator_with_a_remedy_that_works():
+def test_a_long_tail_is_flagged_with_a_remedy_that_works():
     rng = np.random.default_rng(0)
     x = rng.gamma(1, size=3000)
     score, noise = 1 - np.exp(-x), rng.integers(2, size=3000)
     audit = ew.Audit({"x": x}, score, y_true=noise)
-    scenario = audit.stress({"x": 0.6})
+    scenario = audit.stress({"x": 0.9})
     assert scenario.indicators(names="mean")["status"][0] == "long tail"
-    assert audit.curves("x", taus=[0.1, 0.6])["status"].tolist() == ["ok", "long tail"]
+    assert audit.curves("x", taus=[0.1, 0.9])["status"].tolist() == ["ok", "long tail"]
     assert "scale={'x': 'rank'}" in scenario.caveat("mean")
-    assert ew.Audit({"x": x}, score, scale={"x": "rank"}).stress({"x": 0.6}).caveat("mean") == ""
+    assert ew.Audit({"x": x}, score, scale={"x": "rank"}).stress({"x": 0.9}).caveat("mean") == ""
 
 
 def test_each_flag_names_its_cause():
@@ -132,7 +132,7 @@ def test_each_flag_names_its_cause():
     assert audit.stress({"x": 0.2}).caveat("mean").startswith("Row Zoe lies so far out")
     thin = audit.stress({"town=isle": ew.Mean(0.08)}).caveat("mean")
     assert "town=isle, the stress puts 8.00% of the weight on only 4 rows" in thin
-    assert "The rarer outcome has in effect 6 rows" in audit.stress({}).caveat("observed")
+    assert "Too few positives to measure this: about 6" in audit.stress({}).caveat("observed")
 
 
 def test_a_level_of_one_row_does_not_flag_a_match_or_take_its_band():

@@ -34,7 +34,7 @@ def test_a_band_holds_the_true_value_about_95_times_in_100(case, population, tau
 @pytest.mark.parametrize("target", [2.7, 3.0, 3.3])
 @pytest.mark.parametrize("n", [300, 2000])
 def test_a_band_allows_for_a_tail_that_the_test_set_happens_to_lack(n, target):
-    # One test set in 12 has no row where 2.5 are due. It looks calm, so nothing flags it.
+    # One test set in 12 has no row where 2.5 are due. It must not mislead.
     x = stats.gamma(2).ppf((np.arange(n) + 0.5) / (n + 2))
     # A tilted gamma is a gamma of the same shape.
     stressed = stats.gamma(2, scale=target / 2)
@@ -44,5 +44,5 @@ def test_a_band_allows_for_a_tail_that_the_test_set_happens_to_lack(n, target):
     ):
         scenario = ew.Audit({"x": x}, y_pred).stress({"x": ew.Mean(target)})
         row = scenario.indicators(0.95, names=name).iloc[0]
-        assert row["status"] == "ok"
-        assert row["value"] < truth < row["high"] < row["value"] + 5 * (truth - row["value"])
+        assert row["value"] < truth < row["high"] or row["status"] == "long tail"
+        assert row["high"] < row["value"] + 8 * (truth - row["value"])

@@ -1,7 +1,7 @@
 import pytest
 
+from ethik_widget.engine.rows import ordered
 from ethik_widget.inputs.partitions import graph, table
-from ethik_widget.solver.lazy import ordered
 
 
 @pytest.fixture(autouse=True, scope="module")

@@ -1,11 +1,12 @@
 """On worker processes, over loopback."""
 
+import importlib
 import os
 import signal
 
 import dask.dataframe as dd
 import pytest
-from dask.distributed import Client, LocalCluster
+from dask.distributed import Client, LocalCluster, futures_of
 
 import ethik_widget as ew
 from tests.partitions.tables import assert_same, loans
@@ -57,3 +58,26 @@ def test_a_worker_that_is_killed_within_a_pass_changes_no_number(cluster, tmp_pa
             calm.ess,
             calm.value("mean"),
         )
+
+
+def test_persisted_rows_that_are_gone_are_named(cluster):
+    with Client(cluster) as client:
+        table = dd.from_pandas(TABLE, 3).persist()
+        audit = ew.Audit(table, "score")
+        client.cancel(futures_of(table))
+        with pytest.raises(ValueError, match="persisted on Dask's workers, and they no longer"):
+            audit.stress(JOINT)
+    with pytest.raises(ValueError, match="persisted on Dask's workers"):
+        audit.stress(JOINT)
+
+
+def test_a_scheduler_that_lacks_the_package_is_named(cluster, monkeypatch):
+    class Absent:
+        def __reduce__(self):
+            return importlib.import_module, ("ethik_widget_that_is_not_installed",)
+
+    with Client(cluster):
+        audit = ew.Audit(dd.from_pandas(TABLE, 3), "score")
+        monkeypatch.setattr("ethik_widget.inputs.partitions.table._Pass", lambda *_: Absent())
+        with pytest.raises(ValueError, match="scheduler or a worker lacks ethik-widget"):
+            audit.stress(JOINT)

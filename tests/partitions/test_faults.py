@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import ethik_widget as ew
-from ethik_widget.memo import Memo
-from ethik_widget.solver.lazy import passes
+from ethik_widget.cache import Cache
+from ethik_widget.engine.rows.passes import batched
 from tests.partitions.tables import in_parts, loans
 from tests.widget.table_page import Page
 
@@ -160,18 +160,13 @@ def test_an_interrupt_leaves_the_audit_usable(interruptible):
     assert audit.stress(JOINT).kl == pytest.approx(ew.Audit(TABLE, "score").stress(JOINT).kl)
 
 
-def test_a_pass_that_holds_up_another_thread_starts_though_the_kernel_is_busy(monkeypatch):
-    audit, memo, found = ew.Audit(in_parts(TABLE), "score"), Memo(1), []
-    monkeypatch.setattr(passes, "_PATIENCE", 0.5)
-
-    def shared(_):
-        return memo.get("kl", lambda: audit.stress(JOINT).kl)
-
-    threading.Thread(
-        target=lambda: found.extend(passes.side_by_side(shared, [0, 1])), daemon=True
-    ).start()
-    until(lambda: np.sin(np.arange(1e6)).any() and found)
-    assert found == pytest.approx([ew.Audit(TABLE, "score").stress(JOINT).kl] * 2)
+def test_items_of_a_batch_that_ask_one_cache_share_their_passes(passes):
+    audit, cache = ew.Audit(in_parts(TABLE), "score"), Cache(1000)
+    passes.clear()
+    alone, count = audit.stress(JOINT).kl, len(passes)
+    found = batched(lambda _: cache.get("kl", lambda: audit.stress(JOINT).kl), range(3))
+    assert found == pytest.approx([alone] * 3)
+    assert len(passes) <= 2 * count
 
 
 def test_a_drag_is_provisional_then_exact_and_a_newer_move_stops_the_older_pass():

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from scipy.stats import rankdata
 
+from ethik_widget.engine.summaries import quantiles
 from ethik_widget.inputs.table.reading import read_table
-from ethik_widget.solver.marginal import quantiles
 from ethik_widget.stress.sliders import Sliders
 
 SHAPES = {

@@ -290,7 +290,7 @@ def test_a_breaking_point_on_a_few_rows_is_flagged():
     page = Page(ew.explore({"x": np.arange(200)}, np.arange(200.0) + 5))
     found = page.result("search", kind="breaking", value="203", scope="cards")
     assert "as precise as 3 equal ones" in found["headline"]
-    assert "rests on 2 rows, and 30 are needed" in found["trouble"]
+    assert "about 2 after reweighting, and it takes 30" in found["trouble"]
 
 
 def with_a_copy_of_age(columns=0):

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ethik_widget.engine.arrays import Floats, Ints, Mask
 from ethik_widget.inputs.images import Images
 from ethik_widget.messages import say
-from ethik_widget.solver.arrays import Floats, Ints, Mask
 
 # Values handled at a time, so that the stack is never converted whole.
 BLOCK = 1 << 19

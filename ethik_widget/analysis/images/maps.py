@@ -13,15 +13,15 @@ from ethik_widget.analysis.images.cells import Cells
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.summaries import Variables
 from ethik_widget.analysis.sweep import Sweeper
+from ethik_widget.engine.arrays import Floats, Mask
+from ethik_widget.engine.summaries.columns import Column, Extent, moved_rows, summarise
+from ethik_widget.engine.summaries.histograms import summarise_counts
+from ethik_widget.engine.summaries.quantiles import mid_ranks, spread
+from ethik_widget.engine.summaries.statistics import Statistics
+from ethik_widget.engine.summaries.swept import Swept
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import OK
 from ethik_widget.progress import Checkpoint, no_op
-from ethik_widget.solver.arrays import Floats, Mask
-from ethik_widget.solver.marginal.columns import Column, Extent, moved_rows, summarise
-from ethik_widget.solver.marginal.histograms import summarise_counts
-from ethik_widget.solver.marginal.quantiles import mid_ranks, spread
-from ethik_widget.solver.marginal.statistics import Statistics
-from ethik_widget.solver.marginal.swept import Swept
 from ethik_widget.stress.sliders import slider_ends
 
 # The sum of three bytes still has few enough values to count them all.
@@ -77,8 +77,8 @@ class PixelMaps(Variables):
         cells, sweeper = range(math.prod(self._cells.shape)), self._last
         if sweeper is None or sweeper.measures is not measures:
             sums = len(cells) * (self._levels or 256) * (measures.width + 1)
-            kept = len(cells) if max(sums, measures.width * self._cells.n) <= KEPT_SUMS else 0
-            self._last = sweeper = Sweeper(self._study, measures, kept=kept, variables=self)
+            keeps = max(sums, measures.width * self._cells.n) <= KEPT_SUMS
+            self._last = sweeper = Sweeper(self._study, measures, keeps=keeps, variables=self)
         found = sweeper.along(cells, taus, checkpoint=checkpoint)
         _, readings, lone, rests_on, _ = found
         assert lone is not None

@@ -1,5 +1,6 @@
 """Scored images: a map of each cell's influence, and stresses on a pixel or a region."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -13,6 +14,8 @@ from ethik_widget.analysis.images.cells import Cells
 from ethik_widget.analysis.images.maps import Changes, PixelMaps
 from ethik_widget.analysis.scenario import Scenario, stress
 from ethik_widget.analysis.study import Study
+from ethik_widget.engine import fast
+from ethik_widget.engine.arrays import Floats, Ints, Mask
 from ethik_widget.indicators.keys import Key
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.inputs.images import Images
@@ -22,7 +25,6 @@ from ethik_widget.inputs.table.columns import NumericColumn
 from ethik_widget.inputs.table.source import Source
 from ethik_widget.inputs.table.table import Table
 from ethik_widget.progress import Checkpoint
-from ethik_widget.solver.arrays import Floats, Ints, Mask
 from ethik_widget.stress.specs import check_tau
 
 BRIGHTNESS = "brightness"
@@ -56,6 +58,7 @@ class ImageStudy:
         check_pixels(self.shape[0] * self.shape[1])
         sample = replace(sample, notes=[*sample.notes, *self.cells.notes])
         self.study = Study(sample, alpha=alpha, scale=scale, n_jobs=n_jobs)
+        fast.load_for(self.cells.n, math.prod(self.cells.shape))
         self._maps = PixelMaps(self.cells, self.study)
         self._region: tuple[Mask, Study] | None = None
 

@@ -10,10 +10,10 @@ from ethik_widget.analysis.matching.later import Later
 from ethik_widget.analysis.matching.margins import score_columns
 from ethik_widget.analysis.moments import feature_means
 from ethik_widget.analysis.scenario import Scenario, row_weights
+from ethik_widget.engine.arrays import Floats
+from ethik_widget.engine.rows.picks import some_rows
 from ethik_widget.inputs.names import counted, listing
 from ethik_widget.messages import Message, in_python, private, say
-from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.lazy.vectors import is_lazy
 from ethik_widget.stress.constraints import observed_mean, observed_moments
 
 # A gap is real past this many standard deviations, if it is also so many standard errors.
@@ -88,10 +88,7 @@ def _correlation_notes(scenario: Scenario, later: Later) -> list[Message]:
 
 
 def _some_rows(values: Any, features: list[Any], weights: Any) -> tuple[list[Floats], Floats]:
-    if is_lazy(weights):
-        return [values(f).excerpt for f in features], weights.excerpt * weights.source.stands_for
-    rows = slice(None, None, -(-len(weights) // _PAIRED_ROWS))
-    return [values(f)[rows] for f in features], weights[rows]
+    return some_rows(map(values, features), weights, _PAIRED_ROWS)
 
 
 def _correlations(columns: Floats, weights: Floats) -> tuple[Floats, Floats]:

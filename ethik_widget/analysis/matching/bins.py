@@ -4,10 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ethik_widget.memo import cached_property
-from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.lazy.ordered import LazyOrdered
-from ethik_widget.solver.lazy.vectors import is_lazy
+from ethik_widget.engine.arrays import Floats
+from ethik_widget.engine.rows.sorting import Ordered
 
 MOST_BINS = 12
 _ROWS_PER_BIN = 40  # in the smaller table, on average: fewer would match noise
@@ -15,51 +13,6 @@ _FEWEST_ROWS = 5  # of the scored table, that may stand for a bin of a continuou
 _CHANCE = 7  # an empty range that should have held this many rows is not chance (p < 0.001)
 # A tail is cut again at a third of its weight, while so many rows of each table lie beyond.
 _TAIL_CUTS, _TAIL_ROWS = 3, 20
-
-
-class Ordered:
-    """A column's known values that have a weight, in order. `LazyOrdered` has the same members."""
-
-    def __init__(self, values: Floats, weights: Floats | None) -> None:
-        self._before: Floats | None = None
-        if weights is None:
-            ordered = np.sort(values)
-            self._values = ordered[: np.searchsorted(ordered, np.nan)]
-        else:
-            known = ~np.isnan(values) & (weights > 0)
-            order = np.argsort(values[known])
-            self._values = values[known][order]
-            self._before = np.append(0.0, weights[known][order].cumsum())
-        self.n = len(self._values)
-        self.weight = float(self.n if self._before is None else self._before[-1])
-
-    @cached_property
-    def mean(self) -> float:
-        middle = self._values[self.n // 2]
-        offsets = self._values - middle
-        total = (
-            offsets.sum(dtype=float) if self._before is None else offsets @ np.diff(self._before)
-        )
-        return float(middle + total / self.weight)
-
-    def at(self, ranks: Any) -> Any:
-        return self._values[ranks]
-
-    def rows_up_to(self, edges: Any) -> Any:
-        return np.searchsorted(self._values, edges, side="right")
-
-    def weight_up_to(self, edges: Any) -> Any:
-        rows = self.rows_up_to(edges)
-        return rows if self._before is None else self._before[rows]
-
-    def distinct(self) -> Floats:
-        return self._values[np.r_[self._values[1:] != self._values[:-1], True]]
-
-
-def in_order(values: Any, weights: Any) -> Any:
-    if is_lazy(values):
-        return LazyOrdered(values, weights, np.linspace(0, 1, 256).tolist())
-    return Ordered(values, weights)
 
 
 def shares_of(ordered: Ordered, edges: Floats) -> Floats:

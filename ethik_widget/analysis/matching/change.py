@@ -14,11 +14,10 @@ from ethik_widget.analysis.matching.match import match
 from ethik_widget.analysis.readings import read_solution
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
-from ethik_widget.indicators.bands import Effects
-from ethik_widget.indicators.intervals import normal_quantile
 from ethik_widget.indicators.keys import carried_over
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import STATUSES
+from ethik_widget.inference.intervals import normal_quantile
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.messages import Message
 from ethik_widget.progress import Checkpoint, no_op
@@ -166,10 +165,12 @@ def _reach(
         sides = (read_solution(*side, level, checkpoint) for side in (ours, theirs))
         return math.hypot(*(float(side.high[0] - side.low[0]) / 2 for side in sides))
     with np.errstate(all="ignore"):
-        fit, influence = solution.fit, measures.influence(0, solution.fit.shares)
-        own = Effects.of(solution, scale * influence)
-        whole = Effects.of(unstressed, later.unstressed_influence(0)).noise.error ** 2
-        residuals = scale * (influence - fit.shares @ influence - fit.explained(influence))
+        fit = solution.regression
+        influence = scale * measures.influence(0, fit.shares)
+        own = fit.effects(influence)
+        whole = unstressed.regression.effects(later.unstressed_influence(0)).noise.error ** 2
+        explained = fit.design.along(fit.slopes(influence), fit.centre)
+        residuals = influence - fit.shares @ influence - explained
         alike = fit.shares @ residuals**2 / solution.target_rows
         # If the outcome has become noisier, the later sample's own variance shows it.
         variance = own.rows @ own.rows + max(alike, whole - np.sum(own.targets**2))

@@ -7,17 +7,17 @@ import numpy as np
 
 from ethik_widget.analysis.matching.time_columns import time_columns
 from ethik_widget.analysis.moments import level_shares
+from ethik_widget.cache import cached_property
+from ethik_widget.engine.arrays import Floats, Ints
+from ethik_widget.engine.rows.vectors import each, lazy_among, ones_like
 from ethik_widget.inputs.arguments import is_dask
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.inputs.schema import Schema
 from ethik_widget.inputs.table.columns import CategoricalColumn, Feature
 from ethik_widget.inputs.table.containers import copy_table
 from ethik_widget.inputs.table.encoding import Encoded
-from ethik_widget.inputs.table.table import LazyTable, Table
-from ethik_widget.memo import cached_property
+from ethik_widget.inputs.table.table import Table
 from ethik_widget.messages import Message
-from ethik_widget.solver.arrays import Floats, Ints
-from ethik_widget.solver.lazy.vectors import each, is_lazy, ones_like
 from ethik_widget.stress.constraints import observed_mean
 
 
@@ -51,7 +51,7 @@ class Later:
     @property
     def like(self) -> Any:
         """A vector that is lazy if either table is."""
-        return self._any_column if is_lazy(self._any_column) else self.table.index
+        return lazy_among(self._any_column, self.table.index)
 
     @property
     def ess(self) -> float:
@@ -131,9 +131,6 @@ def later_of(audited: Sample, sample: Sample) -> Later:
 
 def _later(audited: Sample, sample: Sample) -> Later:
     schema, table = Schema.of(audited), sample.table
-    if isinstance(table, LazyTable):
-        encoded = table.partitions.encoded(schema, table)
-    else:
-        encoded = schema.encoded(table.source)
+    encoded = table.encoded_by(schema)
     scores = {name: model.scores for name, model in sample.outcomes.models.items()}
     return Later(audited.table, encoded, sample, sample.weights, scores)

@@ -13,18 +13,18 @@ from ethik_widget.analysis.matching.bins import (
     MOST_BINS,
     Ordered,
     bin_edges,
-    in_order,
     never_observed,
     shares_of,
 )
 from ethik_widget.analysis.matching.later import Later
 from ethik_widget.analysis.study import Study
+from ethik_widget.engine.arrays import Floats, Ints
+from ethik_widget.engine.rows.sorting import in_order
+from ethik_widget.engine.rows.vectors import together
 from ethik_widget.inputs.names import listing
 from ethik_widget.inputs.table.columns import MISSING, CategoricalColumn, Feature
 from ethik_widget.inputs.table.encoding import UNSEEN
 from ethik_widget.messages import Kind, Message, private, say
-from ethik_widget.solver.arrays import Floats, Ints
-from ethik_widget.solver.lazy.vectors import together
 from ethik_widget.stress import formats
 from ethik_widget.stress.constraints import observed_mean
 from ethik_widget.stress.specs import PREDICTION, Key, Mean, Shares

@@ -20,12 +20,12 @@ from ethik_widget.analysis.matching.margins import (
 from ethik_widget.analysis.matching.relaxation import Relaxation
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
+from ethik_widget.engine.errors import InfeasibleStress
+from ethik_widget.engine.rows.vectors import each, in_turn
 from ethik_widget.inputs import limits
 from ethik_widget.inputs.table.table import Feature
 from ethik_widget.messages import Message, in_python, say
 from ethik_widget.progress import meter
-from ethik_widget.solver.errors import InfeasibleStress
-from ethik_widget.solver.lazy.vectors import each, in_turn
 from ethik_widget.stress import formats
 from ethik_widget.stress.solution import solve
 
@@ -126,7 +126,7 @@ def _nearest(study: Study, margins: list[Margin], notes: list[Message]) -> Scena
     if met := _attempt(study, margins):
         return met
     with meter("Matching") as show:
-        relaxation, kept = Relaxation(margins, study.sampled.base_weights), list(margins)
+        relaxation, kept = Relaxation(margins, study.held.base_weights), list(margins)
         while True:
             # Nobody knows how many columns must go, so each takes a part of what is left.
             done = 1 - 0.7 * 0.8 ** (len(margins) - len(kept))

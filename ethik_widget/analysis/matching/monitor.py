@@ -12,19 +12,19 @@ from ethik_widget.analysis.matching.match import NothingToMatch, match
 from ethik_widget.analysis.readings import read_solution
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.tables import key_columns
-from ethik_widget.indicators.intervals import check_level
+from ethik_widget.engine.arrays import Floats, Ints
+from ethik_widget.engine.rows.vectors import on_subsample
 from ethik_widget.indicators.keys import carried_over
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import FEWEST_ROWS, INCOMPLETE, STATUSES
 from ethik_widget.indicators.terms import actual
+from ethik_widget.inference.intervals import check_level
 from ethik_widget.inputs.names import listing
 from ethik_widget.inputs.periods import read_periods
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.inputs.table.containers import copy_table
 from ethik_widget.messages import Message, say
 from ethik_widget.progress import progress
-from ethik_widget.solver.arrays import Floats, Ints
-from ethik_widget.solver.lazy.vectors import on_excerpt
 
 EMPTY, NOT_MATCHED = "empty", "unmatched"
 
@@ -144,7 +144,7 @@ class _Observed:
 def _with_stand_ins(later: Sample, audited: Sample) -> Sample:
     """With some of the audited predictions, since every key is of a model. Nothing reads them."""
     models = {}
-    for name, model in on_excerpt(audited.outcomes.models).items():
+    for name, model in on_subsample(audited.outcomes.models).items():
         rows = np.zeros(later.table.n_rows, np.intp)
         decisions = None if model.predicted is None else model.predicted[rows]
         models[name] = replace(model, scores=model.scores[rows], predicted=decisions)

@@ -13,9 +13,9 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp
 
 from ethik_widget.analysis.matching.margins import Margin
-from ethik_widget.solver.arrays import Floats, Ints
-from ethik_widget.solver.lazy.vectors import on_excerpt
-from ethik_widget.solver.sums import spread_out
+from ethik_widget.engine.arrays import Floats, Ints
+from ethik_widget.engine.rows.vectors import on_subsample
+from ethik_widget.engine.sums import spread_out
 from ethik_widget.stress.constraints import observed_mean, observed_moments
 
 # λ. A share that takes a doubling of its rows' weight is then missed by a sixth of a percent of it.
@@ -33,7 +33,7 @@ class Relaxation:
     def __init__(self, margins: list[Margin], weights: Floats) -> None:
         rows = _some_rows(margins, weights)
         self._log_weights = np.log(weights[rows])
-        self._values = {one: on_excerpt(one.values)[rows] for one in margins}
+        self._values = {one: on_subsample(one.values)[rows] for one in margins}
         self._parts = {one: one.parts_of(self._values[one]) for one in margins}
         self._terms = {one: self._terms_of(one, weights[rows]) for one in margins}
         # The last solution, from which the next one starts.
@@ -90,6 +90,6 @@ def _some_rows(margins: list[Margin], weights: Floats) -> Ints:
     chosen = [rows[spread_out(len(rows), most)]]
     for margin in margins:
         holders = np.full(len(margin.new), rows[0])
-        holders[margin.parts_of(on_excerpt(margin.values)[rows])] = rows
+        holders[margin.parts_of(on_subsample(margin.values)[rows])] = rows
         chosen.append(holders)
     return np.unique(np.concatenate(chosen))

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from ethik_widget.engine.arrays import Floats
+from ethik_widget.engine.rows.vectors import on_subsample
 from ethik_widget.inputs.periods import are_periods
 from ethik_widget.inputs.table.columns import CategoricalColumn, Column
 from ethik_widget.inputs.table.encoding import Encoded
-from ethik_widget.inputs.table.table import LazyTable, Table
-from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.lazy.vectors import on_excerpt
+from ethik_widget.inputs.table.table import Table
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _OF_TIME = {"year", "quarter", "month", "week", "day", "date", "time", "timestamp", "yyyymm"}
@@ -21,12 +21,12 @@ _NEW_DATES, _PASSED_DATES = 0.05, 0.25
 
 
 def time_columns(table: Table, later: Encoded) -> frozenset[str]:
-    held = table.excerpt if isinstance(table, LazyTable) else table
+    held = table.held
     columns = held.columns | held.unvarying
     return frozenset(
         name
         for name, cells in later.columns.items()
-        if _marks_time(columns[name], on_excerpt(cells), later.unseen.get(name, {}), later.n_rows)
+        if _marks_time(columns[name], on_subsample(cells), later.unseen.get(name, {}), later.n_rows)
     )
 
 

@@ -15,8 +15,8 @@ import numpy as np
 
 from ethik_widget.analysis.search.objective import Objective
 from ethik_widget.analysis.search.shift_family import Shift, ShiftFamily
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.progress import no_op, progress
-from ethik_widget.solver.arrays import Floats
 
 _SCANNED_FEATURES = 12
 _RESTARTS = 3

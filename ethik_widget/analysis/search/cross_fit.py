@@ -12,12 +12,13 @@ from ethik_widget.analysis.differences import Difference
 from ethik_widget.analysis.search.climbing import Climber
 from ethik_widget.analysis.search.objective import Objective
 from ethik_widget.analysis.search.shift_family import ShiftFamily
-from ethik_widget.indicators.intervals import Noise, margins
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.indicators.measures import Measures, Tilted
 from ethik_widget.indicators.status import STATUSES
+from ethik_widget.inference.bootstrap import resamples
+from ethik_widget.inference.intervals import margins
+from ethik_widget.inference.noise import Effects, Noise, degrees_of_freedom
 from ethik_widget.progress import Checkpoint, progress
-from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.strain import Strain
 
 FOLDS = 5
 LEVEL = 0.95
@@ -54,10 +55,8 @@ def _change(measures: Measures, base: Floats, pooled: Floats, checkpoint: Checkp
     after = measures.evaluate(pooled * n)
     value = float(after[0] - measures.baseline[0])
     if measures.indicators[0].needs_bootstrap:
-        generator, draws = np.random.default_rng(0), []
-        for _ in range(_RESAMPLES):
-            checkpoint()
-            counts = np.bincount(generator.integers(n, size=n), minlength=n)
+        draws = []
+        for counts in resamples(base, _RESAMPLES, checkpoint):
             sides = (measures.evaluate(w / w.mean())[0] for w in (counts * pooled, counts * base))
             draws.append(next(sides) - next(sides))
         noise = Noise(float(np.std(draws, ddof=1)), 0.0, 0.0, _RESAMPLES - 1)
@@ -66,9 +65,9 @@ def _change(measures: Measures, base: Floats, pooled: Floats, checkpoint: Checkp
             influence = measures.influence(0, pooled)
             effects = pooled * (influence - pooled @ influence)
             effects -= base * measures.unstressed_influence(0)
-        noise = Noise.of(effects, squares.sum() ** 2 / (squares @ squares))
+        noise = Effects(effects, 0.0, degrees_of_freedom(squares.sum(), squares @ squares)).noise
     below, above = margins(noise._replace(error=_INFLATION * noise.error), LEVEL)
-    tilt = Tilted(1 / squares.sum(), 0.0, Strain(), lambda: np.empty(0))
+    tilt = Tilted(1 / squares.sum(), 0.0)
     sums = measures.means(pooled), measures.support_ess(pooled)
     status = STATUSES[measures.status_codes(after, *sums, tilt)[0]]
     return Difference(value, value - below, value + above, status)

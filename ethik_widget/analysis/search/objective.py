@@ -8,10 +8,9 @@ import numpy as np
 
 from ethik_widget.analysis.search.shift_family import Shift, ShiftFamily
 from ethik_widget.analysis.study import Study
+from ethik_widget.engine.arrays import Floats, Ints, Mask
 from ethik_widget.indicators.layout import Layout
 from ethik_widget.progress import Checkpoint, current_checkpoint, no_op
-from ethik_widget.solver.arrays import Floats, Ints, Mask
-from ethik_widget.solver.sums import tilt
 
 _DIFFERENCE = 1e-5
 
@@ -107,5 +106,5 @@ class Objective:
 
 def _nudged(shift: Shift, scores: Floats) -> Floats:
     change = _DIFFERENCE * (scores - shift.shares @ scores)
-    shares = tilt(np.minimum(change, 1.0)[None], np.ones(1), shift.shares)
+    shares = shift.shares * np.exp(np.minimum(change, 1.0))
     return shares / shares.sum()

@@ -6,8 +6,8 @@ from typing import Any
 
 from ethik_widget.analysis.scenario import Scenario, amended, stress
 from ethik_widget.analysis.study import Study
+from ethik_widget.engine.errors import InfeasibleStress
 from ethik_widget.messages import say
-from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.stress.specs import Mean
 
 # The shift is scaled until its cost or its value is this near to what was asked.
@@ -29,7 +29,7 @@ def scaled_to_value(
 
 def aim_on_sample(study: Study, indicator: Any, value: float, **key: Any) -> float:
     """The same change as to `value`, from where the sample's own value happens to be."""
-    whole, own = (baseline(one, indicator, **key) for one in (study, study.sampled))
+    whole, own = (baseline(one, indicator, **key) for one in (study, study.held))
     low, high = indicator.bounds
     aim = min(max(own + value - whole, low), high)
     return aim if low <= value <= high and not math.isnan(aim) else value

@@ -16,9 +16,9 @@ from ethik_widget.analysis.search.cross_fit import held_out
 from ethik_widget.analysis.search.objective import Objective
 from ethik_widget.analysis.search.shift_family import Shift, ShiftFamily
 from ethik_widget.analysis.study import Study
+from ethik_widget.engine.errors import InfeasibleStress
 from ethik_widget.messages import in_python, private, say
 from ethik_widget.progress import Checkpoint, no_op, stages
-from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.stress import formats
 
 # The scenario is solved anew from its spec, so a search keeps this far inside what was asked.
@@ -76,10 +76,10 @@ def worst_shift(
     if _number("kl", kl, "a budget such as 0.1") <= 0:
         raise ValueError(f"kl must be above 0, not {kl!r}; 0.1 is a moderate shift")
     key = {"model": model, "label": label, "group": group}
-    if study.sample.is_lazy:
+    if study.held is not study:
         options: Any = {"kl": kl, "features": features, "direction": direction, **key}
         found = worst_shift(
-            study.sampled, study.indicator(indicator), checkpoint=checkpoint, **options
+            study.held, study.indicator(indicator), checkpoint=checkpoint, **options
         )
         return found._replace(scenario=partitions.scaled_to_cost(study, found.scenario, kl))
     objective = _objective(study, indicator, checkpoint, **key)
@@ -130,13 +130,13 @@ def breaking_point(
     """The shift of the features' means, cheapest in KL, that brings the indicator to `value`."""
     value = _number("value", value, "the indicator's value to reach, such as 0.8")
     key: Any = {"model": model, "label": label, "group": group}
-    if study.sample.is_lazy:
+    if study.held is not study:
         chosen = study.indicator(indicator)
         baseline = partitions.baseline(study, chosen, **key)
         aim = partitions.aim_on_sample(study, chosen, value, **key)
         options: Any = {"features": features, "largest_kl": largest_kl, "checkpoint": checkpoint}
         try:
-            found = breaking_point(study.sampled, chosen, aim, **options, **key)
+            found = breaking_point(study.held, chosen, aim, **options, **key)
         except InfeasibleStress:
             if aim == value:
                 raise

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from ethik_widget.analysis.study import Study
+from ethik_widget.engine.arrays import Floats
+from ethik_widget.engine.errors import InfeasibleStress
+from ethik_widget.engine.joint.curvature import Curvature, goal_at
+from ethik_widget.engine.joint.projector import Projector
+from ethik_widget.engine.sums import normalised_tilt
 from ethik_widget.inputs.limits import check_constraints
 from ethik_widget.inputs.table.table import CategoricalColumn, Feature, Table
-from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.errors import InfeasibleStress
-from ethik_widget.solver.joint.curvature import Curvature, goal_at
-from ethik_widget.solver.joint.projector import Projector
-from ethik_widget.solver.sums import normalised_tilt
 from ethik_widget.stress.specs import Mean
 
 
@@ -136,7 +136,7 @@ class ShiftFamily:
         return rough + self._design.moments(shift.shares, rough).first
 
     def _observed_share(self, shift: Shift, feature: int) -> float:
-        return float(shift.shares @ (1 - self._design.column(self._gaps[feature])))
+        return float(shift.shares @ (1 - self._design.rows.column(self._gaps[feature])))
 
     def _targets(self, shift: Shift) -> Floats:
         """The features' means where they are observed, in what τ acts on; NaN if none is."""

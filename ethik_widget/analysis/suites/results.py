@@ -23,6 +23,8 @@ from ethik_widget.analysis.suites.verdicts import (
     worst,
 )
 from ethik_widget.analysis.tables import between_column, key_columns
+from ethik_widget.engine.arrays import Ints
+from ethik_widget.engine.errors import InfeasibleStress, PassFailed
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import INCOMPLETE, STATUSES
@@ -30,8 +32,6 @@ from ethik_widget.inputs.limits import check_result_rows
 from ethik_widget.inputs.warn import warn
 from ethik_widget.messages import Message, message_of, say
 from ethik_widget.progress import Checkpoint, no_op
-from ethik_widget.solver.arrays import Ints
-from ethik_widget.solver.errors import InfeasibleStress, PassFailed
 from ethik_widget.stress.specs import Key
 
 NOT_IN_DATA = "not in the data"

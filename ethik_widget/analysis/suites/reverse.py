@@ -9,9 +9,9 @@ from ethik_widget.analysis.search.searches import breaking_point, with_check
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.suites.results import Results
 from ethik_widget.analysis.suites.verdicts import is_judged
+from ethik_widget.engine.errors import InfeasibleStress
 from ethik_widget.indicators.keys import Key
 from ethik_widget.progress import stages
-from ethik_widget.solver.errors import InfeasibleStress
 
 # A shift that costs more keeps under a twentieth of the rows, and is not sought.
 LARGEST_KL = 3.0
@@ -48,14 +48,13 @@ def breaches(study: Study, results: Results, features: Sequence[str]) -> list[Br
             one if one.is_broken else one._replace(scenario=_search(study, results, one, features))
         )
 
-    if study.sample.is_lazy:
-        return study.each(searched, wanted)
-    found = []
     with stages("Reverse stress tests") as up_to:
-        for done, one in enumerate(wanted, 1):
-            up_to(done / len(wanted))
-            found.append(searched(one))
-    return found
+
+        def in_turn(at: int) -> Breach:
+            up_to((at + 1) / len(wanted))
+            return searched(wanted[at])
+
+        return study.each(in_turn, range(len(wanted)))
 
 
 def on_unseen_rows(breach: Breach) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.suites.files import load_suite, save_suite
-from ethik_widget.indicators.indicator import Recipe
+from ethik_widget.indicators.indicator import IndicatorSpec
 from ethik_widget.indicators.keys import built_in
 from ethik_widget.inputs.limits import check_suite
 from ethik_widget.inputs.names import quoted
@@ -161,7 +161,7 @@ def _same(first: Spec, second: Spec) -> bool:
 
 
 def _indicator(asked: Any) -> Any:
-    if not (isinstance(asked, Recipe) or callable(asked)):
+    if not (isinstance(asked, IndicatorSpec) or callable(asked)):
         built_in(asked)
     return asked
 

@@ -12,13 +12,13 @@ from ethik_widget.analysis.readings import Readings, plain_readings, stack
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.tables import readings_frame, stress_columns
 from ethik_widget.analysis.training.refits import Refitter
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.indicators.status import status_codes
 from ethik_widget.inputs.limits import check_result_rows
 from ethik_widget.inputs.predictions.scores import Prediction
 from ethik_widget.inputs.sample import read_sample
 from ethik_widget.messages import say
 from ethik_widget.progress import no_op, progress
-from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress.constraints import observed_mean
 from ethik_widget.stress.solution import Solution
 from ethik_widget.stress.specs import Spec
@@ -137,5 +137,5 @@ def refitted_curves(
 def _readings(solution: Solution, values: Floats, rests_on: Floats) -> Readings:
     """The status is the worse of the training rows' and the test rows'."""
     _, _, kl, ess = solution.projection
-    status = status_codes(np.minimum(rests_on, ess), kl, solution.fit.strain)
+    status = status_codes(np.minimum(rests_on, ess), kl, solution.regression.diagnostics)
     return plain_readings(values, None, ess, kl, status)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ethik_widget.solver.arrays import Floats, Ints
+from ethik_widget.engine.arrays import Floats, Ints
 
 # The parameters under which scikit-learn's meta-estimators keep other estimators.
 _INNER = ("estimator", "regressor", "final_estimator")

@@ -15,6 +15,7 @@ from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
 from ethik_widget.charts.screen.state import MOST_BANDS, State
 from ethik_widget.charts.wording import show_between, show_value
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import Key
 from ethik_widget.indicators.measures import Measures
@@ -22,7 +23,6 @@ from ethik_widget.indicators.status import STATUSES
 from ethik_widget.inputs.names import text_of
 from ethik_widget.inputs.table.table import Table
 from ethik_widget.progress import Checkpoint
-from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress import formats
 from ethik_widget.stress.specs import Spec
 

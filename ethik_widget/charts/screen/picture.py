@@ -19,10 +19,10 @@ from ethik_widget.charts.terms import KEYS, capital
 from ethik_widget.charts.views.rows import text_panel
 from ethik_widget.charts.views.scenarios import scenarios_chart
 from ethik_widget.charts.views.sources import BAND, Cached, Sources
+from ethik_widget.engine.arrays import Mask
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.inputs.names import text_of
 from ethik_widget.progress import Checkpoint, no_op
-from ethik_widget.solver.arrays import Mask
 from ethik_widget.stress import formats
 
 LINES_IN_A_PICTURE = 12

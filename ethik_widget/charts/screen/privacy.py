@@ -14,11 +14,11 @@ from ethik_widget.analysis.chance import chi_squared
 from ethik_widget.analysis.moments import feature_means
 from ethik_widget.analysis.scenario import Scenario, row_weights
 from ethik_widget.analysis.study import Study
+from ethik_widget.engine.arrays import Floats, Mask
+from ethik_widget.engine.rows.vectors import reduce, rowwise
+from ethik_widget.engine.sums import add_up, blocks
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.inputs.table.columns import CategoricalColumn, values_of
-from ethik_widget.solver.arrays import Floats, Mask
-from ethik_widget.solver.lazy.vectors import rowwise, total
-from ethik_widget.solver.sums import blocks, reduce
 
 FEWEST_ROWS = 5
 # Past this, one or two rows carry a stress, and their values can be read off what else moves.
@@ -52,9 +52,9 @@ def reveals_rows(study: Study, ess: Any, kl: Any, leverage: Any, jump: Any) -> M
 
 
 def scenario_reveals_rows(scenario: Scenario, *, by_leverage: bool = True) -> bool:
-    study, fit = scenario._study, scenario._solution.fit
+    study, fit = scenario._study, scenario._solution.regression
     leans = by_leverage and fit.is_stressed and fit.leverage_bound > LARGEST_LEVERAGE
-    jump = total(_jump, row_weights(scenario), study.base_weights, merge=partial(max, key=abs))
+    jump = reduce(_jump, row_weights(scenario), study.base_weights, merge=partial(max, key=abs))
     leverage = fit.leverages.max() if leans else 0.0
     return bool(reveals_rows(study, scenario.ess, scenario.kl, leverage, jump))
 
@@ -139,7 +139,7 @@ def without_near_twins(study: Study, names: Sequence[str]) -> list[str]:
     levels = [name for name in names if study.table.features[name].unit == "share"]
     groups = study.sample.groups
     codes = np.arange(len(groups.levels) if groups else 0)
-    shared = total(_shared_rows, study.base_weights, _levels(study, levels), groups, codes)
+    shared = reduce(_shared_rows, study.base_weights, _levels(study, levels), groups, codes)
     apart = shared.diagonal() + shared.diagonal()[:, None] - 2 * shared
     near, kept = too_few(apart) | too_few(shared[0, 0] - apart), np.ones(len(shared), bool)
     for at in range(1 + len(codes), len(shared)):
@@ -206,7 +206,7 @@ def _shared_rows(base: Floats, levels: list[Any], groups: Any, codes: Any) -> Fl
         in_group = (groups.codes[rows] == codes[:, None]) * own[0] if groups else own[:0]
         return np.vstack([own[:1], in_group, own[1:]])
 
-    return reduce(m @ m.T for m in map(members, blocks(len(base), _BLOCK)))
+    return add_up(m @ m.T for m in map(members, blocks(len(base), _BLOCK)))
 
 
 def _in_supports(base: Floats, levels: list[Any], supports: Any) -> Floats:
@@ -214,7 +214,7 @@ def _in_supports(base: Floats, levels: list[Any], supports: Any) -> Floats:
         members = _members(base, levels, rows)
         return members @ np.array([*(own[rows] for own in supports), members[0]], float).T
 
-    return reduce(map(counts, blocks(len(base), _BLOCK)))
+    return add_up(map(counts, blocks(len(base), _BLOCK)))
 
 
 def _cell_counts(study: Study, measures: Measures, levels: Sequence[str]) -> tuple[Floats, Mask]:
@@ -231,7 +231,7 @@ def _cell_counts(study: Study, measures: Measures, levels: Sequence[str]) -> tup
     if measures.is_coded:
         whole = np.array(study.each(by_code, [None, *levels]))
     else:
-        whole = total(_in_supports, study.base_weights, _levels(study, levels), measures.supports)
+        whole = reduce(_in_supports, study.base_weights, _levels(study, levels), measures.supports)
     inside, thin = [], []
     for k in range(len(measures.keys)):
         within, without = (

@@ -14,13 +14,14 @@ from typing import Any
 import numpy as np
 
 from ethik_widget.analysis.curves import curves
-from ethik_widget.analysis.estimates import Estimate, Estimator
+from ethik_widget.analysis.estimates import Estimator, Provisional
 from ethik_widget.analysis.holds import column_in_the_way
 from ethik_widget.analysis.moments import feature_means
 from ethik_widget.analysis.ranking import leading
 from ethik_widget.analysis.scenario import Scenario, check_lines, row_weights, stress
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.sweep import Preview, Sweeper
+from ethik_widget.cache import MB, Cache, cached_property
 from ethik_widget.charts.figure import Figure
 from ethik_widget.charts.screen.panel import Drift, SidePanel, offered
 from ethik_widget.charts.screen.state import State, changed
@@ -33,23 +34,23 @@ from ethik_widget.charts.views.tables import (
 )
 from ethik_widget.charts.views.weights import rests_on
 from ethik_widget.charts.wording import show_mean
+from ethik_widget.engine.arrays import Floats
+from ethik_widget.engine.errors import InfeasibleStress
+from ethik_widget.engine.rows.passes import NeedsPass, no_passes
+from ethik_widget.engine.rows.vectors import alongside
 from ethik_widget.indicators.gaps import Gap
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import USUAL_INDICATOR, find_indicator
 from ethik_widget.indicators.omissions import group_sizes
 from ethik_widget.indicators.tails import Shortfall, VaR
-from ethik_widget.memo import Memo, cached_property
 from ethik_widget.progress import Checkpoint, no_op
-from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.errors import InfeasibleStress
-from ethik_widget.solver.lazy.passes import NeedsPass, no_passes
-from ethik_widget.solver.lazy.vectors import alongside
 from ethik_widget.stress.specs import Spec
 
 # With more, the groups' own values wait for a pause.
 MOST_GROUPS_IN_A_DRAG = 6
 MOST_REFERENCES = 8
-_KEPT_TABLES, _KEPT_SUMMARIES = 600, 8
+_CARDS_PREPARED = 6
+_KEPT_TABLES = 256 * MB
 
 
 class HeldInTheWay(InfeasibleStress):
@@ -84,7 +85,7 @@ class Scene:
                 study,
                 study.measures(quick, **selectors),
                 watched=state.features,
-                kept=_KEPT_SUMMARIES,
+                keeps=True,
             )
         )
         #: The y range that the cards have needed so far; it only grows, so that axes do not jump.
@@ -118,8 +119,8 @@ class Scene:
     def estimator(self) -> Estimator:
         return Estimator(self.state.study, self.sweeper.measures, self.state.features)
 
-    def prepare(self) -> None:
-        """On partitions, summarise the cards for a drag and for their curves, in one pass."""
+    def prepare(self, checkpoint: Checkpoint = no_op) -> None:
+        """Summarise the first cards for a drag. On partitions, that serves their curves too."""
         state, study = self.state, self.state.study
         drawn = [self.panel.indicator] * self.panel.indicator.is_quick
         drawn += ["observed"] * (state.show_observed and "observed" in study.offered)  # type: ignore[list-item]
@@ -128,7 +129,14 @@ class Scene:
             *(Sweeper(study, study.measures(one, **state.selectors)) for one in drawn),
         ]
         steps = [partial(one.prepare, name) for one in sweepers for name in state.features]
-        study.together(*steps, *(partial(getattr, one.measures, "baseline") for one in sweepers))
+        steps += [partial(getattr, one.measures, "baseline") for one in sweepers]
+
+        def first_cards() -> None:
+            for step in steps[: min(len(state.features), _CARDS_PREPARED)]:
+                checkpoint()
+                step()
+
+        alongside(study.table.index, first_cards, *steps)
 
     def tau_at(self, feature: str, mean: Any) -> Any:
         """Where a feature's slider gives it this mean, or each of these."""
@@ -152,13 +160,13 @@ class Snapshot:
     scene: Scene
     preview: Preview
     version: int
-    memo: Memo
-    estimate: Estimate | None = None
+    memo: Cache
+    estimate: Provisional | None = None
 
     @classmethod
     def of(cls, blank: State, **settings: Any) -> "Snapshot":
         """With no `features`, the cards are those that are stressed, then the strongest."""
-        memo, study = Memo(_KEPT_TABLES), blank.study
+        memo, study = Cache(_KEPT_TABLES), blank.study
         if settings.get("indicator", USUAL_INDICATOR) is USUAL_INDICATOR:
             settings["indicator"] = (
                 "mean" if settings.get("label") is not None else usual_indicator(study)
@@ -180,8 +188,8 @@ class Snapshot:
         version, scene = self.version + 1, self.scene
         if replace(self.state, stress=state.stress, origin=state.origin) != state:
             scene = Scene(state, version, scene)
-        memo = self.memo if state.study is self.state.study else Memo(_KEPT_TABLES)
-        if hurried and state.study.sample.is_lazy:
+        memo = self.memo if state.study is self.state.study else Cache(_KEPT_TABLES)
+        if hurried:
             with suppress(NeedsPass), no_passes():
                 return self._next(state, scene, version, memo).with_all_it_shows()
             # A rare level may be out of the sample's reach alone, so only the table can refuse.
@@ -193,7 +201,7 @@ class Snapshot:
     def under(self, state: State, scenario: Scenario) -> "Snapshot":
         """That of a state whose stress is solved already."""
         scene = Scene(state, self.scene.serial, self.scene)
-        memo = self.memo if state.study is self.state.study else Memo(_KEPT_TABLES)
+        memo = self.memo if state.study is self.state.study else Cache(_KEPT_TABLES)
         return Snapshot(state, scene, scene.sweeper.under(scenario), self.version, memo)
 
     def settled(self) -> "Snapshot":
@@ -212,7 +220,7 @@ class Snapshot:
         )
         return self
 
-    def _next(self, state: State, scene: Scene, version: int, memo: Memo) -> "Snapshot":
+    def _next(self, state: State, scene: Scene, version: int, memo: Cache) -> "Snapshot":
         if self._keeps_weights(state):
             known = self.scenario
             scenario = Scenario(state.study, known._plan, known._solution)
@@ -227,7 +235,7 @@ class Snapshot:
         return is_cut and on_columns and state.in_force == old.in_force
 
     @classmethod
-    def _solved(cls, state: State, scene: Scene, version: int, memo: Memo) -> "Snapshot":
+    def _solved(cls, state: State, scene: Scene, version: int, memo: Cache) -> "Snapshot":
         try:
             return cls(state, scene, scene.sweeper.at(state.in_force), version, memo)
         except InfeasibleStress:
@@ -240,13 +248,7 @@ class Snapshot:
     @cached_property
     def scenario(self) -> Scenario:
         known = self.state.origin or self.preview.scenario
-        solved = partial(stress, self.state.study, self.preview.spec, start=self.scene.sweeper.last)
-        # Several jobs ask at once, and one solve serves them all.
-        return known or self._solves.get(None, solved)
-
-    @cached_property
-    def _solves(self) -> Memo:
-        return Memo(1)
+        return known or stress(self.state.study, self.preview.spec, start=self.scene.sweeper.last)
 
     @cached_property
     def evidence(self) -> dict[str, Any]:
@@ -311,7 +313,7 @@ class Snapshot:
 
 def _first_class(study: Study) -> Any:
     """Among too many to show together, the one with the most mistakes, or else predictions."""
-    outcomes = study.sampled.sample.outcomes
+    outcomes = study.held.sample.outcomes
     if len(outcomes.classes) <= MOST_CLASSES_TOGETHER:
         return None
     rows: Any = next(iter(outcomes.models.values())).predicted
@@ -322,16 +324,16 @@ def _first_class(study: Study) -> Any:
     return outcomes.classes[np.bincount(rows).argmax()]
 
 
-def strongest_first(state: State, memo: Memo) -> Any:
+def strongest_first(state: State, memo: Cache) -> Any:
     """The ranking for the state's indicator or, if that one is slow, for the mean."""
     indicator = state.indicator if state.study.indicator(state.indicator).is_quick else "mean"
-    if state.study.sample.is_lazy:
+    if state.study.held is not state.study:
         # Which cards to open is no result, and not worth a pass.
         indicator = state.study.indicator(indicator)
-    return Cached(memo).ranking(state.study.sampled, indicator, **state.one_group)
+    return Cached(memo).ranking(state.study.held, indicator, **state.one_group)
 
 
-def _with(state: State, memo: Memo, settings: dict[str, Any]) -> State:
+def _with(state: State, memo: Cache, settings: dict[str, Any]) -> State:
     state = changed(state, **settings)
     if settings.get("features", ()) is not None:
         return state

@@ -11,15 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ethik_widget.analysis.study import Study
+from ethik_widget.cache import MB, Cache, cached_property
 from ethik_widget.charts.axes import round_ticks
 from ethik_widget.charts.terms import KEYS, Series
+from ethik_widget.engine.arrays import Floats
+from ethik_widget.engine.rows.vectors import on_subsample
 from ethik_widget.indicators.keys import keys_of
 from ethik_widget.inputs.predictions.outcomes import Prediction
-from ethik_widget.memo import Memo, cached_property
-from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.lazy.vectors import on_excerpt
 
-_KEPT = 8
+_KEPT = 256 * MB
 _MOST_BINS = 30
 
 
@@ -40,7 +40,7 @@ class Bins:
         return _shares(self.codes, self.count, weights)
 
 
-_BINNED: WeakKeyDictionary[Study, Memo] = WeakKeyDictionary()
+_BINNED: WeakKeyDictionary[Study, Cache] = WeakKeyDictionary()
 
 
 def distribution_bins(
@@ -53,7 +53,7 @@ def distribution_bins(
     by_class = study.task != "regression" and (
         hard or (study.task == "multiclass" and label is None)
     )
-    known = _BINNED.setdefault(study, Memo(_KEPT))
+    known = _BINNED.setdefault(study, Cache(_KEPT))
     wanted = dict.fromkeys((k.model, None if by_class else k.label, k.group) for k in keys)
     return [known.get((one, by_class), partial(_bin, study, one, by_class)) for one in wanted]
 
@@ -72,7 +72,7 @@ def _bin(study: Study, series: Series, by_class: bool) -> Bins:
     else:
         own = outcomes.models[model]
         pooled = np.concatenate(
-            [on_excerpt(scores(m)) for m in outcomes.models.values() if _same_scale(m, own)]
+            [on_subsample(scores(m)) for m in outcomes.models.values() if _same_scale(m, own)]
         )
         if own.ranking and np.ptp(pooled) < _MOST_BINS and (pooled == pooled.round()).all():
             edges = np.arange(pooled.min() - 0.5, pooled.max() + 1)  # A bar for each grade.

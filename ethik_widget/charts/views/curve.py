@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ethik_widget.cache import cached_property
 from ethik_widget.charts.axes import extent
 from ethik_widget.charts.description import Axis, Band, LegendEntry, Line, Mark, Points, Text
 from ethik_widget.charts.terms import Series, as_numbers, cells, doubt_label, series_of, trouble
-from ethik_widget.memo import cached_property
-from ethik_widget.solver.arrays import Floats, Mask
+from ethik_widget.engine.arrays import Floats, Mask
 from ethik_widget.stress import formats
 
 # The solver's tolerance leaves ripples of about this relative size on a flat curve.

@@ -32,7 +32,7 @@ from ethik_widget.charts.views.companions import Companions
 from ethik_widget.charts.views.curve import CLIPPED, NOISE, Curve, read_curves, span, trouble_legend
 from ethik_widget.charts.views.markers import Markers
 from ethik_widget.charts.views.scenarios import limit_rules
-from ethik_widget.solver.arrays import Floats
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.stress import formats
 
 _SHORT_NAME = 22

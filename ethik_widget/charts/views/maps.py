@@ -29,9 +29,9 @@ from ethik_widget.charts.views.pictures import (
     raster,
     ring,
 )
+from ethik_widget.engine.arrays import Floats, Mask
 from ethik_widget.inputs.names import text_of
 from ethik_widget.progress import Checkpoint
-from ethik_widget.solver.arrays import Floats, Mask
 from ethik_widget.stress import formats
 
 PLACEMENTS = ("over", "beside", "alone")

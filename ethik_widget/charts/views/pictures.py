@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ethik_widget.charts.description import Axis, LegendEntry, Line, Mark, Panel, Raster
-from ethik_widget.solver.arrays import Mask
+from ethik_widget.engine.arrays import Mask
 
 ASSOCIATION = "Association, not cause: correlated pixels move too."
 # Images are the same in both themes, and so is what is drawn on them.

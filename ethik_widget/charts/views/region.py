@@ -23,11 +23,11 @@ from ethik_widget.charts.views.maps import by_cell, map_limit
 from ethik_widget.charts.views.pictures import ASSOCIATION, OUTLINE, picture_panel, reduced
 from ethik_widget.charts.views.weights import rests_on
 from ethik_widget.charts.wording import show_mean, show_value
+from ethik_widget.engine.arrays import Floats, Ints, Mask
+from ethik_widget.engine.sums import largest_rows
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.status import STATUSES, status_label
 from ethik_widget.inputs.names import counted, text_of
-from ethik_widget.solver.arrays import Floats, Ints, Mask
-from ethik_widget.solver.selection import largest_rows
 from ethik_widget.stress import formats
 
 HEAVIEST_IMAGES = 8

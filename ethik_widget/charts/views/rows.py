@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 
 from ethik_widget.analysis.holds import named_columns
-from ethik_widget.analysis.rows import as_frame, outcome_columns, rows_to_take
+from ethik_widget.analysis.rows import outcome_columns
 from ethik_widget.analysis.scenario import Scenario, row_weights
 from ethik_widget.analysis.study import Study
 from ethik_widget.charts.description import Axis, Mark, Panel, Text
 from ethik_widget.charts.palette import WARNING
 from ethik_widget.charts.views.weights import in_group
+from ethik_widget.engine.arrays import Mask
+from ethik_widget.engine.rows.picks import rows_of_largest, taken
+from ethik_widget.engine.rows.vectors import reduce
 from ethik_widget.indicators.keys import keys_of
 from ethik_widget.inputs.names import counted, text_of
-from ethik_widget.solver.arrays import Mask
-from ethik_widget.solver.lazy.picks import rows_of_largest, taken
-from ethik_widget.solver.lazy.vectors import total
 from ethik_widget.stress import formats
 
 HEAVIEST_ROWS = 10
@@ -66,10 +66,10 @@ def heaviest_rows(study: Study, scenario: Scenario, **keys: Any) -> HeaviestRows
         else np.abs(one.decided - truth) > 0
         for one in list(outcomes.values())[: len(models)]
     ]
-    found = rows_of_largest(weights, HEAVIEST_ROWS, rows_to_take(study.table), *vectors)
+    found = rows_of_largest(weights, HEAVIEST_ROWS, study.table.pickable, *vectors)
     count = int(np.isfinite(found[0]).sum())
     last = float(found[0][count - 1])
-    members, ties = total(_count_ties, weights, last)
+    members, ties = reduce(_count_ties, weights, last)
     of = "" if keys["group"] is None else f" of group {formats.shorten(str(keys['group']))}"
     note = f"The {count} heaviest rows{of}"
     if ties == members:
@@ -79,7 +79,7 @@ def heaviest_rows(study: Study, scenario: Scenario, **keys: Any) -> HeaviestRows
         note += f"; {ties:,} rows tie at {formats.number(last)}×"
 
     heaviest, rows, *values = (taken(vector, slice(count)) for vector in found)
-    own, wrong = as_frame(study.table, rows), np.transpose(values[len(outcomes) :])
+    own, wrong = study.table.as_frame(rows), np.transpose(values[len(outcomes) :])
     shown = {
         name: one.labelled(cells)
         for (name, one), cells in zip(outcomes.items(), values, strict=False)

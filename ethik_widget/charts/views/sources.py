@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from ethik_widget.analysis.batches import may_batch
 from ethik_widget.analysis.curves import curves
 from ethik_widget.analysis.dependence import partial_dependence
 from ethik_widget.analysis.differences import changes
+from ethik_widget.analysis.estimates import provisional_curve
 from ethik_widget.analysis.matching.change import account
 from ethik_widget.analysis.matching.later import Later
 from ethik_widget.analysis.matching.match import match
@@ -22,16 +22,15 @@ from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.suites.results import Results, Run, judged, measured, run_one
 from ethik_widget.analysis.suites.suite import BASELINE, Suite
 from ethik_widget.analysis.surface import surface
-from ethik_widget.charts.terms import KEYS
-from ethik_widget.indicators.intervals import check_level
+from ethik_widget.cache import Cache
 from ethik_widget.indicators.keys import keys_of
 from ethik_widget.indicators.measures import Measures
-from ethik_widget.memo import Memo
+from ethik_widget.inference.intervals import check_level
 from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.stress.specs import Spec
 
-# Above this many rows, or for a slow indicator, a curve may come first and its band follow.
-BANDS_FOLLOW_ABOVE = 100_000
+# Above this many rows, or for a slow indicator, a first draft of a curve comes before it.
+LONG_TABLE = 100_000
 MOST_CHANGES = 12
 BAND = 0.95
 KL = 0.1
@@ -101,17 +100,19 @@ class Cached(Sources):
     """Keeps every table in `memo`, and curves card by card.
 
     With `seconds`, work stops after about that long. A curve that is not ready is then drawn with
-    no band, or as if there were no stress, and `unfinished` is set.
+    no band, from a sample, or as if there were no stress, and `unfinished` is set.
     """
 
     def __init__(
-        self, memo: Memo, checkpoint: Checkpoint = no_op, seconds: float = math.inf
+        self, memo: Cache, checkpoint: Checkpoint = no_op, seconds: float = math.inf
     ) -> None:
         self._memo, self._checkpoint = memo, checkpoint
         self._deadline = time.monotonic() + seconds
         self.unfinished = False
         #: The features whose curves ignore the stress for now.
         self.waiting: dict[str, None] = {}
+        #: Those whose curves come from a sample for now.
+        self.provisional: dict[str, None] = {}
         #: What the user's model raised. With `seconds`, the other lines are drawn all the same.
         self.failure: Exception | None = None
 
@@ -128,20 +129,32 @@ class Cached(Sources):
             usual = {"given": _less_own_slider(stress, name), "hold": hold, "band": None}
             return get(curves, study, name, indicator, **options, **usual | asked)
 
-        slow = study.table.n_rows > BANDS_FOLLOW_ABOVE or not study.indicator(indicator).is_quick
-        # On partitions, bands take no more passes than the curves do.
-        if slow and self._deadline < math.inf and not study.sample.is_lazy:
-            keys = {part: options[part] for part in KEYS if part in options}
-            # Nor do they in a batch, where a curve that came first would double the wait.
-            batched = hold is None and may_batch(study, study.measures(indicator, **keys), band)
-            for name in names:
-                is_whole = batched and _less_own_slider(stress, name)
-                if not is_whole and curve(self._peek, name, band=band) is None:
-                    curve(self._in_time, name)
+        is_long, is_quick = study.table.n_rows > LONG_TABLE, study.indicator(indicator).is_quick
+        is_long |= study.held is not study
+
+        def first_draft(get: Callable[..., Any], name: str) -> Any:
+            """The curve with no band or, where that would take long too, the sample's."""
+            if is_long and (hold or _less_own_slider(stress, name) or not is_quick):
+                return curve(lambda _, *args, **own: get(provisional_curve, *args, **own), name)
+            return curve(get, name)
+
+        if self._deadline < math.inf and (is_long or not is_quick):
+            undrawn = [
+                name
+                for name in names
+                if curve(self._peek, name, band=band) is None
+                and first_draft(self._peek, name) is None
+            ]
+            study.each(partial(first_draft, self.table if is_long else self._in_time), undrawn)
+            if undrawn and is_long:
+                # These are shown at once, and the exact ones come with the next request.
+                self._deadline = -math.inf
 
         def best_at_hand(name: str) -> Any:
             best = curve(self._in_time, name, band=band)
             best = curve(self._peek, name) if best is None else best
+            if best is None and (draft := first_draft(self._peek, name)) is not None and len(draft):
+                best, self.provisional[name] = draft, None
             if best is None:
                 best = curve(self.table, name, given=Spec(), hold=None)
                 if hold or _less_own_slider(stress, name):

@@ -34,7 +34,7 @@ from ethik_widget.charts.terms import (
     trouble,
 )
 from ethik_widget.charts.views.curve import NOISE, span
-from ethik_widget.solver.arrays import Floats, Mask
+from ethik_widget.engine.arrays import Floats, Mask
 from ethik_widget.stress import formats
 from ethik_widget.stress.constraints import observed_mean
 

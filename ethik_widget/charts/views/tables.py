@@ -51,8 +51,8 @@ from ethik_widget.charts.views.sources import BAND, KL, Sources
 from ethik_widget.charts.views.surface import surface_chart
 from ethik_widget.charts.views.weights import rests_on, weights_chart, weights_table
 from ethik_widget.charts.wording import CANNOT_BE_TOLD
-from ethik_widget.indicators.intervals import check_level
 from ethik_widget.indicators.keys import ALL
+from ethik_widget.inference.intervals import check_level
 from ethik_widget.stress import formats
 from ethik_widget.stress.wording import describe
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,13 +13,11 @@ from ethik_widget.charts.axes import value_axis
 from ethik_widget.charts.description import Band, Chart, LegendEntry, Line, Mark, Panel
 from ethik_widget.charts.palette import ACCENT
 from ethik_widget.charts.terms import caption
+from ethik_widget.engine.arrays import Floats
+from ethik_widget.engine.rows.sorting import HALF, weight_carried
+from ethik_widget.engine.rows.vectors import ones_like, reduce
 from ethik_widget.indicators.keys import keys_of
-from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.lazy.ordered import LazyOrdered
-from ethik_widget.solver.lazy.vectors import each, is_lazy, ones_like, together, total
 from ethik_widget.stress import formats
-
-_HALF = 0.5 - 1e-12
 
 
 def in_group(study: Study, group: Any) -> Any:
@@ -34,7 +31,7 @@ def in_group(study: Study, group: Any) -> Any:
 
 def rests_on(study: Study, scenario: Scenario, group: Any) -> tuple[int, float]:
     """How many rows a group has, and their effective sample size under the stress."""
-    rows, whole, squares = total(_sizes, row_weights(scenario), in_group(study, group))
+    rows, whole, squares = reduce(_sizes, row_weights(scenario), in_group(study, group))
     return int(rows), float(whole**2 / squares) if squares else 0.0
 
 
@@ -49,9 +46,9 @@ def weights_table(study: Study, scenario: Scenario, group: Any = None) -> pd.Dat
     n = rests_on(study, scenario, group)[0]
     # Dense among the heaviest rows, where the curve turns, and exact at half of the weight.
     spread = np.r_[np.geomspace(1, n, 30), np.linspace(0, n, 51)].round().astype(int)
-    after, half = _carried(row_weights(scenario), marks, spread)
+    after, half = weight_carried(row_weights(scenario), marks, spread)
     rows = np.union1d(spread, half)
-    before = rows / n if unstressed is None else _carried(unstressed, marks, spread)[0](rows)
+    before = rows / n if unstressed is None else weight_carried(unstressed, marks, spread)[0](rows)
     return pd.DataFrame({"rows": rows, "share": rows / n, "baseline": before, "value": after(rows)})
 
 
@@ -68,7 +65,7 @@ def weights_chart(table: pd.DataFrame, study: Study, scenario: Scenario) -> Char
         Line("before", share, before, "muted", 1.5),
         Line("after", share, after, ACCENT, hover=hover),
     ]
-    half = share[np.argmax(after >= _HALF)]
+    half = share[np.argmax(after >= HALF)]
     reading = (
         f"Half of the weight is on {formats.percent(half)} of the rows; "
         f"the heaviest row has {formats.percent(after[1])}"
@@ -78,27 +75,3 @@ def weights_chart(table: pd.DataFrame, study: Study, scenario: Scenario) -> Char
     panel = Panel("weights", x, y, marks, subtitle=reading, summary=reading)
     legend = [LegendEntry("no stress", "muted"), LegendEntry("under the stress", ACCENT)]
     return Chart([panel], legend=legend, caption=caption(scenario))
-
-
-def _carried(weights: Any, marks: Any, near: Any) -> tuple[Callable[[Any], Floats], int]:
-    """The share of the weight on any number of the heaviest rows, and how many have half of it."""
-    if not is_lazy(weights):
-        reached = np.r_[0.0, np.cumsum(np.sort(weights[marks])[::-1])]
-        reached = reached / (reached[-1] or 1.0)
-        return reached.take, min(int(np.searchsorted(reached, _HALF)), len(reached) - 1)
-    values = np.where(marks, -weights, np.nan)
-    # The weighted median of the weights is where half of their sum is reached.
-    ordered, by_weight = each(
-        lambda own: LazyOrdered(values, *own),
-        [(None, near / near.max()), (weights, [0.5])],
-        weights,
-    )
-    if not (whole := by_weight.weight):
-        return np.zeros_like, ordered.n
-    together(weights, lambda: ordered.resolve(near), lambda: by_weight.resolve(shares=_HALF))
-    middle = by_weight.quantile(_HALF)
-    above = np.nextafter(middle, -np.inf)
-    half = by_weight.rows_up_to(above) + np.ceil(
-        (by_weight.weight_up_to(above) - _HALF * whole) / middle
-    )
-    return lambda rows: -ordered.sum_of_least(rows) / whole, int(half)

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 from dask.dataframe.dispatch import concat
 
+from ethik_widget.engine.arrays import Floats, Mask
+from ethik_widget.engine.sums import add
 from ethik_widget.inputs import limits
 from ethik_widget.inputs.partitions.keys import MOST_VALUES, Keys, checksum_of, numbers_of
 from ethik_widget.inputs.table.source import are_blank
-from ethik_widget.solver.arrays import Floats, Mask
-from ethik_widget.solver.sums import add
 
 Labels = tuple[Any, ...]
 _HEAD = 1024
@@ -54,7 +54,7 @@ class Counter:
         for (label, *others), own in keys.items():
             if not others and label not in numbers:
                 checksums[label] = None if own is None else own.checksum()
-        # Seeded by the content, so that the same table gives the same excerpt.
+        # Seeded by the content, so that the same table gives the same subsample.
         seed = [len(partition), *(int(one[0]) for one in checksums.values() if one is not None)]
         first = pd.util.hash_array(np.array([str(partition.index[:1].tolist())], object))
         tickets = np.random.default_rng([*seed, int(first[0])]).random(len(partition))

@@ -1,6 +1,7 @@
 """One pass over a Dask DataFrame: a task for each partition, and a tree that joins them."""
 
 import time
+import traceback
 import uuid
 from collections.abc import Callable
 from concurrent.futures import CancelledError
@@ -8,9 +9,10 @@ from typing import Any, Protocol
 
 import dask
 from dask.base import get_scheduler
+from dask.callbacks import Callback
 
-from ethik_widget.solver.errors import PassFailed
-from ethik_widget.solver.lazy.passes import Watch
+from ethik_widget.engine.errors import PassFailed
+from ethik_widget.engine.rows.passes import Watch
 
 _BRANCHES, _POLL = 4, 0.02
 
@@ -35,15 +37,22 @@ class Runner:
         client = getattr(get_scheduler(), "__self__", None)
         if client is None and self._had_client:
             # Dask would go on in this process, with a table that was meant for a cluster.
-            raise _closed()
+            raise _closed(frame)
         self._had_client = client is not None
         try:
             return _computed(frame, job, watch, client)
         except BadValue:
             raise
         except Exception as error:
-            if client and (isinstance(error, CancelledError) or client.status != "running"):
-                raise _closed() from error
+            if client and client.status != "running":
+                raise _closed(frame) from error
+            if client and _lacks_the_package(error):
+                raise PassFailed(
+                    "Dask's scheduler or a worker lacks ethik-widget; install this version of it "
+                    "on the scheduler and on every worker"
+                ) from error
+            if client and any(one.status != "finished" for one in _persisted(frame)):
+                raise _gone() from error
             if type(error).__name__ == "KilledWorker":
                 raise PassFailed(
                     "Dask's workers keep dying on one partition, most likely for want of memory; "
@@ -57,7 +66,28 @@ class Runner:
             ) from error
 
 
-def _closed() -> PassFailed:
+def _persisted(frame: Any) -> list[Any]:
+    """The futures of a table that was persisted on a cluster."""
+    from dask.distributed import futures_of
+
+    return list(futures_of(frame))
+
+
+def _lacks_the_package(error: BaseException) -> bool:
+    """The scheduler's own error comes back only as the text of another."""
+    return "No module named 'ethik_widget" in "".join(traceback.format_exception(error))
+
+
+def _gone() -> PassFailed:
+    return PassFailed(
+        "the table was persisted on Dask's workers, and they no longer hold it; read or persist "
+        "it again, and make a new audit"
+    )
+
+
+def _closed(frame: Any) -> PassFailed:
+    if _persisted(frame):
+        return _gone()
     return PassFailed(
         "the Dask client of this audit is closed; start a new Client, and the audit goes on with "
         "it, or make the audit again to use Dask's threads"
@@ -78,7 +108,8 @@ def _computed(frame: Any, job: Job, watch: Watch, client: Any) -> Any:
             done.update({key} & keys)
             watch(len(done) / len(keys))
 
-        callbacks = [(None, None, None, after, None)]
+        # The user's own, such as Dask's progress bar, would otherwise be left out.
+        callbacks = [*Callback.active, (None, None, None, after, None)]
         return level[0].compute(optimize_graph=False, callbacks=callbacks)[0]
     # A leaf's own future would keep its result on a worker until the end.
     futures = client.compute([level[0], *map(dask.delayed(bool), leaves)], optimize_graph=False)

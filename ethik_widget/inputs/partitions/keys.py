@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ethik_widget.engine.arrays import Floats, Ints
+from ethik_widget.engine.errors import PassFailed
 from ethik_widget.inputs.names import listing, text_of
 from ethik_widget.inputs.table.cells import read_cells
 from ethik_widget.inputs.table.columns import CategoricalColumn, Unreadable
-from ethik_widget.solver.arrays import Floats, Ints
-from ethik_widget.solver.errors import PassFailed
 
 # A column of text with more different values than this is not read.
 MOST_VALUES = 20_000

@@ -1,4 +1,4 @@
-"""The arguments of an audit of a Dask DataFrame. Its excerpt is read as any table is."""
+"""The arguments of an audit of a Dask DataFrame. Its subsample is read as any table is."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ethik_widget.engine.rows.vectors import cells_of, rowwise
 from ethik_widget.inputs.arguments import is_dask, with_vectors_spread
 from ethik_widget.inputs.names import checked_names, text_of, trimmed, unknown
 from ethik_widget.inputs.partitions.census import Labels
@@ -22,10 +23,9 @@ from ethik_widget.inputs.table.columns import CategoricalColumn
 from ethik_widget.inputs.table.containers import copy_table
 from ethik_widget.inputs.table.source import Source
 from ethik_widget.messages import Message, say
-from ethik_widget.solver.lazy.vectors import cells_of, rowwise
 
 _PER_ROW = ("y_true", "sample_weight", "exposure", "group_by")
-# Reads the excerpt, with its predictions and its other arguments.
+# Reads the subsample, with its predictions and its other arguments.
 _Reader = Callable[[Source, Any, dict[str, Any]], Sample]
 
 
@@ -67,14 +67,14 @@ def _lifted(
     read: _Reader,
     listed: Sequence[Any] = (),
 ) -> Sample:
-    """The excerpt is `read`, and each of its vectors is carried over to all the rows."""
+    """The subsample is `read`, and each of its vectors is carried over to all the rows."""
     models = {} if y_pred is None else models_of(y_pred)
     given = dict(models.values()) | per_row
     labels = {name: arguments.add(name, data) for name, data in given.items() if data is not None}
     crossed = labels.get("group_by", ())
     roles = [*(label for own in labels.values() for label in own), *listed]
     rows = DaskTable(arguments.frame, list(dict.fromkeys(roles)), crossed)
-    given |= arguments.on_excerpt(rows.excerpt.frame)
+    given |= arguments.on_subsample(rows.subsample.frame)
     scores = {name: given[argument] for name, (argument, _) in models.items()}
     source = replace(rows.source(arguments.own), group_counts=rows.counts(crossed))
     some = f"Among {source.n_rows:,} rows (a random sample, and each column's extremes and levels)"
@@ -99,7 +99,7 @@ def _lifted(
         (label,), as_given = labels["sample_weight"], small.weights * (total_weight / rows.n_rows)
         total_weight = rows.sum_of(label, as_given)
         weights = rows.numbers(label, as_given) * (rows.n_rows / total_weight)
-        weights.known["sum"] = float(rows.n_rows)
+        weights.known_sum = float(rows.n_rows)
     exposure = (
         None if small.exposure is None else rows.numbers(labels["exposure"][0], small.exposure)
     )
@@ -115,6 +115,8 @@ def _lifted(
     ]
     notes += [note_on_empty_rows(rows.empty_rows)] if rows.empty_rows else []
     table = rows.lazy(small.table, arguments.own)
+    # Its last digits depend on how the rows are split, and it goes into a report's fingerprint.
+    total_weight = float(f"{total_weight:.12g}")
     return Sample(
         table, outcomes, weights, groups, notes, total_weight, exposure, small.named, apart
     )
@@ -170,7 +172,7 @@ class _Arguments:
                 "table.merge(scores, on='id'), and pass the column's name"
             )
 
-    def on_excerpt(self, rows: pd.DataFrame) -> dict[str, Any]:
+    def on_subsample(self, rows: pd.DataFrame) -> dict[str, Any]:
         frames = {name: self.as_given(name, rows[list(own)]) for name, own in self._added.items()}
         return {
             name: own.iloc[:, 0].rename(*self._added[name].values())
@@ -200,7 +202,7 @@ def _prediction(
             scores=rows.like(labels, model.scores),
             predicted=rows.like(labels, model.predicted),
         )
-    if len(labels) > 1 or np.ndim(rows.excerpt.frame[labels[0]].iloc[0]) or model.scores.ndim > 1:
+    if len(labels) > 1 or np.ndim(rows.subsample.frame[labels[0]].iloc[0]) or model.scores.ndim > 1:
         cells, classes = cells_of(rows, list(labels)), (outcomes.classes, outcomes.column_order)
         options = argument, arguments.renaming(argument), *classes, outcomes.task == "binary"
         scores = witnessed(rowwise(_probabilities, cells, *options))

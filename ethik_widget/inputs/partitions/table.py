@@ -7,6 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ethik_widget.cache import MB, Cache, Shared
+from ethik_widget.engine import fast
+from ethik_widget.engine.rows.passes import Sum, Watch
+from ethik_widget.engine.rows.picks import row_ids
+from ethik_widget.engine.rows.recipes import Block, OneColumn, Recipe, evaluate
+from ethik_widget.engine.rows.vectors import Lazy, cells_of, rowwise
+from ethik_widget.engine.sums import add, blocks
 from ethik_widget.inputs.partitions.census import Counter, Labels, without_empty_rows
 from ethik_widget.inputs.partitions.graph import Runner
 from ethik_widget.inputs.partitions.keys import (
@@ -25,27 +32,20 @@ from ethik_widget.inputs.table.containers import copy_table
 from ethik_widget.inputs.table.encoding import Encoded
 from ethik_widget.inputs.table.source import Source
 from ethik_widget.inputs.table.table import LazyTable, Table
-from ethik_widget.memo import Memo
 from ethik_widget.messages import say
 from ethik_widget.progress import meter
-from ethik_widget.solver import fast
-from ethik_widget.solver.lazy.passes import Sum, Watch
-from ethik_widget.solver.lazy.picks import row_ids
-from ethik_widget.solver.lazy.recipes import Block, OneColumn, Recipe, evaluate
-from ethik_widget.solver.lazy.vectors import Lazy, cells_of, rowwise
-from ethik_widget.solver.sums import add, blocks
 
 # The kernel's random sample: this many rows, or fewer of a wide table.
 DRAWN_ROWS, _DRAWN_CELLS, _FEWEST_DRAWN = 50_000, 5_000_000, 5000
 BLOCK_ROWS = 1 << 18
-_KEPT_SUMS = 1000
+_KEPT_SUMS = 128 * MB
 TOO_MANY = (
     f"it has over {MOST_VALUES:,} different values that are not numbers; if they are numbers or "
     "dates, convert them in Dask first"
 )
 
 
-class DaskTable:
+class DaskTable(Shared):
     """Takes the first pass. `roles` and `crossed` are the columns of the other arguments."""
 
     def __init__(self, frame: Any, roles: Sequence[Any] = (), crossed: Labels = ()) -> None:
@@ -72,11 +72,11 @@ class DaskTable:
         )
         order = np.argsort(-census.tickets, kind="stable")
         order = np.r_[np.sort(order[: self.drawn]), order[self.drawn :]]
-        self.excerpt = Block(census.rows.iloc[order])
+        self.subsample = Block(census.rows.iloc[order])
         self.stands_for = np.ones(len(order))
         self.stands_for[: self.drawn] = (self.n_rows - len(order)) / max(self.drawn, 1) + 1
         self._census = census._replace(rows=census.rows.iloc[:0])
-        self.sums, self.facts = Memo(_KEPT_SUMS), dict[Any, Any]()
+        self.sums, self.facts = Cache(_KEPT_SUMS), dict[Any, Any]()
         self.progress: float | None = None
 
     def run(self, sums: Sequence[Sum], watch: Watch) -> list[Any]:
@@ -112,8 +112,8 @@ class DaskTable:
         return labels or self._numeric[:1] or list(self.frame.columns[:1])
 
     def source(self, labels: list[Any]) -> Source:
-        """These columns of the excerpt, with the rows that each of its cells stands for."""
-        source = copy_table(self.excerpt.frame[labels])
+        """These columns of the subsample, with the rows that each of its cells stands for."""
+        source = copy_table(self.subsample.frame[labels])
         names = dict(zip(labels, source.names, strict=True))
         counts = {
             names[own]: self.counts((own,)) for own in labels if (own,) in self._census.counts
@@ -128,7 +128,7 @@ class DaskTable:
         )
 
     def counts(self, labels: Labels) -> Any:
-        """For each row of the excerpt, its part of the rows that have the same cells."""
+        """For each row of the subsample, its part of the rows that have the same cells."""
         if (counts := self._census.counts.get(labels)) is None:
             return None
         hashes = self._hashes(labels)
@@ -137,7 +137,7 @@ class DaskTable:
         )
 
     def sum_of(self, label: Any, values: Any) -> float:
-        """The sum of a column that is read as these `values` on the excerpt."""
+        """The sum of a column that is read as these `values` on the subsample."""
         known = self._census.sums.get(label)
         return float(self.counts((label,)) @ values) if known is None else known
 
@@ -145,20 +145,20 @@ class DaskTable:
         return label in self._numeric
 
     def numbers(self, label: Any, values: Any) -> Any:
-        """A column of numbers, that has these `values` on the excerpt."""
+        """A column of numbers, that has these `values` on the subsample."""
         if not self.is_numeric(label):
             return self.like((label,), values)
         return witnessed(rowwise(numbers_of, Lazy(self, OneColumn(label))))
 
     def like(self, labels: Labels, results: Any) -> Any:
-        """On each row, the result of the excerpt's row that has the same cells."""
+        """On each row, the result of the subsample's row that has the same cells."""
         if self._census.counts.get(labels) is None:
             raise ValueError(f"{' / '.join(map(repr, labels))} cannot be read because {TOO_MANY}")
         known, rows = np.unique(self._hashes(labels), return_index=True)
         return witnessed(rowwise(looked_up, self._keys(labels), labels, known, results[rows]))
 
     def lazy(self, table: Table, labels: list[Any]) -> LazyTable:
-        """The whole table, read as its excerpt was."""
+        """The whole table, read as its subsample was."""
         columns = {
             name: self._column(table.label_of(name), own) for name, own in table.columns.items()
         }
@@ -167,7 +167,7 @@ class DaskTable:
 
     def encoded(self, audited: Schema, own: LazyTable) -> Encoded:
         """These rows, in the units and with the levels of the `audited` table."""
-        small, known = audited.encoded(own.excerpt.source), audited.columns
+        small, known = audited.encoded(own.subsample.source), audited.columns
         columns, unreadable = {}, dict(small.unreadable)
         for name, values in small.columns.items():
             label, like = own.label_of(name), known[name]
@@ -192,7 +192,7 @@ class DaskTable:
         return replace(column, codes=self.like((label,), column.codes))
 
     def _hashes(self, labels: Labels) -> Any:
-        keys = Keys.of(map(self.excerpt.frame.__getitem__, labels))
+        keys = Keys.of(map(self.subsample.frame.__getitem__, labels))
         assert keys is not None
         return keys.by_row
 
@@ -223,7 +223,7 @@ class _Pass:
     n_rows: int
 
     def of(self, partition: pd.DataFrame) -> Any:
-        fast.expect(self.n_rows)
+        fast.load_for(self.n_rows, len(partition.columns))
         whole: Any = 0, None, None
         count = -(-len(partition) // self.block_rows)
         runs = blocks(len(partition), -(-len(partition) // count)) if count else []

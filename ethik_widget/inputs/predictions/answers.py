@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ethik_widget.engine.arrays import Floats, Ints, Mask
 from ethik_widget.inputs import limits
 from ethik_widget.inputs.floats import float_type_of
 from ethik_widget.inputs.names import listing, plain, quoted, text_of
@@ -24,7 +25,6 @@ from ethik_widget.inputs.table.levels import (
 from ethik_widget.inputs.table.source import Source
 from ethik_widget.inputs.text import numerals
 from ethik_widget.messages import Message, joined, say
-from ethik_widget.solver.arrays import Floats, Ints, Mask
 
 # Whole numbers with more values than this are quantities, unless the task says otherwise.
 MOST_WHOLE_CLASSES = 20

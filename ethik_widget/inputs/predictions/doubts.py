@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.inputs.floats import as_stored
 from ethik_widget.inputs.missing_codes import missing_code_remark
 from ethik_widget.inputs.names import counted, listing, quoted, text_of
@@ -12,7 +13,6 @@ from ethik_widget.inputs.predictions.answers import MOST_WHOLE_CLASSES, Answer
 from ethik_widget.inputs.predictions.classes import in_order
 from ethik_widget.inputs.predictions.scores import Prediction
 from ethik_widget.messages import Message, private, say, tally
-from ethik_widget.solver.arrays import Floats
 
 # Not "-", "none" or "unknown", which are often real classes.
 _SUSPECT_CLASSES = ("?", "na", "n/a", "#n/a", "nan", "<na>", "null")

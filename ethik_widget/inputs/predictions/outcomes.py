@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from ethik_widget.cache import Shared
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.inputs import limits
 from ethik_widget.inputs.arguments import copy_predictions
 from ethik_widget.inputs.names import counted, listing, plain, quoted, text_of, unknown
@@ -36,7 +38,6 @@ from ethik_widget.inputs.predictions.scores import (
 from ethik_widget.inputs.predictions.tasks import Task
 from ethik_widget.inputs.table.containers import copy_table
 from ethik_widget.messages import Message, private, say, tally
-from ethik_widget.solver.arrays import Floats
 
 __all__ = ["Outcomes", "Prediction", "read_outcomes"]
 
@@ -44,7 +45,7 @@ DEFAULT_THRESHOLD = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class Outcomes:
+class Outcomes(Shared):
     """What the models predicted and what happened.
 
     Two `classes` are [negative, positive]. `truth` is a class position or a value, or NaN.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ethik_widget.engine.arrays import Floats, Mask
 from ethik_widget.inputs.names import counted, listing
 from ethik_widget.inputs.predictions.answers import ONE_OUTPUT, SLACK, Answer, label_column_error
-from ethik_widget.solver.arrays import Floats, Mask
 
 _SUM_TOLERANCE = 1e-3
 _BFLOAT16_EPSILON = 2.0**-7

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ethik_widget.engine.arrays import Floats, Ints
 from ethik_widget.inputs import limits
 from ethik_widget.inputs.floats import as_stored
 from ethik_widget.inputs.names import counted, listing
@@ -12,7 +13,6 @@ from ethik_widget.inputs.predictions.answers import ONE_OUTPUT, Answer
 from ethik_widget.inputs.predictions.classes import positions_of
 from ethik_widget.inputs.predictions.tasks import refuse_non_labels
 from ethik_widget.inputs.table.levels import recode
-from ethik_widget.solver.arrays import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ethik_widget.engine.arrays import Floats, Ints
+from ethik_widget.engine.rows.vectors import alike, is_lazy
 from ethik_widget.messages import say
-from ethik_widget.solver.arrays import Floats, Ints
-from ethik_widget.solver.lazy.vectors import alike, is_lazy
 
 Unit = Literal["number", "share", "date", "duration"]
 

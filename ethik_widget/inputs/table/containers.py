@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ethik_widget.engine.threads import in_threads
 from ethik_widget.inputs import limits
-from ethik_widget.inputs.alignment import Rows
+from ethik_widget.inputs.alignment import AlignedRows
 from ethik_widget.inputs.names import checked_names, quoted
 from ethik_widget.inputs.table.source import Source
 from ethik_widget.inputs.table.sparse import SparseColumn, join_sparse, split_sparse
-from ethik_widget.solver.threads import in_threads
 
 # Cells copied at a time: they are still in the cache when their range is taken.
 _BLOCK = 1 << 17
@@ -153,7 +153,7 @@ def _from_mapping(data: Mapping[Any, Any], argument: str) -> Source:
         column = copy_table(cells, part)
         if len(column.arrays) != 1:
             raise ValueError(f"{part} has {len(column.arrays)} columns; give each its own key")
-        rows = rows or Rows(column, part, reorders=False)
+        rows = rows or AlignedRows(column, part, reorders=False)
         arrays.append(rows.matched(column, part).arrays[0])
     index = rows.index if rows else pd.RangeIndex(0)
     labels = pd.Index(list(data), tupleize_cols=False)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ethik_widget.engine.arrays import Floats, Ints
 from ethik_widget.inputs.floats import float_type_of, snapped
 from ethik_widget.inputs.names import listing, text_of
 from ethik_widget.inputs.table.cells import read_cells
@@ -15,7 +16,6 @@ from ethik_widget.inputs.table.levels import Distinct, code_finder, level_key, r
 from ethik_widget.inputs.table.source import Source
 from ethik_widget.inputs.table.sparse import SparseColumn
 from ethik_widget.messages import Message, private
-from ethik_widget.solver.arrays import Floats, Ints
 
 UNSEEN = -2
 

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ethik_widget.engine.arrays import Floats, Ints
 from ethik_widget.inputs.names import counted, plain, quoted, text_of
 from ethik_widget.inputs.table.columns import MISSING, OTHER, CategoricalColumn, Unreadable
 from ethik_widget.messages import Message, private, say
-from ethik_widget.solver.arrays import Floats, Ints
 
 # Zero-width space, word joiner, byte-order mark, soft hyphen, and the marks of text direction.
 _INVISIBLE = dict.fromkeys([0x200B, 0x2060, 0xFEFF, 0xAD, 0x200E, 0x200F])

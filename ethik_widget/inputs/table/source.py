@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ethik_widget.engine.arrays import Ints, Mask
 from ethik_widget.inputs.names import text_of, trimmed
 from ethik_widget.inputs.table.sparse import SparseColumn
-from ethik_widget.solver.arrays import Ints, Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +28,8 @@ class Source:
     indexed: bool = False
     # Each column's minimum and maximum, if the copy found them on its way.
     ranges: list[tuple[float, float]] | None = None
-    # If these rows are the excerpt of a long table: by column, and for the groups, how many of its
-    # rows each cell stands for; and the columns that cannot be read from an excerpt, with why.
+    # If these rows are a long table's subsample: by column, and for the groups, how many of its
+    # rows each cell stands for; and the columns that cannot be read from a subsample, with why.
     counts: dict[str, Any] = field(default_factory=dict)
     group_counts: Any = None
     unread: dict[str, str] = field(default_factory=dict)

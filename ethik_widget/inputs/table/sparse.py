@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ethik_widget.solver.arrays import Ints
+from ethik_widget.engine.arrays import Ints
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ethik_widget.cache import Shared
+from ethik_widget.engine.arrays import Floats, Ints
+from ethik_widget.engine.rows.vectors import refuse
 from ethik_widget.inputs import limits
 from ethik_widget.inputs.floats import as_stored, float_type_of
 from ethik_widget.inputs.names import UnknownName, listing, quoted, text_of, unknown
@@ -28,18 +31,19 @@ from ethik_widget.inputs.table.levels import code_finder, level_key
 from ethik_widget.inputs.table.setting import filled_with
 from ethik_widget.inputs.table.source import Source
 from ethik_widget.messages import Message, private, say
-from ethik_widget.solver.arrays import Floats, Ints
-from ethik_widget.solver.lazy.vectors import refuse
 
 __all__ = ["CategoricalColumn", "Feature", "LazyTable", "NumericColumn", "Table"]
 
 
-class Table:
+class Table(Shared):
     """Columns by name, and features by name.
 
     `left_out` says why a column gives none, and `unvarying` has those that are constant or empty.
     `roles` has the columns that stand for another argument, such as y_pred, and names it.
     """
+
+    # Whether all its rows are in memory at once; and what a count made on `held` must say.
+    has_all_rows, count_caveat = True, ""
 
     def __init__(
         self,
@@ -100,6 +104,38 @@ class Table:
     def values(self, feature_name: object, rows: Ints | slice = slice(None)) -> Floats:
         feature = self.feature(feature_name)
         return values_of(self.columns[feature.column], feature, rows)
+
+    @property
+    def held(self) -> "Table":
+        """The rows that are in memory."""
+        return self
+
+    @property
+    def progress(self) -> float | None:
+        """Of a pass over partitions that is under way, the share that is done."""
+        return None
+
+    @property
+    def pickable(self) -> Any:
+        """A vector to pick rows from, which `as_frame` then turns into the user's own."""
+        return range(self.n_rows)
+
+    def as_frame(self, picked: Any) -> pd.DataFrame:
+        return self.take(picked)
+
+    def as_series(self, values: Floats, name: str) -> Any:
+        return pd.Series(values.copy(), self.index, name=name)
+
+    def require_rows(self, what: str) -> None:
+        """Refuse `what`, unless all the rows are in memory."""
+
+    def encoded_by(self, schema: Any) -> Any:
+        """These rows, in the units and with the levels of an audited table."""
+        return schema.encoded(self.source)
+
+    def beside(self, read: "Table", values: Any, levels: list[str]) -> "Table":
+        """A table of one column of `values` on these rows, which was `read` on the `held` ones."""
+        return read
 
     def label_at(self, row: Any) -> Hashable:
         """The index's label for one of `row_ids`."""
@@ -251,14 +287,50 @@ class Table:
 
 
 class LazyTable(Table):
-    """A table in partitions, read as its `excerpt` was. `frame` has its own cells."""
+    """A table in partitions, read as its `subsample` was. `frame` has its own cells."""
 
-    def __init__(self, excerpt: Table, columns: dict[str, Column], index: Any, frame: Any) -> None:
-        source = replace(excerpt.source.subset(np.arange(0)), index=index)
-        super().__init__(source, columns, excerpt.left_out, excerpt.notes, excerpt.roles)
-        self.unvarying = excerpt.unvarying
-        self.excerpt, self.frame, self.partitions = excerpt, frame, index.source
+    has_all_rows, count_caveat = False, " (counted on a sample of the table)"
+
+    def __init__(
+        self, subsample: Table, columns: dict[str, Column], index: Any, frame: Any
+    ) -> None:
+        source = replace(subsample.source.subset(np.arange(0)), index=index)
+        super().__init__(source, columns, subsample.left_out, subsample.notes, subsample.roles)
+        self.unvarying = subsample.unvarying
+        self.subsample, self.frame, self.partitions = subsample, frame, index.source
         self.held_rows = min(self.n_rows, self.partitions.block_rows)
+
+    @property
+    def held(self) -> Table:
+        return self.subsample
+
+    @property
+    def progress(self) -> float | None:
+        return self.partitions.progress  # type: ignore[no-any-return]
+
+    @property
+    def pickable(self) -> Any:
+        return self.frame
+
+    def as_frame(self, picked: Any) -> pd.DataFrame:
+        return picked  # type: ignore[no-any-return]
+
+    def as_series(self, values: Floats, name: str) -> Any:
+        return self.partitions.series(values, name)
+
+    def require_rows(self, what: str) -> None:
+        refuse(what)
+
+    def encoded_by(self, schema: Any) -> Any:
+        return self.partitions.encoded(schema, self)
+
+    def beside(self, read: Table, values: Any, levels: list[str]) -> Table:
+        (column,) = read.columns.values()
+        if isinstance(column, NumericColumn):
+            column = replace(column, stored=values)
+        else:
+            column = CategoricalColumn(column.name, values, levels, list(levels))
+        return LazyTable(read, {column.name: column}, self.index, self.frame)
 
     def label_at(self, row: Any) -> Hashable:
         return row  # type: ignore[no-any-return]

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.inputs.table.columns import NumericColumn, Unit, Unreadable
-from ethik_widget.solver.arrays import Floats
 
 Seconds = tuple[Floats, Unit, datetime.tzinfo | None]
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.inputs.names import listing, quoted
 from ethik_widget.inputs.table.columns import Unreadable
 from ethik_widget.messages import private
-from ethik_widget.solver.arrays import Floats
 
 # What people and spreadsheets put where a number or a date is missing. Among words, these are
 # levels like any other: "NA" is also North America.

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 import numpy as np
 import pandas as pd
 
-from ethik_widget.solver.arrays import Floats
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.stress import formats
 from ethik_widget.stress.constraints import Constraint
 from ethik_widget.stress.subjects import Subjects, plain

@@ -6,7 +6,7 @@ from functools import partial
 from numbers import Real
 from typing import Any, TypeGuard
 
-from ethik_widget.solver.arrays import Floats
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.stress import formats
 from ethik_widget.stress.constraints import mean_constraint, observed_mean, rank_constraint
 from ethik_widget.stress.specs.ask import (

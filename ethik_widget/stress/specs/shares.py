@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ethik_widget.engine.arrays import Floats
+from ethik_widget.engine.rows.vectors import reduce, rowwise
 from ethik_widget.inputs.table.columns import MISSING, CategoricalColumn
-from ethik_widget.solver.arrays import Floats
-from ethik_widget.solver.lazy.vectors import rowwise, total
 from ethik_widget.stress import formats
 from ethik_widget.stress.constraints import Constraint, observed_mean
 from ethik_widget.stress.specs.ask import Ask, Context, Line, Posed, Spec, checked_number, show_part
@@ -211,7 +211,7 @@ def _rescaled(
 ) -> list[float]:
     asked = math.fsum(shares)
     # Within rounding of 1, it changes nothing whether any rows are left out.
-    if asked == 1 or (asked < 1 - 1e-14 and total(_rows_left_out, values, parts)):
+    if asked == 1 or (asked < 1 - 1e-14 and reduce(_rows_left_out, values, parts)):
         return shares
     if abs(asked - 1) > min(_ROUNDING_PER_SHARE * len(shares), _MOST_ROUNDING) + 1e-12:
         fix = "leave a part out to give it the rest" if asked < 1 else "lower some of them"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ethik_widget.solver.arrays import Floats
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.stress import formats
 from ethik_widget.stress.constraints import (
     Constraint,

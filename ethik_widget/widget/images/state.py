@@ -14,8 +14,8 @@ from ethik_widget.charts.screen.state import BAND, State, changed
 from ethik_widget.charts.views.maps import PLACEMENTS, Maps
 from ethik_widget.charts.views.pictures import Cell
 from ethik_widget.charts.views.region import Region
+from ethik_widget.engine.arrays import Mask
 from ethik_widget.inputs.names import text_of, unknown
-from ethik_widget.solver.arrays import Mask
 from ethik_widget.stress.specs import Spec, check_tau
 
 # With more classes than this, the widget opens on one of them.

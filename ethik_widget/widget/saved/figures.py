@@ -17,10 +17,10 @@ from ethik_widget.charts.terms import KEYS
 from ethik_widget.charts.views.curve import INFEASIBLE, UNDEFINED
 from ethik_widget.charts.views.sources import KL, Sources
 from ethik_widget.charts.views.tables import draw_view
+from ethik_widget.engine.arrays import Mask
 from ethik_widget.indicators.keys import keys_of
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.progress import no_op
-from ethik_widget.solver.arrays import Mask
 from ethik_widget.widget.saved.paths import TAUS, Paths, opening_paths
 from ethik_widget.widget.saved.scope import Scope
 

@@ -24,10 +24,10 @@ from ethik_widget.charts.screen.privacy import FEWEST_ROWS, hidden_maps, rare_cl
 from ethik_widget.charts.terms import Terms, class_name
 from ethik_widget.charts.views.maps import FADE, PLACEMENTS, SCALE_TAUS, UNDEFINED, Maps, map_limit
 from ethik_widget.charts.views.pictures import hatching, reduced
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.status import OK
 from ethik_widget.inputs.names import text_of
-from ethik_widget.solver.arrays import Floats
 from ethik_widget.widget.images.messages import maps_words
 from ethik_widget.widget.images.state import ImageState
 from ethik_widget.widget.wire import plain

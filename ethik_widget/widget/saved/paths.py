@@ -11,6 +11,7 @@ from ethik_widget.analysis.grids import tau_grid
 from ethik_widget.analysis.scenario import Scenario, row_weights
 from ethik_widget.analysis.sweep import Sweep, Sweeper
 from ethik_widget.analysis.tables import key_columns, stress_columns
+from ethik_widget.cache import cached_property
 from ethik_widget.charts.screen.privacy import (
     NOT_SAVED,
     WITHHELD,
@@ -20,11 +21,10 @@ from ethik_widget.charts.screen.privacy import (
     thin_values,
     too_few,
 )
+from ethik_widget.engine.arrays import Mask
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import STATUSES
-from ethik_widget.memo import cached_property
 from ethik_widget.progress import no_op
-from ethik_widget.solver.arrays import Mask
 from ethik_widget.widget.saved.scope import Scope
 
 TAUS = tau_grid(21)

@@ -27,10 +27,10 @@ from ethik_widget.charts.views.distribution import (
 )
 from ethik_widget.charts.views.weights import rests_on
 from ethik_widget.charts.wording import line_writer, show_change, show_means
+from ethik_widget.engine.arrays import Floats
 from ethik_widget.indicators.keys import Key
 from ethik_widget.indicators.status import STATUSES
 from ethik_widget.progress import no_op
-from ethik_widget.solver.arrays import Floats
 from ethik_widget.stress import formats
 from ethik_widget.widget.saved.paths import TAUS, Paths
 from ethik_widget.widget.saved.scope import Scope

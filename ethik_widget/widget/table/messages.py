@@ -46,7 +46,7 @@ def catalog(state: State) -> dict[str, Any]:
         "models": [model for model in outcomes.models if model is not None],
         "groups": list(sample.groups.levels) if sample.groups else [],
         "tabs": [[name, tab, TAB_GROUPS.get(name, "")] for name, tab in state.tabs.items()],
-        "partitioned": sample.is_lazy,
+        "partitioned": not sample.table.has_all_rows,
         "hasLater": state.later is not None,
         "canPredict": state.predict is not None,
         "statusWords": STATUS_WORDS,
@@ -86,7 +86,7 @@ def scene_message(scene: Scene, undo: str = "") -> dict[str, Any]:
                 "noun": "share" if slider.feature.unit == "share" else "mean",
                 "before": show_mean(slider, slider.mean),
                 "ranked": slider.ranked,
-                "rankable": slider.feature.unit != "share" and not study.sample.is_lazy,
+                "rankable": slider.feature.unit != "share" and study.table.has_all_rows,
             }
             for slider in (study.sliders[name] for name in state.features)
         ],
@@ -106,7 +106,7 @@ def _worse(scene: Scene) -> str:
     indicator = measures.indicators[0]
     if not (indicator.is_ratio or indicator.comparison or indicator.name == "bias"):
         return indicator.worse or "max"
-    value = float(scene.state.study.sampled.measures_at(measures.entries[:1]).baseline[0])
+    value = float(scene.state.study.held.measures_at(measures.entries[:1]).baseline[0])
     is_low = value < indicator.is_ratio
     return indicator.worse_from(value) or ("min" if is_low else "max")
 
@@ -145,7 +145,7 @@ def preview_message(snapshot: Snapshot) -> dict[str, Any]:
     message = {
         "version": snapshot.version,
         "scene": scene.serial,
-        "sampled": state.study.sampled.table.n_rows if estimate else 0,
+        "sampled": state.study.held.table.n_rows if estimate else 0,
         "stressed": bool(state.stress),
         "readings": readings,
         "values": [quick.get(key) for key in scene.panel.keys],
@@ -216,7 +216,8 @@ def view_message(
         message["error"] = explain(sources.failure)
     if state.view == "influence":
         scene.y_range = chart.panels[0].y.domain
-        message |= {"waiting": list(sources.waiting), **_troubled_cards(snapshot, figure.data)}
+        message |= {"waiting": list(sources.waiting), "provisional": list(sources.provisional)}
+        message |= _troubled_cards(snapshot, figure.data)
     if state.view == "change":
         message["note"] = " ".join(chart.caption[1:])
     if state.view == "rows":

@@ -21,9 +21,8 @@ from ethik_widget.charts.screen.state import SWITCHES, State
 from ethik_widget.charts.terms import capital
 from ethik_widget.charts.views.sources import Cached
 from ethik_widget.charts.views.tables import MOST_CLASSES_TOGETHER
-from ethik_widget.inputs.table.table import LazyTable
+from ethik_widget.engine.errors import InfeasibleStress
 from ethik_widget.progress import Checkpoint, giving_way, no_op, stages
-from ethik_widget.solver.errors import InfeasibleStress
 from ethik_widget.stress.specs import Spec
 from ethik_widget.widget.base import AuditWidget
 from ethik_widget.widget.code import python_for
@@ -44,7 +43,6 @@ from ethik_widget.widget.wire import explain, plain
 
 # Seconds after a move in which the next is expected.
 REST = 0.3
-CARDS_PREPARED = 6
 SUITE_FILES = {
     "report.pdf": "application/pdf",
     "report.html": "text/html",
@@ -260,7 +258,7 @@ class TableWidget(RefusesMisspellings, AuditWidget):
     def _picture_chart(self) -> Chart:
         from ethik_widget.charts.screen.picture import picture
 
-        if not (snapshot := self._snapshot).state.study.sample.is_lazy:
+        if not (snapshot := self._snapshot).scene.sweeper.keeps_pace:
             return picture(snapshot, self._standing_aside)
 
         def is_current() -> None:
@@ -303,19 +301,14 @@ class TableWidget(RefusesMisspellings, AuditWidget):
 
     def _answer_prepare(self, _args: dict[str, Any], checkpoint: Checkpoint) -> None:
         """Summarise the first cards' features, so that a drag on a long table starts at once."""
-        if self._snapshot.state.study.sample.is_lazy:
-            return self._snapshot.scene.prepare()
-        for feature in self._snapshot.state.features[:CARDS_PREPARED]:
-            checkpoint()
-            self._snapshot.scene.sweeper.prepare(feature)
+        self._snapshot.scene.prepare(checkpoint)
 
     def _answer_settle(self, _args: dict[str, Any], _checkpoint: Checkpoint) -> None:
         self._settled = self._snapshot.settled()
 
     def _completed(self, name: str, reply: dict[str, Any]) -> dict[str, Any]:
-        table = self._snapshot.state.study.table
-        if reply["status"] == "working" and isinstance(table, LazyTable):
-            return reply | {"progress": table.partitions.progress}
+        if reply["status"] == "working":
+            return reply | {"progress": self._snapshot.state.study.table.progress}
         with self._lock:
             now = self._snapshot
             if name != "settle" or not now.estimate:

@@ -22,6 +22,8 @@ export interface CardState {
   plotHeight(width: number): number;
   /** The curve is that of the present stress; `viewIsCurrent` says the same of its marker. */
   curveIsCurrent: boolean;
+  /** Whether the curve comes from a sample of the rows, until the exact one arrives. */
+  provisional: boolean;
   viewIsCurrent: boolean;
   stressed: boolean;
   refusal: string | null;
@@ -181,6 +183,7 @@ export function createCard({ feature, column, noun }: CardInfo, store: Store): P
     setAttribute(el, "data-stressed", next.stressed);
     setAttribute(el, "data-long", info.before.length > 6);
     setAttribute(plot, "data-stale", !next.curveIsCurrent);
+    setAttribute(plot, "data-provisional", next.provisional && next.curveIsCurrent);
     setAttribute(free, "disabled", !set);
     setText(refusal, next.refusal ?? "");
     if (pending !== undefined || !next.refusal) dismissed = null;

@@ -68,6 +68,7 @@ export function createCards(store: Store) {
         curveIsCurrent:
           (viewIsCurrent || onlyOwnSliderMoved(at, snapshot)) &&
           !view?.waiting?.includes(info.feature),
+        provisional: view?.provisional?.includes(info.feature) ?? false,
         refusal: glance.refusal?.features[0] === info.feature ? glance.refusal.text : null,
         dominated: view?.dominated?.includes(info.feature) ?? false,
         blocked: view?.blocked?.includes(info.feature) ?? false,

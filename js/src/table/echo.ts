@@ -9,7 +9,7 @@ export function createEcho(headline: HTMLElement, cards: HTMLElement) {
   const el = h("div", { class: "ew-echo", "aria-hidden": "true", hidden: true });
   let card: HTMLElement | null = null;
   let headlineSeen = true;
-  let below = false;
+  let place = 0;
   let lines: string[][] = [];
 
   const watch = (target: HTMLElement, told: (whole: boolean) => void) => {
@@ -26,16 +26,20 @@ export function createEcho(headline: HTMLElement, cards: HTMLElement) {
     draw();
   });
   // It stands over its own card's name, so that it covers no other. If it is cut off there, it
-  // stands just above the slider.
+  // stands just above the slider, and failing that just under it.
   const ownWatcher = watch(el, (whole) => {
-    if (whole || el.hidden || below) return;
-    below = true;
-    draw();
+    if (whole || el.hidden || place === 2) return;
+    moveTo(place + 1);
   });
 
   function use(next: HTMLElement | null): void {
-    if (next === card && !below) return;
-    [card, below] = [next, false];
+    if (next === card && !place) return;
+    card = next;
+    moveTo(0);
+  }
+
+  function moveTo(next: number): void {
+    place = next;
     draw();
     // Observing it anew reports where it stands, even if that is as hidden as before.
     ownWatcher?.unobserve(el);
@@ -51,9 +55,10 @@ export function createEcho(headline: HTMLElement, cards: HTMLElement) {
     const first = lines.findIndex((cells) => cells.length > 1);
     const shown = hasCurve ? lines.slice(0, first + MOST_LINES) : lines.slice(first, first + 1);
     el.replaceChildren(...shown.map(row));
-    const slider = card.querySelector("input[type=range]")?.getBoundingClientRect().top ?? 0;
-    const top = card.offsetTop + (below ? slider - card.getBoundingClientRect().top : 0);
-    setAttribute(el, "data-below", below);
+    const slider = card.querySelector("input[type=range]")?.getBoundingClientRect();
+    const own = card.getBoundingClientRect().top;
+    const top = card.offsetTop + ([own, slider?.top, slider?.bottom][place] ?? own) - own;
+    setAttribute(el, "data-below", place === 1);
     setAttribute(el, "style", `left:${card.offsetLeft}px;top:${top}px;width:${card.offsetWidth}px`);
   }
 

@@ -220,6 +220,8 @@ export interface View {
   message?: string;
   /** The features whose curves do not take the stress into account yet. */
   waiting?: string[];
+  /** The features whose curves come from a sample of the rows for now. */
+  provisional?: string[];
   /** The features on whose curve one row dominates somewhere. */
   dominated?: string[];
   /** The features that cannot move at all under the other constraints. */

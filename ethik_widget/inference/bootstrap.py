@@ -1,0 +1,32 @@
+"""The bootstrap, for an indicator that has no influence function: a user's own."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ethik_widget.engine.arrays import Floats
+from ethik_widget.inference.intervals import student_quantile
+
+RESAMPLES = 100
+# If fewer of the resamples succeed, those that do are a biased selection.
+_FEWEST_KEPT = 0.9
+_ROUNDING = 1e-12
+
+
+def resamples(weights: Floats, count: int, checkpoint: Callable[[], None]) -> Iterator[Floats]:
+    """Seeded resamples of the rows that have a weight, as how often each row was drawn."""
+    generator, counted = np.random.default_rng(0), np.flatnonzero(weights)
+    for _ in range(count):
+        checkpoint()
+        picks = counted[generator.integers(len(counted), size=len(counted))]
+        yield np.bincount(picks, minlength=len(weights)).astype(float)
+
+
+def bootstrap_limits(value: float, draws: Floats, level: float) -> tuple[float, float]:
+    is_sound, draws = np.isfinite(draws).mean() >= _FEWEST_KEPT, draws[np.isfinite(draws)]
+    error = float(np.std(draws, ddof=1)) if is_sound else math.nan
+    if not error > _ROUNDING * abs(value):
+        return math.nan, math.nan
+    reach = student_quantile(level, len(draws) - 1) * error
+    return value - reach, value + reach
