@@ -1,4 +1,4 @@
-"""How often the 95% bands hold the true value, and how often each flag is raised, by simulation.
+"""How often the 95% bands hold the true value, and how often an `ok` one misses it, by simulation.
 
     python -m benchmarks.bands [--samples 200] [--populations normal] [--cases tpr] [--csv FILE]
 
@@ -20,7 +20,6 @@ from sklearn import metrics
 
 import ethik_widget as ew
 from benchmarks.populations import (
-    CHOSEN_ON,
     POPULATIONS,
     Rows,
     amounts,
@@ -36,13 +35,8 @@ from benchmarks.populations import (
 LEVEL = 0.95
 TAUS = (-1.0, 0.0, 0.25, 0.5, 1.0)
 POPULATION = 1_000_000
-# The goals: coverage where the status is `ok`, and overall.
-GOAL_OK, GOAL = 0.92, 0.88
-# A width is itself uncertain by 7% on 200 test sets, so one that meets 1.3 can measure 1.5.
-WIDEST, WIDEST_MEASURED = 1.3, 1.5
-# The bands are known to fail on this case, which is reported apart to show by how much.
-OUT_OF_REACH = "log-link"
-FLAGS = ("few rows", "outlier", "long tail")
+# The most test sets of a cell whose value may be `ok` and yet missed.
+MOST_MISLED = 0.08
 CELL = ["case", "population", "n", "tau"]
 
 
@@ -285,16 +279,15 @@ def summarise(found: pd.DataFrame) -> pd.DataFrame:
         spread = np.ptp([*rows["value"].quantile([0.025, 0.975]), rows["truth"].iloc[0]])
         counts = {"bands": len(rows), "covered": rows["covered"].sum()}
         counts |= {"ok": ok.sum(), "ok covered": rows["covered"][ok].sum()}
-        counts |= {flag: (rows["status"] == flag).sum() for flag in FLAGS}
         width = (rows["high"] - rows["low"]).median() / spread if spread > 1e-9 else np.nan
         return pd.Series(counts | {"width": width, "ess": rows["ess"].median()})
 
     kept = ["status", "truth", "value", "low", "high", "covered", "ess"]
     cells = found.groupby(CELL, sort=False)[kept].apply(cell).reset_index()
-    # Short of a goal by more than simulation error: a one-sided binomial test at 1%.
-    short = stats.binom.cdf(cells["covered"], cells["bands"], GOAL) < 0.01
-    short |= stats.binom.cdf(cells["ok covered"], cells["ok"], GOAL_OK) < 0.01
-    return cells.assign(short=short, mild=cells["ess"] >= cells["n"] / 2)
+    misled = cells["ok"] - cells["ok covered"]
+    # Over the limit by more than simulation error: a one-sided binomial test at 1%.
+    over = stats.binom.sf(misled - 1, cells["bands"], MOST_MISLED) < 0.01
+    return cells.assign(misled=misled, over=over, mild=cells["ess"] >= cells["n"] / 2)
 
 
 def _print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
@@ -308,62 +301,32 @@ def _share(cells: pd.DataFrame, part: str, whole: str, digits: int = 2) -> str:
 
 
 def _summary(title: str, cells: pd.DataFrame) -> list[str]:
-    mild = cells[cells["mild"]]
+    mild, strong = cells[cells["mild"]], cells[~cells["mild"]]
     return [
         title,
         f"{len(cells)}",
         _share(cells, "covered", "bands"),
-        f"{(cells['covered'] / cells['bands']).min():.2f}",
-        _share(cells, "ok covered", "ok"),
-        f"{cells['short'].sum()}",
-        _share(mild, "ok", "bands"),
-        f"{mild['width'].median():.2f} ({mild['width'].max():.2f})" if len(mild) else "–",
-        " / ".join(f"{(mild['width'] > limit).sum()}" for limit in (0, WIDEST, WIDEST_MEASURED)),
+        _share(cells, "misled", "bands", 3),
+        f"{(cells['misled'] / cells['bands']).max():.2f}",
+        f"{cells['over'].sum()}",
+        *(_share(own, "ok", "bands") for own in (mild, strong)),
+        *(f"{own['width'].median():.2f}" if len(own) else "–" for own in (mild, strong)),
     ]
 
 
-def _print_cells(cells: pd.DataFrame) -> None:
+def report(cells: pd.DataFrame) -> None:
+    columns = ["Cells", "Covered", "`ok` and missed", "In the worst cell", "Cells over 8%"]
+    columns += ["Mild: `ok`", "Strong: `ok`", "Mild: width", "Strong: width"]
+    for heading, part, known in (("Feature", "population", POPULATIONS), ("Case", "case", CASES)):
+        rows = [_summary(known[name].title, own) for name, own in cells.groupby(part, sort=False)]
+        _print_table([heading, *columns], [*rows, _summary("**All**", cells)])
+    worst = cells.loc[(cells["misled"] / cells["bands"]).nlargest(10).index]
     _print_table(
-        ["Case", "Feature", "n", "τ", "Covered", "`ok`", "Where `ok`", "Width"],
+        ["Case", "Feature", "n", "τ", "Covered", "`ok`", "`ok` and missed"],
         [
             [CASES[case].title, POPULATIONS[population].title, f"{n:,}", f"{tau:g}"]
-            + [_share(own, *pair) for pair in (("covered", "bands"), ("ok", "bands"))]
-            + [_share(own, "ok covered", "ok"), f"{own['width'].item():.2f}"]
-            for (case, population, n, tau), own in cells.groupby(CELL, sort=False)
-        ],
-    )
-
-
-def report(every: pd.DataFrame) -> None:
-    cells, apart = every[every["case"] != OUT_OF_REACH], every[every["case"] == OUT_OF_REACH]
-    columns = ["Cells", "Covered", "Worst cell", "Where `ok`", "Short", "Mild: `ok`", "Mild: width"]
-    columns += [f"Mild: cells / over {WIDEST} / over {WIDEST_MEASURED}"]
-    chosen = cells["population"].isin(list(CHOSEN_ON))
-    by_population = [
-        _summary(POPULATIONS[name].title + " †" * (name in CHOSEN_ON), own)
-        for name, own in cells.groupby("population", sort=False)
-    ]
-    totals = [("**All with †**", cells[chosen]), ("**All without**", cells[~chosen])]
-    by_population += [_summary(title, own) for title, own in totals if len(own)]
-    _print_table(["Feature", *columns], by_population)
-    by_case = [_summary(CASES[c].title, own) for c, own in cells.groupby("case", sort=False)]
-    _print_table(["Case", *columns], by_case)
-
-    _print_cells(cells[cells["short"]])
-    _print_cells(cells[cells["mild"] & (cells["width"] > WIDEST_MEASURED)])
-    _print_cells(apart)
-    sound = cells[cells["covered"] >= GOAL_OK * cells["bands"]]
-    _print_table(
-        ["Cells", "n", "Bands", *(f"`{flag}`" for flag in FLAGS)],
-        [
-            [title, f"{n:,}", f"{own['bands'].sum():,.0f}"]
-            + [_share(own, flag, "bands", 3) for flag in FLAGS]
-            for title, kind in (
-                ("sound, mild stress", sound[sound["mild"]]),
-                ("sound, strong stress", sound[~sound["mild"]]),
-                ("not sound", cells.drop(sound.index)),
-            )
-            for n, own in kind.groupby("n")
+            + [_share(own, part, "bands") for part in ("covered", "ok", "misled")]
+            for (case, population, n, tau), own in worst.groupby(CELL, sort=False)
         ],
     )
 

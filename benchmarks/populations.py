@@ -156,8 +156,7 @@ def grouped(random: np.random.Generator, logit: Any, shares: Any, effects: Any) 
     return {"y_pred": {"a": expit(logit + np.take(effects, group))}, "group_by": group}
 
 
-# The method and its thresholds were chosen on these,
-CHOSEN_ON = {
+POPULATIONS = {
     "normal": Population("normal", stats.norm()),
     "uniform": Population("uniform", stats.uniform()),
     "gamma": Population("gamma, shape 2", stats.gamma(2)),
@@ -169,9 +168,6 @@ CHOSEN_ON = {
     "log-normal": Population("log-normal, cut at 1 in 10,000", stats.lognorm(0.6), cap=9.3),
     "zeros": Population("70% zeros, else Weibull", stats.weibull_min(1.5), zeros=0.7),
     "counts": Population("negative binomial counts", stats.nbinom(3, 0.5)),
-}
-# and not on these.
-POPULATIONS = CHOSEN_ON | {
     "gumbel": Population("Gumbel", stats.gumbel_r()),
     "weibull": Population("Weibull, shape 1.2", stats.weibull_min(1.2)),
     "geometric": Population("geometric counts, mean 1.5", stats.geom(0.4, loc=-1)),

@@ -19,7 +19,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from benchmarks.rows import HEADER, Row, line
 
-MODULES = ("sweeps", "scaling", "threads", "joint", "released", "browser")
+MODULES = ("sweeps", "scaling", "threads", "joint", "everyday", "browser")
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 

@@ -1,15 +1,13 @@
-"""The work that users wait for, through the public interface alone, so that any version runs it.
+"""The work that users wait for.
 
-`python benchmarks/waits.py NAME` prints its CPU seconds, with whichever package that Python has.
+`python benchmarks/waits.py NAME` prints its CPU seconds.
 """
 
-import importlib
 import sys
 import tempfile
 import time
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,11 +16,12 @@ import numpy as np
 import pandas as pd
 
 import ethik_widget as ew
+from ethik_widget.engine import fast
 
 Work = Callable[[], object]
 THREE_SLIDERS = {"age": 0.3, "education-num": 0.3, "hours-per-week": 0.2}
 # Work is repeated until it has had this many runs and seconds, since a first run is cold.
-LEAST_RUNS, LEAST_SECONDS = 3, 6.0
+LEAST_RUNS, LEAST_SECONDS = 3, 3.0
 
 
 def scored(p: int, n: int, seed: int = 0) -> tuple[pd.DataFrame, Any, Any]:
@@ -146,7 +145,6 @@ def cpu_seconds(work: Work) -> float:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    with suppress(ImportError):
-        # Where there are compiled passes, a long session has them loaded.
-        importlib.import_module("ethik_widget.engine.fast").load()
+    # A long session has the compiled loops loaded.
+    fast.load()
     print(cpu_seconds(WORK[sys.argv[1]]()))

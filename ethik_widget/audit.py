@@ -51,6 +51,9 @@ class Audit:
             acts on rows; indicators use weight × exposure. The column stays a feature.
         group_by: a column's name or an array, for indicators per group and the gaps between them.
             A list of names crosses those columns.
+        cluster: what makes rows belong together, so that they are not independent: a column's
+            name, a list of two, or an array. Dates stand for blocks of time. False says that the
+            rows are independent. By default, ids and dates are looked for.
         alpha: a slider runs from the α quantile of its feature to the 1 − α quantile.
         scale: "value", or "rank" for heavy tails, or a dict of those by column.
         max_levels: a column's rarer levels beyond this count are merged into "(other)". So are
@@ -75,6 +78,7 @@ class Audit:
         sample_weight: Any = None,
         exposure: Any = None,
         group_by: Any = None,
+        cluster: Any = None,
         alpha: float = 0.05,
         scale: str | Mapping[Any, str] = "value",
         max_levels: int = USUAL_MAX_LEVELS,
@@ -96,6 +100,7 @@ class Audit:
             sample_weight=sample_weight,
             exposure=exposure,
             group_by=group_by,
+            cluster=cluster,
             max_levels=max_levels,
         )
         self._study = Study(sample, alpha=alpha, scale=scale, n_jobs=n_jobs)
@@ -127,6 +132,15 @@ class Audit:
         ['mean', 'variance', 'total']
         """
         return list(self._study.offered)
+
+    @property
+    def cluster(self) -> list[str]:
+        """The names by which rows belong together; empty if they are taken as independent.
+
+        >>> ew.Audit({"shop": [1, 1, 2, 2]}, [0.1, 0.4, 0.9, 0.7], cluster="shop").cluster
+        ['shop']
+        """
+        return [one.reading.name for one in self._study.sample.clusters]
 
     @property
     def notes(self) -> list[str]:

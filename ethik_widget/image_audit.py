@@ -43,6 +43,7 @@ class ImageAudit:
         sample_weight: Any = None,
         exposure: Any = None,
         group_by: Any = None,
+        cluster: Any = None,
         alpha: float = 0.05,
         scale: str = "value",
         max_levels: int | None = USUAL_MAX_LEVELS,
@@ -50,7 +51,7 @@ class ImageAudit:
     ) -> None:
         outcomes = {"task": task, "positive": positive, "classes": classes, "threshold": threshold}
         rows = {"sample_weight": sample_weight, "group_by": group_by, "max_levels": max_levels}
-        rows["exposure"] = exposure
+        rows |= {"exposure": exposure, "cluster": cluster}
         read = read_image_sample(images, y_pred, y_true=y_true, patch=patch, **outcomes, **rows)
         self._images = ImageStudy(
             *read, patch=patch, channel=channel, alpha=alpha, scale=scale, n_jobs=n_jobs
@@ -73,6 +74,15 @@ class ImageAudit:
         ['mean', 'variance', 'positive_rate', 'total']
         """
         return list(self._images.study.offered)
+
+    @property
+    def cluster(self) -> list[str]:
+        """The names by which images belong together; empty if they are taken as independent.
+
+        >>> ew.ImageAudit(*ew.datasets.mnist()[:2], cluster=np.arange(5000) // 10).cluster
+        ['cluster']
+        """
+        return [one.reading.name for one in self._images.study.sample.clusters]
 
     @property
     def notes(self) -> list[str]:

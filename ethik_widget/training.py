@@ -56,7 +56,7 @@ def training_curves(
     AlignedRows(source, "X_train", reorders=False).matched(
         copy_table(y_train, "y_train"), "y_train"
     )
-    sample = sample_of(source, "X", np.zeros(source.n_rows), task="regression")
+    sample = sample_of(source, "X", np.zeros(source.n_rows), task="regression", cluster=False)
     training = Study(sample, alpha=alpha, scale=scale)
     # Mistakes in these should not wait for a fit.
     names = [feature.name for feature in training.table.select(features)]

@@ -22,7 +22,7 @@ LIBRARY_TESTS = (
 )
 # On other versions: not the long tests of our own logic, and of Dask's those that lean on it most.
 OWN_LOGIC = ("-k", "not (test_one_assembly or test_coverage or test_differences)")
-DASK_TESTS = ("tests/partitions", "-k", "test_passes or test_cluster or read or series")
+DASK_TESTS = ("tests/partitions", "-k", "test_passes or test_workers or read or series")
 # Checks run side by side, one to a core.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 ENGINE_TESTS = "tests/browser/test_engines.py"

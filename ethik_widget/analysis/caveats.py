@@ -11,6 +11,7 @@ from ethik_widget.indicators import terms
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.omissions import group_sizes, share_of
 from ethik_widget.indicators.status import FEWEST_EVENTS, FEWEST_ROWS, falls_short
+from ethik_widget.inference.clusters import FEWEST_CLUSTERS
 from ethik_widget.inputs.names import counted, listing, text_of
 from ethik_widget.messages import Message, in_python, joined, private, say
 from ethik_widget.stress import formats
@@ -116,6 +117,10 @@ def _few_rows(study: Study, solution: Solution, measures: Measures | None, k: in
             "Some groups' values are negative, so their ratio means nothing. Take the gap instead."
         )
     (rows, events), before = counts(solution), counts(study.unstressed)
+    if not falls_short(rows, FEWEST_ROWS) and (
+        words := _few_clusters(study, solution, measures, k)
+    ):
+        return words
     was_enough = not (falls_short(before[0], FEWEST_ROWS) or falls_short(before[1], FEWEST_EVENTS))
     fix = "Ease the stress." if was_enough else "Only more data can help."
     if (
@@ -135,6 +140,27 @@ def _few_rows(study: Study, solution: Solution, measures: Measures | None, k: in
     reweighted = " after reweighting" * bool(solution.constraints)
     rest = f" to measure this: {size}{reweighted}, and it takes {needed}. {fix}"
     return say("part", f"Too few {what}", where, rest)
+
+
+def _few_clusters(study: Study, solution: Solution, measures: Measures | None, k: int) -> str:
+    if not study.sample.clusters:
+        return ""
+    before = study.unstressed.regression.effective_clusters
+    if measures:
+        before = measures.clusters_behind(measures.means(solution.weights))[k]
+    count = min(before, solution.regression.effective_clusters)
+    if not falls_short(count, FEWEST_CLUSTERS):
+        return ""
+    names = " and ".join(repr(one.reading.name) for one in study.sample.clusters)
+    fix = (
+        "Only more of them can help."
+        if falls_short(before, FEWEST_CLUSTERS)
+        else "Ease the stress."
+    )
+    return (
+        f"Too few clusters by {names} to measure this: about {math.floor(count + 1e-6):,}, and it "
+        f"takes {FEWEST_CLUSTERS}. {fix}"
+    )
 
 
 def _what_is_few(

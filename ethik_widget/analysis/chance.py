@@ -4,10 +4,12 @@ A tilt multiplies row i's weight by 1 + dᵢ, which moves the indicator by Σ d�
 row's share times its influence. With no link, the u fall on the rows at random, and the change has
 the variance χ²·Σu², with χ² the mean of d². It is far from normal when few rows carry the tilt or
 the indicator, so its quantile is that of a sum of m = n·χ² / max d² of the u, by the saddlepoint.
+Where rows belong together, that is widened by the design effect of the variable times u.
 """
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import islice
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
@@ -16,6 +18,8 @@ import numpy as np
 from ethik_widget.analysis.sweep import Sweep
 from ethik_widget.engine.arrays import Floats, Ints
 from ethik_widget.indicators.measures import Measures
+from ethik_widget.inference.clusters import ClusterWeights, apart, by_cluster, codes_of
+from ethik_widget.inference.intervals import student_quantile
 from ethik_widget.progress import Checkpoint, no_op
 
 RISK = 0.05
@@ -26,6 +30,7 @@ _SAMPLED_ROWS = 2048
 _PROBES, _NUDGE = 40, 0.1
 _ASSUMED_SHAPE = np.array([3.0] + [-1 / 3] * 9)
 _PROBE_MARGIN = 1.2
+_MOST_INFLUENCES = 1 << 21
 
 
 class _Tail(NamedTuple):
@@ -84,7 +89,12 @@ class Chance:
             self._noises = [one._replace(variance=one.variance / more) for one in self._noises]
 
     def levels(
-        self, found: Sweep, tests: int, spreads: Any = 1.0, keys: Sequence[int] | None = None
+        self,
+        found: Sweep,
+        tests: int,
+        spreads: Any = 1.0,
+        keys: Sequence[int] | None = None,
+        design_effects: Any = None,
     ) -> Floats:
         """(variables, points, keys), with the risk shared among `tests` tilts for each key.
 
@@ -103,7 +113,59 @@ class Chance:
             np.max([tail.quantile(draws, z) for tail in noise.tails], axis=0) for noise in noises
         ]
         deviations = np.sqrt(own * [noise.variance for noise in noises])
+        if design_effects is not None:
+            widening = student_quantile(1 - 2 * NormalDist().cdf(-z), self._clusters - 1) / z
+            deviations *= widening * np.sqrt(design_effects[:, None, keys])
         return deviations * np.maximum(np.stack(quantiles, axis=-1), z * np.sqrt(spreads))
+
+    def design_effects(self, variables: Iterable[Floats]) -> Floats | None:
+        """(variables, keys): the design effect of each variable's covariance with u.
+
+        The variables' values are those of the rows that are held. Keys beyond the many that are
+        measured take the largest effect among those.
+        """
+        if not (clusters := self.measures.sample.clusters):
+            return None
+        codes, sizes = codes_of(clusters)
+        influences, found = np.array(self._influences), []
+        for values in variables:
+            self._checkpoint()
+            known = self._weights * ~np.isnan(values)
+            centred = np.nan_to_num(values - known @ np.nan_to_num(values) / (known.sum() or 1.0))
+            centred /= np.abs(centred).max() or 1.0
+            weighted = known * centred
+            # Without the link itself, which is no noise.
+            slopes = influences @ weighted / (weighted @ centred or 1.0)
+            effects = (influences - np.outer(slopes, centred)) * weighted
+            rows = np.einsum("kn,kn->k", effects, effects)
+            each = apart(np.square(by_cluster(effects, codes, sizes)), sizes)
+            excess = sum(np.maximum(own.sum(axis=1) - rows, 0) for own in each)
+            found.append(1 + self._thinning * excess / np.where(rows > 0, rows, np.inf))
+        lacking = len(self._noises) - len(influences)
+        return np.array([np.append(own, [own.max()] * lacking) for own in found])
+
+    @cached_property
+    def _influences(self) -> list[Floats]:
+        """A function of the user's has none: its probes move whole clusters."""
+        each = (
+            np.zeros(len(self._weights))
+            if piece.indicators[k].needs_bootstrap
+            else np.nan_to_num(piece.unstressed_influence(k))
+            for piece in self.measures.pieces()
+            for k in range(len(piece.keys))
+        )
+        return list(islice(each, max(_MOST_INFLUENCES // len(self._weights), 2)))
+
+    @cached_property
+    def _clusters(self) -> float:
+        found = ClusterWeights.plain(
+            self.measures.sample.clusters, self._weights / self._weights.sum()
+        )
+        return found.effective if found else np.inf
+
+    @property
+    def _thinning(self) -> float:
+        return self._n_rows / len(self._weights)
 
     def spreads(
         self, shape: tuple[int, ...], factors: Iterable[tuple[tuple[int, int], Floats]]
@@ -144,7 +206,14 @@ class Chance:
         generator, changes = np.random.default_rng(0), []
         for _ in range(_PROBES):
             self._checkpoint()
-            weights = self._weights * (1 + _NUDGE * generator.choice([-1, 1], len(self._weights)))
+            signs = [
+                generator.choice([-1, 1], one.size)[one.codes]
+                for one in self.measures.sample.clusters
+            ]
+            nudges = (
+                np.sum(signs, axis=0) if signs else generator.choice([-1, 1], len(self._weights))
+            )
+            weights = self._weights * (1 + _NUDGE * nudges)
             changes.append(self.measures.evaluate(weights / weights.mean()))
         moves = (np.array(changes) - self.measures.baseline) * _PROBE_MARGIN / _NUDGE
         return np.mean(np.square(moves), axis=0)

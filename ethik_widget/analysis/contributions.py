@@ -132,6 +132,7 @@ def _closed_form(path: _Path, parts: Floats, solution: Solution, level: float) -
 
     residuals, each_slopes = zip(*path.measures.each(at_node, fits), strict=True)
     slopes, degrees = add_up(each_slopes), fits[-1][1].degrees
+    clusters = solution.regression.cluster_weights
 
     def limits(at: int) -> tuple[float, float]:
         path.checkpoint()
@@ -139,17 +140,17 @@ def _closed_form(path: _Path, parts: Floats, solution: Solution, level: float) -
         effects = -path.base * design.along(own * slopes, start)
         for (_, fit), residual in zip(fits, residuals, strict=True):
             effects += residual * fit.score(own * path.move)
-        if solution.target_rows < math.inf:
-            drawn = np.sqrt(solution.regression.shares / solution.target_rows)
+        if solution.drawn:
+            drawn = np.sqrt(solution.regression.shares / solution.drawn.rows)
             drawn *= design.along(own * slopes, end)
-        below, above = margins(Effects(effects, drawn, degrees).noise, level)
+        below, above = margins(Effects(effects, drawn, degrees, clusters).noise, level)
         return parts[at] - below, parts[at] + above
 
     return iter(path.measures.each(limits, range(len(parts))))
 
 
 def _resampled(path: _Path, parts: Floats, solution: Solution, level: float) -> Iterator[Any]:
-    counts, draws = resamples(path.base, _RESAMPLES, path.checkpoint), []
+    counts, draws = resamples(path.base, solution.clusters, _RESAMPLES, path.checkpoint), []
     for drawn, target in zip(counts, solution.drawn_targets(), strict=False):
         base = path.base * drawn
         projector = path.projector.reweighted(base)
@@ -159,7 +160,7 @@ def _resampled(path: _Path, parts: Floats, solution: Solution, level: float) -> 
         except InfeasibleStress:
             draws.append(np.full(len(parts), np.nan))
     for part, own in zip(parts, np.transpose(draws), strict=True):
-        yield bootstrap_limits(part, own, level)
+        yield bootstrap_limits(part, own, level, solution.regression.effective_clusters)
 
 
 def _column_of(study: Study, key: Any) -> str:

@@ -16,7 +16,8 @@ from ethik_widget.indicators.layout import Layout
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.partitioned import measures_of
 from ethik_widget.indicators.status import FEWEST_ROWS
-from ethik_widget.inference.intervals import normal_quantile, rate_margins
+from ethik_widget.inference.clusters import FEWEST_CLUSTERS, by_part_and_cluster, effective_count
+from ethik_widget.inference.intervals import normal_quantile, rate_margins, student_quantile
 from ethik_widget.inputs.floats import as_stored
 from ethik_widget.inputs.predictions.scores import Prediction
 from ethik_widget.progress import Checkpoint, no_op
@@ -47,6 +48,24 @@ def _quantiles(scores: Floats, count: int) -> Floats:
     return np.unique(probes[np.arange(1, count) * len(probes) // count]) if len(probes) else probes
 
 
+def _design_effects(
+    study: Study, errors: Floats, weights: Floats, bins: Ints, variances: Any, level: float
+) -> tuple[Any, Any]:
+    """By bin: the factor of clusters on the variance, Student's t included; and their number."""
+    if not study.sample.clusters:
+        return 1.0, np.inf
+    sums, masses = (
+        [by_part_and_cluster(own, bins, len(variances), one) for one in study.sample.clusters]
+        for own in (errors, weights)
+    )
+    counts = np.min(list(map(effective_count, masses)), axis=0)
+    widening = np.array([student_quantile(level, one - 1) for one in counts]) / normal_quantile(
+        level
+    )
+    effects = np.fmax(np.square(np.hstack(sums)).sum(axis=1) / variances, 1.0)
+    return effects * widening**2, counts
+
+
 def calibration(study: Study, scenario: Scenario, level: float, **keys: Any) -> pd.DataFrame:
     """By tenth of the rows, the mean prediction and the mean outcome, before and under a stress."""
     measures = study.measures("ae_ratio", **keys)
@@ -68,16 +87,20 @@ def calibration(study: Study, scenario: Scenario, level: float, **keys: Any) -> 
                 columns[f"{prefix}predicted"] = predicted / mass
                 columns[f"{prefix}observed"] = observed = real / mass
             ess = np.nan_to_num(mass**2 / squares)
+            errors = after * (truth - rowwise(np.take, np.nan_to_num(observed), codes))
+            errors = np.where(after > 0, errors, 0.0)
+            variances = np.bincount(codes, errors**2, count)
+            effect, clusters = _design_effects(study, errors, after, codes, variances, level)
             if study.sample.outcomes.classes:
-                rates = zip(observed, observed * (1 - observed) / ess, ess, strict=True)
+                trials = ess / effect
+                rates = zip(observed, observed * (1 - observed) / trials, trials, strict=True)
                 below, above = np.transpose([rate_margins(*rate, level) for rate in rates])
             else:
-                errors = after * (truth - rowwise(np.take, observed, codes))
-                below = above = (
-                    normal_quantile(level) * np.sqrt(np.bincount(codes, errors**2, count)) / mass
-                )
+                below = above = normal_quantile(level) * np.sqrt(variances * effect) / mass
         columns |= {"low": observed - below, "high": observed + above, "ess": ess}
-        columns["status"] = np.where(ess < FEWEST_ROWS, "few rows", "ok")
+        columns["status"] = np.where(
+            (ess < FEWEST_ROWS) | (clusters < FEWEST_CLUSTERS), "few rows", "ok"
+        )
         return _frame(measures.keys[k], {name: own[rows > 0] for name, own in columns.items()})
 
     return pd.concat(study.each(of_key, range(len(measures.keys))), ignore_index=True)

@@ -80,6 +80,7 @@ def differences(
     sums = measures.each(
         lambda one: read_batch(measures, [one], True)[0], solutions if level else ()
     )
+    clusters = min(one.regression.effective_clusters for one in solutions)
     draws = cache(partial(_resampled, measures, solutions, checkpoint))
 
     def of_pair(pair: tuple[int, int]) -> Difference:
@@ -91,7 +92,7 @@ def differences(
         elif a == b and not solutions[0].constraints:
             limits = 0.0, 0.0
         elif measures.indicators[a].needs_bootstrap:
-            limits = bootstrap_limits(value, draws()[:, 0, a] - draws()[:, 1, b], level)
+            limits = bootstrap_limits(value, draws()[:, 0, a] - draws()[:, 1, b], level, clusters)
         else:
             ours, theirs = measures.each(
                 lambda side: Estimate.of(measures, pair[side], sums[side]), (0, 1)

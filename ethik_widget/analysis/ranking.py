@@ -66,6 +66,8 @@ class Rankings:
         self._chance, xi = Chance(measures, checkpoint or no_op), self._found.lone.xi
         factors = _factors(study.held, self._features, xi, self._chance.sampled_rows)
         self._spreads = self._chance.spreads(xi.shape, factors)
+        values = (study.held.table.values(feature.name) for feature in self._features)
+        self._design_effects = self._chance.design_effects(values)
         self._tests = _tests(study.table, self._features)
 
     def table(self, keys: list[int], by: str, among: Any = True) -> pd.DataFrame:
@@ -73,7 +75,9 @@ class Rankings:
         features, ends = self._features, self._found.readings
         named, baseline = [self.measures.keys[k] for k in keys], self.measures.baseline[keys]
         value, status = ends.value[..., keys], ends.status[..., keys]
-        levels = self._chance.levels(self._found, self._tests, self._spreads[..., keys], keys)
+        levels = self._chance.levels(
+            self._found, self._tests, self._spreads[..., keys], keys, self._design_effects
+        )
         moves = np.abs(value - baseline)
         importance = np.fmax(moves[:, 0], moves[:, 1])
         status = np.where(moves[:, 0] == importance, status[:, 0], status[:, 1])

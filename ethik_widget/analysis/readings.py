@@ -107,14 +107,24 @@ def read_batch(
         shapes = measures.tail_shapes(fit.tail(measures.described) if is_leaning else None)
         effects = fit.dominant_effects(measures.described) if found.leverage else 0.0
         sums = measures.means(weights), measures.support_ess(weights), fit.tilt.ess
-        return *sums, tail_factor(shapes, fit.tilt.kl), fit.tilt.kl, found, effects, shapes
+        return (
+            *sums,
+            tail_factor(shapes, fit.tilt.kl),
+            fit.tilt.kl,
+            found,
+            effects,
+            shapes,
+            fit.effective_clusters,
+        )
 
     ahead = [partial(prepare_bands, measures, regressions)] * banded
     read = alongside(solutions[0].weights, partial(measures.each, of_one, regressions), *ahead)
-    *own, kl, found, effects, shapes = zip(*read, strict=True)
+    *own, kl, found, effects, shapes, clusters = zip(*read, strict=True)
     batch = Batch(regressions, *map(np.array, own))
     diagnostics, moved = Diagnostics(*np.transpose(found)), np.array(np.broadcast_arrays(*effects))
-    return batch, Tilted(batch.ess, np.array(kl), diagnostics, moved, np.array(shapes))
+    return batch, Tilted(
+        batch.ess, np.array(kl), diagnostics, moved, np.array(shapes), np.array(clusters)
+    )
 
 
 def bootstrap(
@@ -123,10 +133,12 @@ def bootstrap(
     """For each resample: the values under the same stress, and the weights before it."""
     given = measures.sample.weights
     weights = np.ones(len(solution.weights)) if given is None else given
-    draws = resamples(weights, RESAMPLES, checkpoint)
+    draws = resamples(weights, solution.clusters, RESAMPLES, checkpoint)
     for counts, target in zip(draws, solution.drawn_targets(), strict=False):
         values = np.full(len(measures.keys), np.nan)
         with suppress(InfeasibleStress):
+            if not (counts * weights).any():
+                continue
             scores = measures.score(solution.tilt_from(counts * weights, target).weights)
             values[list(scores)] = list(scores.values())
         yield values, counts * weights
@@ -154,7 +166,8 @@ def _read_piece(
         for at, solution in enumerate(solutions if resampled else ()):
             draws = np.array([draw for draw, _ in bootstrap(measures, solution, checkpoint)])
             ends[at, resampled] = [
-                bootstrap_limits(values[at, k], draws[:, k], band) for k in resampled
+                bootstrap_limits(values[at, k], draws[:, k], band, tilts.clusters[at])
+                for k in resampled
             ]
         limits = (
             np.maximum(ends[..., 0], measures.lowest),

@@ -93,7 +93,12 @@ class Scenario:
         >>> ew.Audit(*ew.datasets.adult()[:2]).stress({"age": 0.5}).status
         'ok'
         """
-        return str(STATUSES[status_codes(self.ess, self.kl, self._solution.regression.diagnostics)])
+        fit = self._solution.regression
+        return str(
+            STATUSES[
+                status_codes(self.ess, self.kl, fit.diagnostics, clusters=fit.effective_clusters)
+            ]
+        )
 
     @property
     def notes(self) -> list[str]:

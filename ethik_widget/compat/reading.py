@@ -86,6 +86,7 @@ def read_scored(
         task=None if are_words else "regression",
         max_levels=None,
         by_position=True,
+        cluster=False,
     )
     labels, predictions = _classes(sample) if are_words else _columns(sample, given)
     are_shares = classifier and predictions.min() >= 0 and predictions.max() <= 1

@@ -238,8 +238,8 @@ def difference_limits(
         # Newcombe's interval, since a few events say little of their own variance.
         noises, correlations = noises_of(first, second)
         reaches = [
-            _margins(measures, keys[0], one, noise._replace(degrees=effects.degrees), level)
-            for one, noise, effects in zip(operands, noises, (first, second), strict=True)
+            _margins(measures, keys[0], one, noise, level)
+            for one, noise in zip(operands, noises, strict=True)
         ]
         values, correlation = (operands[0].value, operands[1].value), correlations[0, 1]
         if correlation < 1 - 1e-9:
@@ -249,7 +249,10 @@ def difference_limits(
 
 
 def _margins(measures: Measures, k: int, operand: Operand, noise: Noise, level: float) -> Margins:
-    indicator = measures.indicators[k]
+    indicator, operand = (
+        measures.indicators[k],
+        operand._replace(rows=operand.rows / noise.design_effect),
+    )
     reach = margins(noise, level, two_valued=indicator.counts_rows)
     # Rows that all agree (no miss among 40 positives) show no error, which is not certainty.
     is_flat = noise.error <= _ROUNDING * (1.0 if indicator.counts_rows else abs(operand.value))

@@ -19,6 +19,7 @@ from ethik_widget.indicators.layout import Layout, Part
 from ethik_widget.indicators.omissions import Omissions, omissions
 from ethik_widget.indicators.status import status_codes
 from ethik_widget.indicators.terms import Term
+from ethik_widget.inference.clusters import Clustering, by_part_and_cluster, effective_count
 from ethik_widget.inputs.limits import check_indicator_columns
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.stress.formats import coarse
@@ -48,6 +49,8 @@ class Tilted(NamedTuple):
     effects: Any = None
     # For each key, on a last axis, the Pareto shape of weight × influence; 0 with no long tail.
     shapes: Any = 0.0
+    # The effective number of clusters, where the rows have been read.
+    clusters: Any = np.inf
 
 
 class Measures:
@@ -384,6 +387,34 @@ class Measures:
         rows, events = (np.stack(part, axis=-1) for part in zip(*found, strict=True))
         return rows, events
 
+    def clusters_behind(self, means: Floats) -> Any:
+        """With no stress, the effective clusters of each key's group; for a gap, of the fewer."""
+        if not self.sample.clusters:
+            return np.inf
+        found = []
+        for k, indicator in enumerate(self.indicators):
+            own = np.array([self._clusters_by_group[group] for group in self.groups(k)])
+            if indicator.comparison and k not in self._scorers:
+                values = self._part_values(k, means)
+                pair = indicator.comparison.operands(values, np.broadcast_to(own, values.shape))
+                found.append(np.minimum(*pair))
+            else:
+                found.append(np.full(means.shape[:-1], own[own > 0].min(initial=np.inf)))
+        return np.stack(found, axis=-1)
+
+    @cached_property
+    def _clusters_by_group(self) -> dict[str | None, float]:
+        groups, weights = self.sample.groups, self._base_weights
+        names: list[str | None] = [*groups.levels] if groups else []
+        codes = groups.codes.astype(np.intp) + 1 if groups else weights < 0
+
+        def counted(one: Clustering) -> Floats:
+            sums = by_part_and_cluster(weights, codes, len(names) + 1, one)
+            return np.asarray(effective_count(np.vstack([sums.sum(axis=0), sums[1:]])))
+
+        counts = np.min(self.each(counted, self.sample.clusters), axis=0)
+        return dict(zip([None, *names], counts.tolist(), strict=True))
+
     def scarcest(
         self, k: int, means: Floats, support_ess: Floats, ess: float, *, by_events: bool
     ) -> tuple[str | None, Term | None, float]:
@@ -416,6 +447,7 @@ class Measures:
             found._replace(leverage=found.leverage * is_moved),
             events=events,
             shapes=tilts.shapes,
+            clusters=np.minimum(self.clusters_behind(means), np.asarray(tilts.clusters)[..., None]),
             is_incomplete=self._are_incomplete(means, support_ess),
         )
 

@@ -51,6 +51,8 @@ class LazyMeasures(Measures):
         steps += [partial(one, weights) for parts in self._scorers.values() for _, one in parts]
         if weights.base.recipe.token == base.base.recipe.token and not self.is_coded:
             steps.append(lambda: self._products)
+        if self.sample.clusters:
+            steps.append(lambda: self._clusters_by_group)
         together(weights, *steps)
 
     def evaluate(self, weights: Floats, means: Floats | None = None) -> Floats:

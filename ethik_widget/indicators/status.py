@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ethik_widget.engine.diagnostics import HEAVY_SHAPE, LAST_SHAPE, Diagnostics
+from ethik_widget.inference.clusters import FEWEST_CLUSTERS
 
 FEWEST_ROWS = 30
 FEWEST_EVENTS = 10
@@ -46,17 +47,19 @@ def status_codes(
     diagnostics: Diagnostics | None = None,
     *,
     events: Any = np.inf,
+    clusters: Any = np.inf,
     shapes: Any = None,
     is_incomplete: Any = False,
 ) -> NDArray[np.int8]:
     """Positions in `STATUSES`; a KL of NaN is infeasible.
 
-    `rests_on` and `events` are effective counts. `shapes` are the Pareto shapes of weight ×
-    influence, for an indicator; without them, the weights are judged alone.
+    `rests_on`, `events` and `clusters` are effective counts. `shapes` are the Pareto shapes of
+    weight × influence, for an indicator; without them, the weights are judged alone.
     """
     found = diagnostics or Diagnostics()
     is_heavy = np.greater(found.tail_shape, HEAVY_SHAPE) if shapes is None else shapes > LAST_SHAPE
     few = falls_short(rests_on, FEWEST_ROWS) | falls_short(events, FEWEST_EVENTS)
+    few = few | falls_short(clusters, FEWEST_CLUSTERS)
     rules = [
         np.isnan(kl),
         few | np.greater(found.level_rows, 0),

@@ -130,4 +130,4 @@ def normal_quantile(level: float) -> float:
 def student_quantile(level: float, degrees: float) -> float:
     from scipy.special import stdtrit
 
-    return -float(stdtrit(max(degrees, _FEWEST_DEGREES), (1 - level) / 2))
+    return -float(stdtrit(min(max(degrees, _FEWEST_DEGREES), 1e12), (1 - level) / 2))

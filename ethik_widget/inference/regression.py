@@ -4,49 +4,53 @@ pᵢ is a row's share of the weight, and hᵢ its leverage.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ethik_widget.cache import cached_property
-from ethik_widget.engine.arrays import Floats, Mask
+from ethik_widget.engine.arrays import Floats, Ints, Mask
 from ethik_widget.engine.diagnostics import FULL_LEVERAGE
-from ethik_widget.engine.joint.block import NARROW
+from ethik_widget.engine.joint.block import NARROW, DesignBlock
 from ethik_widget.engine.joint.curvature import Curvature
 from ethik_widget.engine.joint.design import can_share_centre
 from ethik_widget.engine.joint.tilt import Tilt
-from ethik_widget.engine.rows.vectors import reduce, rowwise
+from ethik_widget.engine.rows.vectors import reduce, rowwise, together
 from ethik_widget.engine.sums import products
+from ethik_widget.inference.clusters import Clusters, ClusterWeights, by_cluster, codes_of
 from ethik_widget.inference.noise import degrees_of_freedom
 
 # Below this KL the weights are the original ones, up to rounding.
 UNSTRESSED_KL = 1e-12
 
 
+class Drawn(NamedTuple):
+    """The table that a stress's targets were read from, which gives them an error of their own."""
+
+    rows: float  # in effect
+    # For each clustering, how many rows share a cluster there, over how many do here.
+    crowding: tuple[float, ...] = ()
+
+
 class Regression:
     """Nothing is computed until it is asked for.
 
-    `nuisances` mark the sets of rows whose total weight is only kept as it is. The targets
-    come from a table of `target_rows` effective rows, which is infinite if they are given.
+    `nuisances` mark the sets of rows whose total weight is only kept as it is.
     """
 
     def __init__(
         self,
         tilt: Tilt,
+        clusters: Clusters = (),
         nuisances: Sequence[Mask] = (),
-        target_rows: float = np.inf,
+        drawn: Drawn | None = None,
     ) -> None:
         self.tilt, self.design, self.centre = tilt, tilt.design, tilt.centre
-        self._nuisances, self.target_rows = list(nuisances), target_rows
+        self.clusters, self._nuisances, self.drawn = clusters, list(nuisances), drawn
 
     @property
     def is_stressed(self) -> bool:
         return self.tilt.kl > UNSTRESSED_KL
-
-    @property
-    def is_drawn(self) -> bool:
-        """Whether the targets have a sampling error of their own."""
-        return self.target_rows < np.inf
 
     @cached_property
     def shares(self) -> Floats:
@@ -89,6 +93,28 @@ class Regression:
     def degrees(self) -> float:
         return degrees_of_freedom(*reduce(_even_powers, self.shares, self.leverages))
 
+    @cached_property
+    def cluster_weights(self) -> ClusterWeights | None:
+        """A cluster's leverage is that of its mean, as if it were one row."""
+        if not self.clusters:
+            return None
+        codes, sizes = codes_of(self.clusters)
+        (shares, sums), curvature = together(
+            self.shares,
+            lambda: self.design.reduce(_cluster_sums, (self.shares, codes), sizes, self.centre),
+            lambda: self.curvature,
+        )
+        distances = np.square(sums @ curvature.basis).sum(axis=1) / np.where(shares > 0, shares, 1)
+        found = ClusterWeights.of(self.clusters, shares, shares + distances)
+        if not self.drawn:
+            return found
+        crowding = self.drawn.crowding or (1.0,) * len(sizes)
+        return found._replace(crowding=crowding, to_share=np.sqrt(self.shares * self.tilt.ess))
+
+    @property
+    def effective_clusters(self) -> float:
+        return self.cluster_weights.effective if self.cluster_weights else np.inf
+
     def score(self, move: Floats) -> Floats:
         """How fast each row's log weight changes as the targets `move`."""
         return self.design.along(self.curvature.solve(move), self.centre)
@@ -96,7 +122,7 @@ class Regression:
     @property
     def is_plain(self) -> bool:
         """Whether its sums can be taken together with those of other tilts."""
-        is_given = not (self.is_drawn or self._nuisances)
+        is_given = not (self.drawn or self._nuisances)
         return is_given and self.design.k <= NARROW and self.leverage_bound <= FULL_LEVERAGE
 
 
@@ -129,6 +155,15 @@ def curvatures(batch: Sequence[Regression]) -> list[Curvature]:
         for one, own in zip(batch, moments, strict=True):
             vars(one)["curvature"] = Curvature(own.second, one.tilt.optimum.curvature.goal)
     return [one.curvature for one in batch]
+
+
+def _cluster_sums(
+    block: DesignBlock, shares: Floats, codes: list[Ints], sizes: list[int], centre: Floats
+) -> tuple[Floats, Floats]:
+    """Σp and Σpz by cluster."""
+    z = block.centred(centre)
+    sums = [z.sums_by_code(shares, *own) for own in zip(codes, sizes, strict=True)]
+    return by_cluster(shares, codes, sizes)[0], np.vstack(sums)
 
 
 def _even_powers(shares: Floats, leverages: Floats) -> Floats:

@@ -2,7 +2,8 @@
 
 An indicator's influence function g is regressed on (1, Φ) under the tilt. With the residuals rᵢ,
 the shares of the weight pᵢ and the leverages hᵢ, row i adds uᵢ = pᵢ rᵢ / (1 − hᵢ) to the estimate's
-error, the targets being fixed. The variance is Σuᵢ².
+error, the targets being fixed. The variance is Σuᵢ² or, where rows belong together, the sum of the
+squares of the clusters' totals. `noise.py` takes those sums.
 """
 
 from collections.abc import Sequence
@@ -17,9 +18,10 @@ from ethik_widget.engine.joint.block import DesignBlock
 from ethik_widget.engine.joint.design import shared_centre, stacked
 from ethik_widget.engine.joint.tilt import Tilt
 from ethik_widget.engine.rows.vectors import on_subsample, together
+from ethik_widget.inference.clusters import Clusters, codes_of
 from ethik_widget.inference.influential import DiagnosedRegression
-from ethik_widget.inference.noise import Effects, Noises, PowerSums, degrees_of_freedom
-from ethik_widget.inference.regression import Regression, curvatures
+from ethik_widget.inference.noise import Effects, EffectSums, Noises, degrees_of_freedom
+from ethik_widget.inference.regression import Drawn, Regression, curvatures
 
 _PROBES = 64
 
@@ -30,12 +32,13 @@ class StressRegression(DiagnosedRegression):
     def __init__(
         self,
         tilt: Tilt,
+        clusters: Clusters = (),
         nuisances: Sequence[Mask] = (),
-        target_rows: float = np.inf,
+        drawn: Drawn | None = None,
         complete: "StressRegression | None" = None,
         estimated: int = 0,
     ) -> None:
-        super().__init__(tilt, nuisances, target_rows)
+        super().__init__(tilt, clusters, nuisances, drawn)
         self._complete, self._estimated = complete, estimated
 
     def effects(self, influence: Floats) -> Effects:
@@ -67,7 +70,7 @@ class _Terms(NamedTuple):
     intercepts: Floats  # (m, f)
     forms: Floats | None  # (m, k + 1, k + 1): hᵢ is a row's weight times this form in (1, z)
     n_rows: int
-    target_rows: float
+    drawn: Drawn | None
 
 
 class Sandwich:
@@ -105,17 +108,23 @@ class Sandwich:
         """For each tilt, the errors of its `functions` (m, f, c) of the columns' means."""
         per_row, terms = self._prepared(functions)
         width = len(self._batch) * (1 + functions.shape[1])
+        clusters = [one.cluster_weights for one in self._batch]
+        codes, sizes = codes_of(self._batch[0].clusters)
+        per_row += codes, clusters[0] and clusters[0].to_share
         with np.errstate(all="ignore"):
-            sums, weights = self._design.reduce(_sums, per_row, terms, width=width)
-        return [sums.noises(at, degrees_of_freedom(*own)) for at, own in enumerate(weights.T)]
+            sums, weights = self._design.reduce(_sums, per_row, terms, sizes, width=width)
+            return [
+                sums.noises(at, degrees_of_freedom(*own), clusters[at])
+                for at, own in enumerate(weights.T)
+            ]
 
     def effects(self) -> Effects:
         """Row by row, of the one column under the one tilt."""
         (fit,), (per_row, terms) = self._batch, self._prepared(np.ones((1, 1, 1)))
         with np.errstate(all="ignore"):
             rows = self._design.rowwise(_of_one, per_row, terms, 0)
-            drawn = self._design.rowwise(_of_one, per_row, terms, 1) if fit.is_drawn else 0.0
-        return Effects(rows, drawn, fit.degrees)
+            drawn = self._design.rowwise(_of_one, per_row, terms, 1) if fit.drawn else 0.0
+        return Effects(rows, drawn, fit.degrees, fit.cluster_weights)
 
     def _prepared(self, functions: Floats) -> tuple[tuple[Any, ...], _Terms]:
         fit, n = self._batch[0], self._design.n
@@ -130,7 +139,7 @@ class Sandwich:
             if fit.leverage_bound > FULL_LEVERAGE and fit.is_carried_by_one_row:
                 intercepts = intercepts * np.nan
         fitted = functions, slopes, intercepts, forms
-        terms = _Terms(self._centre, self._pivots, *fitted, n, fit.target_rows)
+        terms = _Terms(self._centre, self._pivots, *fitted, n, fit.drawn)
         return (self._weights, self._columns, leverages, missing), terms
 
 
@@ -180,8 +189,7 @@ def _row_effects(
     effects *= inflated[:, None]
     for j, own in enumerate(missing):
         effects += terms.slopes[..., j, None] * own
-    is_drawn = terms.target_rows < np.inf
-    drawn = explained * np.sqrt(w * (terms.n_rows / terms.target_rows)) if is_drawn else None
+    drawn = explained * np.sqrt(w * (terms.n_rows / terms.drawn.rows)) if terms.drawn else None
     return effects, drawn, inflated
 
 
@@ -190,8 +198,10 @@ def _of_one(block: DesignBlock, *arguments: Any) -> Floats:
     return np.asarray(parts[arguments[-1]][0, 0])
 
 
-def _sums(block: DesignBlock, *arguments: Any) -> tuple[PowerSums, Floats]:
-    effects, drawn, inflated = _row_effects(block, *arguments)
-    sums, squares = PowerSums.of(effects), np.square(inflated, out=inflated)
+def _sums(block: DesignBlock, *arguments: Any) -> tuple[EffectSums, Floats]:
+    """The effects' sums, and Σq² and Σq⁴ of the rows' inflated weights q."""
+    *per_row, codes, to_share, terms, sizes = arguments
+    effects, drawn, inflated = _row_effects(block, *per_row, terms)  # type: ignore[call-arg]
+    squares = np.square(inflated, out=inflated)
     of_weights = np.array([squares.sum(axis=1), np.einsum("mn,mn->m", squares, squares)])
-    return sums if drawn is None else sums + PowerSums.of(drawn), of_weights
+    return EffectSums.of(effects, drawn, codes, sizes, to_share), of_weights

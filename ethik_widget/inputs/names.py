@@ -3,6 +3,7 @@
 import difflib
 import enum
 import itertools
+import re
 from collections import Counter
 from collections.abc import Iterable
 
@@ -10,6 +11,10 @@ import numpy as np
 
 _LISTED_CHOICES = 20
 _LONGEST_QUOTE = 60
+
+# A date that is named so is a trait of a person, and marks no time.
+BIRTH_WORDS = {"birth", "birthday", "birthdate", "born", "dob"}
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
 class UnknownName(KeyError):
@@ -91,3 +96,8 @@ def checked_names(labels: Iterable[object], argument: str) -> list[str]:
             f"{argument} has more than one column named {listing(repeated)}; rename or drop one"
         )
     return names
+
+
+def words_of(name: str) -> list[str]:
+    """A column's name in lower-case words, however they are joined."""
+    return [word.lower() for word in _WORD.findall(name)]

@@ -9,6 +9,9 @@ from ethik_widget.cache import Shared, cached_property
 from ethik_widget.engine.arrays import Floats
 from ethik_widget.engine.rows.recipes import replaced
 from ethik_widget.engine.rows.vectors import on_subsample
+from ethik_widget.inference.clusters import Clustering
+from ethik_widget.inputs.clusters.argument import cluster_names, cluster_notes, given_clusters
+from ethik_widget.inputs.clusters.finding import find_clusters
 from ethik_widget.inputs.groups import USUAL_MAX_LEVELS, read_groups
 from ethik_widget.inputs.per_row import line_up, models_of, normalised, read_weights
 from ethik_widget.inputs.predictions.answers import read_answer
@@ -40,6 +43,8 @@ class Sample(Shared):
     named: dict[str, list[str]] = field(default_factory=dict)
     # If some `groups` are pooled: all of them, told apart.
     all_groups: CategoricalColumn | None = None
+    # The ways, at most two, in which rows belong together.
+    clusters: tuple[Clustering, ...] = ()
     # Whether its results go into a shared file, and so must be no single row's value.
     is_shared: bool = False
 
@@ -73,7 +78,7 @@ class Sample(Shared):
     @property
     def _by_row(self) -> dict[str, Any]:
         """The fields, besides the table, that hold something for each row."""
-        names = "outcomes", "weights", "groups", "exposure", "all_groups"
+        names = "outcomes", "weights", "groups", "exposure", "all_groups", "clusters"
         return {name: getattr(self, name) for name in names}
 
 
@@ -95,6 +100,7 @@ def sample_of(
     sample_weight: Any = None,
     exposure: Any = None,
     group_by: Any = None,
+    cluster: Any = None,
     max_levels: int | None = USUAL_MAX_LEVELS,
     by_position: bool = False,
 ) -> Sample:
@@ -103,6 +109,8 @@ def sample_of(
     models = models_of(y_pred)
     given = dict(models.values()) | {"y_true": y_true, "sample_weight": sample_weight}
     given |= {"exposure": exposure, "group_by": group_by}
+    names = cluster_names(cluster, source)
+    given |= {"cluster": cluster} if names is None else {}
     rows = line_up(source, subject, given, notes, by_label=not by_position)
     source, parts = rows.source, rows.parts
     check_enough_rows(source.n_rows, subject)
@@ -131,8 +139,25 @@ def sample_of(
     groups = apart = None
     if "group_by" in parts:
         groups, apart = read_groups(parts["group_by"], max_levels, notes, source.group_counts)
+    clusters = given_clusters(names, source, parts.get("cluster"), source.thinning)
+    if cluster is None and is_table:
+        every = apart or groups
+        used, doubtful = find_clusters(
+            table, outcomes, weights, every.codes if every else None, source.thinning
+        )
+        clusters = tuple(one.reading.clustering for one in used)
+        notes += cluster_notes(used, doubtful)
     return Sample(
-        table, outcomes, weights, groups, notes, total_weight, exposures, rows.named, apart
+        table,
+        outcomes,
+        weights,
+        groups,
+        notes,
+        total_weight,
+        exposures,
+        rows.named,
+        apart,
+        clusters,
     )
 
 

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ethik_widget.engine.rows.vectors import rowwise
+from ethik_widget.inference.clusters import Clustering
+from ethik_widget.inputs.clusters.argument import named_clusters
 from ethik_widget.inputs.groups import every_group
 from ethik_widget.inputs.names import counted, listing
 from ethik_widget.inputs.per_row import PerRow, line_up, models_of, read_weights
@@ -38,11 +40,14 @@ class Schema:
     all_groups: CategoricalColumn | None
     #: For the weights, the exposure and the groups, if they were given: their columns, if any.
     named: dict[str, list[str]]
+    #: The columns, or the levels of the index, by which rows belong together.
+    cluster: list[str]
 
     @classmethod
     def of(cls, sample: Sample) -> "Schema":
         held = sample.held
-        return cls(held.table, held.outcomes, held.groups, held.all_groups, held.named)
+        cluster = [one.reading.name for one in held.clusters]
+        return cls(held.table, held.outcomes, held.groups, held.all_groups, held.named, cluster)
 
     @property
     def columns(self) -> dict[str, Column]:
@@ -100,8 +105,18 @@ class Schema:
             own = every_group(parts["group_by"], None, [], rows.source.group_counts)
             groups, apart = self._regrouped(own, notes)
         table = Table(rows.source, {}, {}, [], rows.roles)
+        clusters = self._clusters(rows.source, notes)
         return Sample(
-            table, outcomes, weights, groups, notes, total_weight, exposure, rows.named, apart
+            table,
+            outcomes,
+            weights,
+            groups,
+            notes,
+            total_weight,
+            exposure,
+            rows.named,
+            apart,
+            clusters,
         )
 
     def adopted(self, sample: Sample) -> Sample:
@@ -124,7 +139,22 @@ class Schema:
         groups = apart = None
         if self.groups and (own := sample.all_groups or sample.groups):
             groups, apart = self._regrouped(own, notes)
-        return replace(sample, groups=groups, all_groups=apart, notes=notes)
+        clusters = sample.clusters
+        if self.cluster and sample.table.has_all_rows:
+            known = {one.reading.name: one for one in clusters}
+            lacking = [name for name in self.cluster if name not in known]
+            clusters = (
+                *clusters,
+                *replace(self, cluster=lacking)._clusters(sample.table.source, notes),
+            )
+        return replace(sample, groups=groups, all_groups=apart, notes=notes, clusters=clusters)
+
+    def _clusters(self, source: Source, notes: list[Message]) -> tuple[Clustering, ...]:
+        found = named_clusters(self.cluster, source, source.thinning)
+        for name in sorted(set(self.cluster) - {one.reading.name for one in found}):
+            lack = f"X_new has no {name!r}, so its clusters are taken to be as large as the audit's"
+            notes.append(say("match", lack, subject=name))
+        return found
 
     def encoded(self, source: Source) -> Encoded:
         """Its columns in these units and levels: by name, or by position if either has no names."""

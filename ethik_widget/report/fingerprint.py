@@ -27,6 +27,8 @@ def fingerprint(study: Study) -> str:
     ]
     for name, model in sample.outcomes.models.items():
         parts += [name, model.threshold, model.scores]
+    for one in sample.clusters:
+        parts += [one.reading.name, one.codes]
     for column in filter(None, [*study.table.columns.values(), sample.groups]):
         is_coded = isinstance(column, CategoricalColumn)
         parts += [column.name, *([column.levels, column.codes] if is_coded else [column.values()])]  # type: ignore[union-attr]

@@ -18,7 +18,7 @@ _MOST_NAMED = 12
 
 
 def omissions(study: Study, results: Results) -> list[str]:
-    sample, indicators, lines = study.sample, results.measures.indicators, list[str]()
+    sample, indicators, lines = study.sample, results.measures.indicators, [_independence(study)]
     if sample.outcomes.truth is not None:
         unknown = np.isnan(sample.outcomes.truth)
         lines += _lacking(study, results, unknown, "no outcome", "Indicators that need one")
@@ -26,6 +26,19 @@ def omissions(study: Study, results: Results) -> list[str]:
         lines += _lacking(study, results, sample.groups.codes < 0, "no group", "The gaps")
         lines += _not_compared(study, results)
     return lines
+
+
+def _independence(study: Study) -> str:
+    if not (clusters := study.sample.clusters):
+        return (
+            "The rows were taken as independent. If some belong together, as a customer's do, "
+            "name that column as the audit's cluster."
+        )
+    within = " and ".join(one.reading.words for one in clusters)
+    return (
+        f"The rows belong together in {within}, and the bands allow for that. The audit's "
+        "cluster setting changes it."
+    )
 
 
 def _lacking(study: Study, results: Results, rows: Any, what: str, who: str) -> Iterator[str]:

@@ -88,8 +88,7 @@ METHOD = (
     "if the whole band lies within it, and fails if the whole band lies outside. Otherwise it is "
     "unclear, as it is when a value rests on too few rows, on one row, or on extreme values. "
     "A value that leaves out a group or some outcomes is incomplete, and never passes. Each "
-    "band holds on its own, so among many a few will miss. Bands lie too low more often where a "
-    "scenario pushes up a long-tailed column and the prediction grows exponentially with it. "
+    "band holds on its own, so among many a few will miss. "
     "Limits apply to all the rows, and not to each group.",
     "The results are associations, and not causes. They assume that rows which look alike will "
     "behave alike under the stress, and they say nothing of cases that the test set lacks.",

@@ -17,6 +17,8 @@ from ethik_widget.engine.joint.projector import Projector
 from ethik_widget.engine.joint.tilt import Projection, Tilt
 from ethik_widget.engine.rows.vectors import each, itself, threads_of
 from ethik_widget.engine.threads import in_threads, threads_for
+from ethik_widget.inference.clusters import Clusters, resampled
+from ethik_widget.inference.regression import Drawn
 from ethik_widget.inference.sandwich import StressRegression
 from ethik_widget.inputs.limits import check_constraints
 from ethik_widget.inputs.sample import Sample
@@ -34,12 +36,13 @@ class Solution:
     projector: Projector
     target: Floats
     tilt: Tilt
+    clusters: Clusters
     # The solution of the complete features alone, which set the shares of missing rows.
     complete: "Solution | None" = None
     # The constraints on those shares, which come first.
     missing: tuple[Constraint, ...] = ()
-    # The effective size of the table that the targets were read from; infinite if they are given.
-    target_rows: float = math.inf
+    # The table that the targets were read from; None if they are given.
+    drawn: Drawn | None = None
 
     @property
     def weights(self) -> Floats:
@@ -53,17 +56,26 @@ class Solution:
     def regression(self) -> StressRegression:
         complete = self.complete.regression if self.complete else None
         nuisances = [constraint.column() for constraint in self.constraints if constraint.nuisance]
-        return StressRegression(self.tilt, nuisances, self.target_rows, complete, len(self.missing))
+        return StressRegression(
+            self.tilt, self.clusters, nuisances, self.drawn, complete, len(self.missing)
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "regression"}
 
     def drawn_targets(self) -> Iterator[Floats]:
         """For each resample, the targets. The table that a match read them from is drawn again."""
-        generator = np.random.default_rng(1)
-        while self.regression.is_drawn:
-            counts = generator.multinomial(round(self.target_rows), self.regression.shares)
-            yield self.projector.means(counts / counts.sum())
+        generator, shares = np.random.default_rng(1), self.regression.shares
+        while self.drawn:
+            if not self.clusters:
+                counts = generator.multinomial(round(self.drawn.rows), shares)
+                yield self.projector.means(counts / counts.sum())
+                continue
+            # These clusters stand in for the other table's, and their error is scaled to its size.
+            weights = shares * resampled(self.clusters, generator)
+            error = self.projector.means(weights if weights.any() else shares) - self.target
+            size = self.tilt.ess / self.drawn.rows * max((*self.drawn.crowding, 1.0))
+            yield self.target + error * math.sqrt(size)
         yield from repeat(self.target)
 
     def tilt_from(self, sample_weight: Floats, target: Floats) -> Tilt:
@@ -163,10 +175,17 @@ def _solve_each(
             solved |= dict(zip(new, projector.solve_each(new, start=warm), strict=True))
         for at, target in targets.items():
             constraints, tilt = tuple(stresses[at]), solved[target]
-            if start and tilt is start.tilt and start.target_rows == math.inf:
+            if (
+                start
+                and tilt is start.tilt
+                and not start.drawn
+                and start.clusters is sample.clusters
+            ):
                 found[at] = start
             elif tilt:
-                found[at] = Solution(constraints, projector, np.array(target), tilt)
+                found[at] = Solution(
+                    constraints, projector, np.array(target), tilt, sample.clusters
+                )
             elif explain:
                 found[at] = _explained(constraints, projector, np.array(target), sample.table)
             else:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,7 +67,7 @@ class PixelMaps(Variables):
         counted = study.scale == "value" and (cells.levels or np.inf) <= MOST_LEVELS
         self._levels = cells.levels if counted else None
         self._last: Sweeper | None = None
-        self._chance: Chance | None = None
+        self._chance: tuple[Chance | None, Any] = None, None
 
     def __reduce__(self) -> tuple[type, tuple[Cells, Study]]:
         return PixelMaps, (self._cells, self._study)
@@ -82,16 +82,20 @@ class PixelMaps(Variables):
         found = sweeper.along(cells, taus, checkpoint=checkpoint)
         _, readings, lone, rests_on, _ = found
         assert lone is not None
-        chance = self._chance
+        chance, effects = self._chance
         if chance is None or chance.measures is not measures:
-            self._chance = chance = Chance(measures, checkpoint or no_op)
+            chance = Chance(measures, checkpoint or no_op)
+            effects = chance.design_effects(map(self.values, cells))
+            self._chance = chance, effects
         levels = np.empty(readings.value.shape)
         for indicator in dict.fromkeys(measures.indicators):
             keys = [k for k, one in enumerate(measures.indicators) if one == indicator]
             # A class is chosen with all in view, so its map shares the risk with the others'.
             labels = {measures.keys[k].label for k in keys}
             others = 1 if None in labels else len(measures.sample.outcomes.classes) // len(labels)
-            levels[..., keys] = np.nan_to_num(chance.levels(found, len(cells) * others, keys=keys))
+            levels[..., keys] = np.nan_to_num(
+                chance.levels(found, len(cells) * others, keys=keys, design_effects=effects)
+            )
         moved = ((lone.xi[:, 1:] != 0) | (lone.xi[:, :1] != 0))[..., None]
         value, status = readings.value, readings.status
         return Changes(

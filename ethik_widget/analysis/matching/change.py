@@ -17,7 +17,7 @@ from ethik_widget.analysis.study import Study
 from ethik_widget.indicators.keys import carried_over
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import STATUSES
-from ethik_widget.inference.intervals import normal_quantile
+from ethik_widget.inference.intervals import student_quantile
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.messages import Message
 from ethik_widget.progress import Checkpoint, no_op
@@ -168,10 +168,16 @@ def _reach(
         fit = solution.regression
         influence = scale * measures.influence(0, fit.shares)
         own = fit.effects(influence)
-        whole = unstressed.regression.effects(later.unstressed_influence(0)).noise.error ** 2
+        whole = unstressed.regression.effects(later.unstressed_influence(0)).noise
+        both, of_rows = own.noise, own._replace(targets=0.0).noise
         explained = fit.design.along(fit.slopes(influence), fit.centre)
         residuals = influence - fit.shares @ influence - explained
-        alike = fit.shares @ residuals**2 / solution.target_rows
+        assert solution.drawn
+        crowding = max(solution.drawn.crowding, default=0.0)
+        alike = fit.shares @ residuals**2 / solution.drawn.rows
+        alike *= 1 + (of_rows.design_effect - 1) * crowding
         # If the outcome has become noisier, the later sample's own variance shows it.
-        variance = own.rows @ own.rows + max(alike, whole - np.sum(own.targets**2))
-    return normal_quantile(level) * math.sqrt(variance)
+        matched = both.error**2 - of_rows.error**2
+        variance = of_rows.error**2 + max(float(alike), whole.error**2 - matched)
+    clusters = min(fit.effective_clusters, unstressed.regression.effective_clusters)
+    return student_quantile(level, clusters - 1) * math.sqrt(variance)

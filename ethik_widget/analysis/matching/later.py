@@ -10,6 +10,7 @@ from ethik_widget.analysis.moments import level_shares
 from ethik_widget.cache import cached_property
 from ethik_widget.engine.arrays import Floats, Ints
 from ethik_widget.engine.rows.vectors import each, lazy_among, ones_like
+from ethik_widget.inference.regression import Drawn
 from ethik_widget.inputs.arguments import is_dask
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.inputs.schema import Schema
@@ -35,6 +36,8 @@ class Later:
     kept: Ints | None = None
     #: Columns that are known to mark when a row came, beyond those that these rows show to.
     known_times: frozenset[str] = frozenset()
+    #: Which rows of the whole table these are.
+    rows: Any = None
 
     @property
     def n_rows(self) -> int:
@@ -58,6 +61,20 @@ class Later:
         if self.weights is None:
             return float(self.n_rows)
         return float(self.weights.sum() ** 2 / (self.weights @ self.weights))
+
+    def drawn_for(self, audited: Sample) -> Drawn:
+        """What decides the error of targets that are read from these rows."""
+        theirs = {one.reading.name: one.reading for one in self.sample.clusters}
+
+        def crowding(ours: Any) -> float:
+            own = theirs.get(ours.name)
+            if own is None or own.is_time != ours.is_time or not ours.density():
+                return 1.0
+            return float(
+                own.density(slice(None) if self.rows is None else self.rows) / ours.density()
+            )
+
+        return Drawn(self.ess, tuple(crowding(one.reading) for one in audited.clusters))
 
     def values(self, feature: Feature) -> Floats:
         """A feature of the audited table, on these rows."""
@@ -91,7 +108,9 @@ class Later:
         encoded = replace(self.encoded, n_rows=len(rows), columns=columns, unseen={})
         weights = None if self.weights is None else self.weights[rows]
         scores = {key: own[rows] for key, own in self.scores.items()}
-        return Later(self.table, encoded, self.sample, weights, scores, None, self.time_columns)
+        return Later(
+            self.table, encoded, self.sample, weights, scores, None, self.time_columns, rows
+        )
 
     def at_cut_offs_of(self, audited: Sample) -> "Later":
         """The same rows, decided at the cut-offs that the audit has now."""

@@ -49,7 +49,9 @@ def match(study: Study, later: Later, *, features: Any = None) -> Scenario:
         raise NothingToMatch(f"no column of X_new can be matched ({'; '.join(notes)})")
     met = _nearest(study, margins + scores, notes)
     # The targets were read from a sample too, and the bands count that.
-    scenario = Scenario(study, met._plan, replace(met._solution, target_rows=later.ess))
+    scenario = Scenario(
+        study, met._plan, replace(met._solution, drawn=later.drawn_for(study.sample))
+    )
     scenario._balance = balance_table(scenario, later)
     scenario._notes = (*notes, *gap_notes(scenario, later))
     return scenario

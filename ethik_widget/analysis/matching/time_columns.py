@@ -1,21 +1,19 @@
 """The columns that only mark when a row came. Time is no trait of a population."""
 
-import re
 from typing import Any
 
 import numpy as np
 
 from ethik_widget.engine.arrays import Floats
 from ethik_widget.engine.rows.vectors import on_subsample
+from ethik_widget.inputs.names import BIRTH_WORDS, words_of
 from ethik_widget.inputs.periods import are_periods
 from ethik_widget.inputs.table.columns import CategoricalColumn, Column
 from ethik_widget.inputs.table.encoding import Encoded
 from ethik_widget.inputs.table.table import Table
 
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _OF_TIME = {"year", "quarter", "month", "week", "day", "date", "time", "timestamp", "yyyymm"}
 _OF_TIME |= {"period", "batch", "wave", "vintage", "cohort", "seq", "sequence", "id"}
-_OF_BIRTH = {"birth", "birthday", "birthdate", "born", "dob"}
 # Dates run with time if this share of the later ones is new, or of the audited ones is passed by.
 _NEW_DATES, _PASSED_DATES = 0.05, 0.25
 
@@ -31,8 +29,8 @@ def time_columns(table: Table, later: Encoded) -> frozenset[str]:
 
 
 def _marks_time(column: Column, new: Any, unseen: dict[str, int], n_rows: int) -> bool:
-    words = {word.lower() for word in _WORD.findall(column.name)}
-    if words & _OF_BIRTH:
+    words = set(words_of(column.name))
+    if words & BIRTH_WORDS:
         return False
     if isinstance(column, CategoricalColumn):
         # An id that repeats names a customer or a shop, and new ones are a real change.

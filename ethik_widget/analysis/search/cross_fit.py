@@ -2,6 +2,7 @@
 
 The search is run again on four folds in five, at the cost that it spent, and the tilt that it finds
 weighs the fold left out. Those weights are pooled, so every row is judged by a search blind to it.
+Where rows belong together, the folds hold whole clusters.
 """
 
 import math
@@ -16,11 +17,11 @@ from ethik_widget.engine.arrays import Floats
 from ethik_widget.indicators.measures import Measures, Tilted
 from ethik_widget.indicators.status import STATUSES
 from ethik_widget.inference.bootstrap import resamples
+from ethik_widget.inference.clusters import ClusterWeights, folds
 from ethik_widget.inference.intervals import margins
 from ethik_widget.inference.noise import Effects, Noise, degrees_of_freedom
 from ethik_widget.progress import Checkpoint, progress
 
-FOLDS = 5
 LEVEL = 0.95
 # Each fold helps to choose the others' tilts. With nothing to find, that doubles the variance.
 _INFLATION = math.sqrt(2)
@@ -37,11 +38,10 @@ def held_out(
     checkpoint: Checkpoint,
 ) -> Difference:
     base = family.origin.shares
-    folds = np.random.default_rng(0).permutation(len(base)) % FOLDS
+    splits = folds(objective.measures.sample.clusters, len(base))
     pooled = base.copy()
-    for fold in progress(range(FOLDS if kl > 0 else 0), FOLDS, "Checking", checkpoint):
-        out = folds == fold
-        blind = objective.on(~out, family.origin, checkpoint)
+    for seen, out in progress(splits if kl > 0 else (), len(splits), "Checking", checkpoint):
+        blind = objective.on(seen, family.origin, checkpoint)
         if math.isfinite(blind.baseline):
             climber = Climber(family, blind, sign)
             found = (climber.explore if scan else climber.climb)(climber.origin, kl)
@@ -52,22 +52,26 @@ def held_out(
 
 def _change(measures: Measures, base: Floats, pooled: Floats, checkpoint: Checkpoint) -> Difference:
     n, squares = len(base), pooled**2
+    clusters = ClusterWeights.plain(measures.sample.clusters, pooled)
+    effective = clusters.effective if clusters else math.inf
     after = measures.evaluate(pooled * n)
     value = float(after[0] - measures.baseline[0])
     if measures.indicators[0].needs_bootstrap:
         draws = []
-        for counts in resamples(base, _RESAMPLES, checkpoint):
+        for counts in resamples(base, measures.sample.clusters, _RESAMPLES, checkpoint):
             sides = (measures.evaluate(w / w.mean())[0] for w in (counts * pooled, counts * base))
             draws.append(next(sides) - next(sides))
-        noise = Noise(float(np.std(draws, ddof=1)), 0.0, 0.0, _RESAMPLES - 1)
+        noise = Noise(float(np.std(draws, ddof=1)), 0.0, 0.0, min(_RESAMPLES, effective) - 1)
     else:
         with np.errstate(all="ignore"):
             influence = measures.influence(0, pooled)
             effects = pooled * (influence - pooled @ influence)
             effects -= base * measures.unstressed_influence(0)
-        noise = Effects(effects, 0.0, degrees_of_freedom(squares.sum(), squares @ squares)).noise
+        noise = Effects(
+            effects, 0.0, degrees_of_freedom(squares.sum(), squares @ squares), clusters
+        ).noise
     below, above = margins(noise._replace(error=_INFLATION * noise.error), LEVEL)
-    tilt = Tilted(1 / squares.sum(), 0.0)
+    tilt = Tilted(1 / squares.sum(), 0.0, clusters=effective)
     sums = measures.means(pooled), measures.support_ess(pooled)
     status = STATUSES[measures.status_codes(after, *sums, tilt)[0]]
     return Difference(value, value - below, value + above, status)

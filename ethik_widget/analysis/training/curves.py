@@ -42,7 +42,13 @@ class Judge:
             threshold = options.pop("threshold")
             cut = None if has_margins else threshold
             self._sample = read_sample(
-                X, self._predict(model), y_true=y, threshold=cut, **reading, **options
+                X,
+                self._predict(model),
+                y_true=y,
+                threshold=cut,
+                **reading,
+                **options,
+                cluster=False,
             )
             if has_margins and (threshold not in (None, 0.5) or self._needs_scores()):
                 self._use_margins(model, threshold or 0.0)

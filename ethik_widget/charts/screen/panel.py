@@ -20,6 +20,7 @@ from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import Key
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import STATUSES
+from ethik_widget.inputs.clusters.argument import rows_in_words
 from ethik_widget.inputs.names import text_of
 from ethik_widget.inputs.table.table import Table
 from ethik_widget.progress import Checkpoint
@@ -190,4 +191,4 @@ def headline(study: Study) -> str:
         task = f"binary, positive “{text_of(outcomes.classes[1])}”"
     elif task == "multiclass":
         task = f"{len(outcomes.classes)} classes"
-    return f"{study.table.n_rows:,} rows · {task}"
+    return f"{rows_in_words(study.table.n_rows, study.sample.clusters)} · {task}"

@@ -13,7 +13,7 @@ import numpy as np
 
 from ethik_widget.engine.arrays import Floats, Ints, Mask
 from ethik_widget.engine.joint.patterns import Patterns, patterns_of
-from ethik_widget.engine.sums import add_by_code
+from ethik_widget.engine.sums import add_by_code, sum_by_code, sum_by_pair
 
 # Up to this many columns, Φ is held as plain numbers, and tilts may share their passes.
 NARROW = 8
@@ -110,6 +110,16 @@ class DesignBlock:
         """Σw·Φ, of shape (m, k)."""
         flags = [own.table @ own.sums(weights).T for own in self.groups]
         return self._join(np.dot(self.dense, weights.T), flags).T
+
+    def sums_by_code(self, weights: Floats, codes: Ints, size: int) -> Floats:
+        """Σw·Φ over the rows of each code, of shape (size, k)."""
+        weights = np.ascontiguousarray(weights)
+        flags = [
+            own.table @ sum_by_pair(own.codes, codes, weights, own.table.shape[1], size)
+            for own in self.groups
+        ]
+        dense = sum_by_code(codes, np.ascontiguousarray(self.dense * weights), size)
+        return self._join(dense, flags).T
 
     def cross_moments(self, weights: Floats, columns: Floats) -> Floats:
         """Σw·g·Φ for each of c other columns g, of shape (m, c, k)."""

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ethik_widget.engine.rows.vectors import cells_of, rowwise
+from ethik_widget.inference.clusters import Clustering
 from ethik_widget.inputs.arguments import is_dask, with_vectors_spread
 from ethik_widget.inputs.names import checked_names, text_of, trimmed, unknown
 from ethik_widget.inputs.partitions.census import Labels
@@ -34,6 +35,12 @@ def read_partitioned(frame: Any, y_pred: Any, **options: Any) -> Sample:
     if any(data is None for _, data in models_of(y_pred).values()):
         raise TypeError("y_pred is None; pass the name of the column that holds the predictions")
     given = {name: options.pop(name, None) for name in _PER_ROW}
+    asked = options.get("cluster")
+    if not (asked is None or np.isscalar(asked) or isinstance(asked, list | tuple)):
+        raise TypeError(
+            f"beside a Dask table, cluster is a column's name, not {type(asked).__name__}; "
+            "add it to the table as a column"
+        )
 
     def read(source: Source, scores: Any, per_row: dict[str, Any]) -> Sample:
         return sample_of(source, "X", scores, by_position=True, **per_row, **options)
@@ -77,6 +84,8 @@ def _lifted(
     given |= arguments.on_subsample(rows.subsample.frame)
     scores = {name: given[argument] for name, (argument, _) in models.items()}
     source = replace(rows.source(arguments.own), group_counts=rows.counts(crossed))
+    # An index may restart in each file, so it names no cluster.
+    source = replace(source, thinning=rows.n_rows / source.n_rows, indexed=False)
     some = f"Among {source.n_rows:,} rows (a random sample, and each column's extremes and levels)"
     is_whole = source.n_rows == rows.n_rows
     try:
@@ -115,11 +124,29 @@ def _lifted(
     ]
     notes += [note_on_empty_rows(rows.empty_rows)] if rows.empty_rows else []
     table = rows.lazy(small.table, arguments.own)
+    clusters = tuple(_clustering(rows, small, one) for one in small.clusters)
     # Its last digits depend on how the rows are split, and it goes into a report's fingerprint.
     total_weight = float(f"{total_weight:.12g}")
     return Sample(
-        table, outcomes, weights, groups, notes, total_weight, exposure, small.named, apart
+        table,
+        outcomes,
+        weights,
+        groups,
+        notes,
+        total_weight,
+        exposure,
+        small.named,
+        apart,
+        clusters,
     )
+
+
+def _clustering(rows: DaskTable, small: Sample, own: Clustering) -> Clustering:
+    source, reading = small.table.source, own.reading
+    label = source.labels[source.names.index(reading.name)]
+    cells = rows.numbers(label, reading.seconds) if reading.is_time else rows.cells(label)
+    function, *arguments = reading.coder
+    return replace(own, codes=rowwise(function, cells, *arguments))
 
 
 def _as_frame(table: Any) -> Any:

@@ -141,6 +141,10 @@ class DaskTable(Shared):
         known = self._census.sums.get(label)
         return float(self.counts((label,)) @ values) if known is None else known
 
+    def cells(self, label: Any) -> Any:
+        """A column as it is: a series on each block."""
+        return Lazy(self, OneColumn(label))
+
     def is_numeric(self, label: Any) -> bool:
         return label in self._numeric
 

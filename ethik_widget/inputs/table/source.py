@@ -33,6 +33,8 @@ class Source:
     counts: dict[str, Any] = field(default_factory=dict)
     group_counts: Any = None
     unread: dict[str, str] = field(default_factory=dict)
+    # And how many of its rows there are for each of these.
+    thinning: float = 1.0
 
     @property
     def n_rows(self) -> int:

@@ -1,0 +1,1 @@
+"""Which rows belong together: as the user says, or as the table shows."""
