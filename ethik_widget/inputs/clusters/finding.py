@@ -33,6 +33,7 @@ _MANY_VALUES, _SOME_VALUES = 100, 20
 # From so many units with an id, it counts too that their predictions are alike.
 _SURELY_UNITS = 30
 _MOST_MODELS = 8
+_SHORT_BLOCKS = 200
 
 
 class Found(NamedTuple):
@@ -65,9 +66,12 @@ def find_clusters(
         for reading, _, has_id in (one for one in candidates if one.is_unit == is_unit):
             if not any(_lies_within(reading.labels, one.reading.labels) for one in used):
                 own = residuals + scores * (has_id and reading.count >= _SURELY_UNITS)
-                found.append(
-                    Found(reading, max(_real_effect(reading, one, weights) for one in own))
+                effects = (
+                    _real_effect(reading, labels, one, weights)
+                    for labels in _scales(reading)
+                    for one in own
                 )
+                found.append(Found(reading, max(effects)))
         real = (one for one in found if one.design_effect >= _MATERIAL)
         return sorted(real, key=lambda one: -one.design_effect)
 
@@ -161,7 +165,15 @@ def _within(values: Floats, labels: Ints) -> Floats:
     return np.asarray(values - (sums / np.maximum(counts, 1))[labels + 1])
 
 
-def _real_effect(reading: Reading, values: Floats, weights: Floats | None) -> float:
+def _scales(reading: Reading) -> list[Ints]:
+    """Short blocks of time show a short memory more surely than a few long ones do."""
+    return [
+        reading.labels,
+        *([reading.labels_of(_SHORT_BLOCKS)] if isinstance(reading, Blocks) else []),
+    ]
+
+
+def _real_effect(reading: Reading, labels: Ints, values: Floats, weights: Floats | None) -> float:
     """The design effect ΣU² / Σu² of the values' mean, or 1 if chance could explain it."""
     shares = ~np.isnan(values) * (1.0 if weights is None else weights)
     values = np.nan_to_num(values)
@@ -170,7 +182,7 @@ def _real_effect(reading: Reading, values: Floats, weights: Floats | None) -> fl
         return 1.0
     squares = np.square(effects := effects / largest)
     sums, own, fourth = (
-        np.bincount(reading.labels + 1, one)[1:] for one in (effects, squares, squares * squares)
+        np.bincount(labels + 1, one)[1:] for one in (effects, squares, squares * squares)
     )
     # Twice the sum of the products of two rows of one cluster; and its variance, by cluster, if
     # they are independent.

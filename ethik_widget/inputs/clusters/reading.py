@@ -83,14 +83,23 @@ class Blocks:
     def __init__(self, name: str, seconds: Floats, thinning: float = 1.0) -> None:
         self.name, self.thinning, self.seconds = name, thinning, seconds
         known = seconds[~np.isnan(seconds)]
-        known = np.sort(known[:: len(known) // 100_000 + 1])
-        cuts = np.unique(known[np.arange(1, TIME_BLOCKS) * len(known) // TIME_BLOCKS])
-        distinct = np.unique(known)
-        self._edges = distinct[1:] if len(distinct) <= TIME_BLOCKS else cuts[cuts > known[0]]
+        self._probes = np.sort(known[:: len(known) // 100_000 + 1])
+        distinct = np.unique(self._probes)
+        self._edges = self._cuts(TIME_BLOCKS)
         self._step = float(np.median(np.diff(distinct))) if len(distinct) > 1 else 1.0
         self.count = len(self._edges) + 1
         self._spare = min(int(np.isnan(seconds).sum()), MOST_CODES // 2)
-        self.labels: Ints = np.where(np.isnan(seconds), -1, self.clustering.codes)
+        self.labels = self.labels_of(TIME_BLOCKS)
+
+    def labels_of(self, count: int) -> Ints:
+        """Each row's block, among so many of about equal rows; −1 where it has no date."""
+        return _blocks_at(self.seconds, self._cuts(count))
+
+    def _cuts(self, count: int) -> Floats:
+        if len(distinct := np.unique(self._probes)) <= count:
+            return distinct[1:]
+        cuts = np.unique(self._probes[np.arange(1, count) * len(self._probes) // count])
+        return cuts[cuts > distinct[0]]
 
     @property
     def clustering(self) -> Clustering:
@@ -190,5 +199,8 @@ def _unit_codes(cells: Any, known: np.ndarray | None, size: int, spare: int) -> 
 
 
 def _block_codes(seconds: Floats, edges: Floats, spare: int) -> Ints:
-    codes = np.where(np.isnan(seconds), -1, np.searchsorted(edges, seconds, side="right"))
-    return _coded(codes, len(edges) + 1, spare)
+    return _coded(_blocks_at(seconds, edges), len(edges) + 1, spare)
+
+
+def _blocks_at(seconds: Floats, edges: Floats) -> Ints:
+    return np.where(np.isnan(seconds), -1, np.searchsorted(edges, seconds, side="right"))
