@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ethik_widget import datasets
     from ethik_widget.analysis.differences import Difference
     from ethik_widget.analysis.scenario import Scenario
+    from ethik_widget.analysis.suites.limits import Limit
     from ethik_widget.analysis.suites.suite import Suite
     from ethik_widget.audit import Audit
     from ethik_widget.charts.change import Change
@@ -59,6 +60,7 @@ __all__ = [
     "ImageClassificationExplainer",
     "Indicator",
     "InfeasibleStress",
+    "Limit",
     "Mean",
     "Plus",
     "Projection",
@@ -84,6 +86,7 @@ __all__ = [
 _MODULES = {
     "analysis.differences": ("Difference",),
     "analysis.scenario": ("Scenario",),
+    "analysis.suites.limits": ("Limit",),
     "analysis.suites.suite": ("Suite",),
     "audit": ("Audit",),
     "charts.change": ("Change",),

@@ -335,11 +335,14 @@ class Audit:
         band: float = 0.95,
         reverse: bool = True,
         later: Any = None,
+        conclusion: str | None = None,
+        signatures: Sequence[str] = (),
     ) -> "Report":
         """A suite's scenarios held against its limits, to show, test or save as HTML, PDF or CSV.
 
         `reverse=False` leaves out the search for the smallest shift that breaks each limit.
         `later`, an `Audit` or a table, adds an account of what has changed since.
+        The first page has your `conclusion`, and a line to sign on for each of the `signatures`.
 
         >>> X, y_pred, y_true = ew.datasets.adult()
         >>> suite = ew.Suite({"older": {"age": ew.Plus(5)}}, limits={"accuracy": (0.8, None)})
@@ -349,7 +352,8 @@ class Audit:
         from ethik_widget.report.report import Report
 
         read = None if later is None else later_for(self._study, later)
-        return Report(self._study, suite, title=title, band=band, reverse=reverse, later=read)
+        signed = {"title": title, "conclusion": conclusion, "signatures": signatures}
+        return Report(self._study, suite, band=band, reverse=reverse, later=read, **signed)
 
     def worst_shift(
         self,

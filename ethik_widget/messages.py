@@ -61,6 +61,11 @@ def in_python(text: str, on_screen: str = "") -> Message:
     return part
 
 
+def advice(text: str) -> Message:
+    """What the analyst can do about it, in Python or beside the widget. A shared file has none."""
+    return private(text)
+
+
 def tally(text: str) -> Message:
     """A part that counts rows."""
     part = say("part", text)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,6 +14,7 @@ from ethik_widget.analysis.caveats import caveat
 from ethik_widget.analysis.contributions import contributions
 from ethik_widget.analysis.differences import Difference, changes, differences
 from ethik_widget.analysis.moments import feature_means
+from ethik_widget.analysis.origins import Matched, Origin, Searched, origin_of, with_origin
 from ethik_widget.analysis.readings import read_solution
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.tables import between_column, in_user_units, key_columns, status_column
@@ -48,6 +50,7 @@ class Scenario:
         self._held_out: Difference | None = None
         self._held_out_line = ""
         self._balance: pd.DataFrame | None = None
+        self._origin: Origin | None = None
 
     @property
     def spec(self) -> Spec:
@@ -192,7 +195,9 @@ class Scenario:
         ['feature', 'baseline', 'value', 'target', 'gap']
         """
         if self._balance is None:
-            raise ValueError("only a match has a balance; for any other scenario, see shifts()")
+            raise ValueError(
+                "only a match that was just made has a balance; for other scenarios, see shifts()"
+            )
         columns = ["baseline", "value", "target"]
         return in_user_units(self._balance.drop(columns="sd"), self._study.table, columns)
 
@@ -270,7 +275,13 @@ def stress(
     plan = study.plan(study.checked(spec))
     warm = start._solution if start is not None and start._study is study else None
     solution = solve(plan.constraints, study.sample, start=warm, n_jobs=study.n_jobs)
-    return Scenario(study, plan, solution, notes)
+    scenario, origin = Scenario(study, plan, solution, notes), origin_of(spec)
+    if isinstance(origin, Searched) and origin.held_out:
+        *ends, status = origin.held_out
+        value, low, high = (np.nan if end is None else end for end in ends)
+        checked = Difference(value, low, high, status), f"when it was found, {origin.check}"
+        return amended(scenario, held_out=checked, origin=origin)
+    return amended(scenario, origin=origin) if origin else scenario
 
 
 def amended(
@@ -279,6 +290,7 @@ def amended(
     plan: Plan | None = None,
     notes: Sequence[Message] | None = None,
     held_out: tuple[Difference, str] | None = None,
+    origin: Origin | None = None,
 ) -> Scenario:
     """The same weights, described otherwise."""
     other = copy(scenario)
@@ -288,7 +300,20 @@ def amended(
     other._notes = scenario._notes if notes is None else tuple(notes)
     if held_out is not None:
         other._held_out, other._held_out_line = held_out
+    other._origin = origin or scenario._origin
+    if isinstance(origin, Matched):
+        # The targets were read from a sample too, and the bands count that.
+        other._solution = replace(other._solution, drawn=origin.drawn_for(other._study.sample))
     return other
+
+
+def is_match(scenario: Scenario | None) -> bool:
+    return scenario is not None and isinstance(scenario._origin, Matched)
+
+
+def kept_spec(scenario: Scenario) -> Spec:
+    """Its spec, with where it came from."""
+    return with_origin(scenario.spec, scenario._origin)
 
 
 def check_lines(scenario: Scenario) -> list[str]:

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from ethik_widget.analysis.scenario import Scenario, check_lines, lines_of
+from ethik_widget.analysis.scenario import Scenario, check_lines, is_match, lines_of
 from ethik_widget.analysis.study import Study
 from ethik_widget.charts import palette
 from ethik_widget.engine.arrays import Floats
@@ -193,7 +193,7 @@ def caption(scenario: Scenario | None, *notes: str) -> list[str]:
     lines = []
     if scenario is not None and scenario.spec:
         asked = [formats.shorten(line, 160) for line in lines_of(scenario)]
-        if scenario._balance is not None:
+        if is_match(scenario):
             asked = [f"a match to a later table, on {', '.join(map(str, list(scenario.spec)[:8]))}"]
             asked[0] += " and more" * (len(scenario.spec) > 8)
         if len(asked) > MOST_LINES:

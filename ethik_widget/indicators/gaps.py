@@ -12,7 +12,7 @@ from ethik_widget.indicators.keys import find_indicator
 from ethik_widget.indicators.omissions import group_sizes
 from ethik_widget.inputs.names import listing, plain, quoted, text_of, unknown
 from ethik_widget.inputs.sample import Sample
-from ethik_widget.messages import private, say
+from ethik_widget.messages import advice, private, say
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,7 +52,10 @@ class Gap(IndicatorSpec):
         if of.comparison:
             raise ValueError(f"{of.name} compares the groups already; pass it without Gap")
         if sample.groups is None:
-            raise ValueError("a Gap needs groups to compare: pass group_by=…, a column's name")
+            fix = advice(": pass group_by=…, a column's name")
+            raise ValueError(
+                say("refusal", private("a Gap", "it"), " needs groups to compare", fix)
+            )
         reference = None if self.reference is None else text_of(self.reference)
         if reference is not None and reference not in sample.groups.levels:
             raise unknown("group for reference= named", self.reference, sample.groups.levels)

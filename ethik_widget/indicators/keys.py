@@ -12,6 +12,7 @@ from ethik_widget.indicators.terms import ModelRows
 from ethik_widget.inputs.names import UnknownName, text_of, unknown
 from ethik_widget.inputs.predictions.scores import Prediction
 from ethik_widget.inputs.sample import Sample
+from ethik_widget.messages import Message, advice, joined, private, say
 
 
 class Key(NamedTuple):
@@ -52,14 +53,14 @@ def find_indicator(sample: Sample, asked: Any) -> Indicator:
         asked = custom.from_function(asked, sample.outcomes)
     found = asked._define(sample) if isinstance(asked, IndicatorSpec) else built_in(asked, sample)
     if obstacle := _obstacle(sample, found):
-        raise ValueError(f"the indicator {found.name!r} {obstacle}")
+        raise ValueError(say("refusal", private(f"the indicator {found.name!r}", "it"), obstacle))
     return found.adapted(sample.outcomes)
 
 
 def carried_over(indicator: Indicator, later: Sample) -> Indicator:
     """An audit's indicator on a later sample. A gap compares the same groups there."""
     if obstacle := _obstacle(later, indicator):
-        raise ValueError(f"on the later rows, the indicator {indicator.name!r} {obstacle}")
+        raise ValueError(f"on the later rows, the indicator {indicator.name!r}{obstacle}")
     return custom.on_rows_of(indicator, later)
 
 
@@ -79,42 +80,45 @@ def built_in(name: Any, sample: Sample | None = None) -> Indicator:
     raise UnknownName(f"no indicator {name!r}; {hint} choices are {choices}")
 
 
-def _obstacle(sample: Sample, indicator: Indicator) -> str | None:
+def _obstacle(sample: Sample, indicator: Indicator) -> Message | None:
     outcomes = sample.outcomes
     if outcomes.task not in indicator.tasks:
         fitting = (name for name, other in CATALOG.items() if outcomes.task in other.tasks)
-        return (
-            f"does not apply to a {outcomes.task} task; choose among {', '.join(fitting)}, "
-            "or pass task=… if the task was misread"
-        )
+        fix = f"; choose among {', '.join(fitting)}, or pass task=… if the task was misread"
+        return say("part", f" does not apply to a {outcomes.task} task", advice(fix))
     lacking = []
     if indicator.needs_truth and outcomes.truth is None:
-        lacking.append("the true outcomes: pass y_true=…")
+        lacking.append(_need("the true outcomes", "pass y_true=…"))
     if indicator.comparison and sample.groups is None:
-        lacking.append("groups to compare: pass group_by=…, a column's name or an array")
+        lacking.append(_need("groups to compare", "pass group_by=…, a column's name or an array"))
     for name, model in outcomes.models.items():
         argument = "y_pred" if name is None else f"y_pred[{name!r}]"
         lack = _lack(indicator, argument, model)
         if not lacking and indicator.out_of_domain:
             rows = ModelRows(outcomes, model, None)
-            lack = indicator.out_of_domain(on_subsample(rows), argument)
-            lack = lack and lack + sample.table.count_caveat
+            if outside := indicator.out_of_domain(on_subsample(rows), argument):
+                lack = private(outside + sample.table.count_caveat, "values that these data lack")
         if lack:
             lacking.append(lack)
-    return "needs " + "; and ".join(lacking) if lacking else None
+    return say("part", " needs ", joined(lacking, "; and ")) if lacking else None
 
 
-def _lack(indicator: Indicator, argument: str, model: Prediction) -> str | None:
+def _need(what: str, fix: str) -> Message:
+    return say("part", what, advice(f": {fix}"))
+
+
+def _lack(indicator: Indicator, argument: str, model: Prediction) -> Message | None:
     """What the indicator reads and this model does not give."""
+    proba = "pass predict_proba's output"
     if model.ranking and indicator.reads.endswith("probabilities"):
-        return f"probabilities, and {argument} is a ranking score: pass predict_proba's output"
+        return _need(f"probabilities, and {argument} is a ranking score", proba)
     if model.hard and indicator.reads == "soft probabilities":
-        return f"probabilities, and {argument} holds hard labels: pass predict_proba's output"
+        return _need(f"probabilities, and {argument} holds hard labels", proba)
     if model.ranking and model.predicted is None and indicator.reads == "decisions":
         own = ', or give your function the scores with ew.Indicator(f, on="scores")'
-        return (
-            f"decisions, and {argument} is a ranking score: pass threshold=…, the score from "
-            f"which a row is positive{own * indicator.needs_bootstrap}"
+        fix = "pass threshold=…, the score from which a row is positive"
+        return _need(
+            f"decisions, and {argument} is a ranking score", fix + own * indicator.needs_bootstrap
         )
     return None
 

@@ -10,14 +10,16 @@ from ethik_widget.charts.description import Chart
 class Heading:
     text: str
     level: int = 1
-    new_page: bool = False
     kind: str = field(default="heading", init=False)
 
 
 @dataclass(frozen=True)
 class Paragraph:
+    """One that `leads` stays on the page of what follows it."""
+
     text: str
     is_quiet: bool = False
+    leads: bool = False
     kind: str = field(default="paragraph", init=False)
 
 
@@ -34,6 +36,7 @@ class Banner:
 @dataclass(frozen=True)
 class Items:
     items: Sequence[str]
+    leads: bool = False
     kind: str = field(default="items", init=False)
 
 
@@ -66,9 +69,19 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Listing:
+class Signatures:
+    names: Sequence[str]
+    kind: str = field(default="signatures", init=False)
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """A JSON file within the document, and the `words` that say so."""
+
+    name: str
     text: str
-    kind: str = field(default="listing", init=False)
+    words: str
+    kind: str = field(default="attachment", init=False)
 
 
-Block = Heading | Paragraph | Banner | Items | Table | Picture | Listing
+Block = Heading | Paragraph | Banner | Items | Table | Picture | Signatures | Attachment

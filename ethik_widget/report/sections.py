@@ -1,11 +1,9 @@
 """What a report says, section by section."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property, partial
-from itertools import islice
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -14,26 +12,23 @@ from ethik_widget.analysis.caveats import caveat
 from ethik_widget.analysis.differences import change_words
 from ethik_widget.analysis.matching.change import account
 from ethik_widget.analysis.matching.later import Later
+from ethik_widget.analysis.origins import Matched, origin_of, with_origin
 from ethik_widget.analysis.ranking import ranking
-from ethik_widget.analysis.scenario import Scenario, lines_of, shift_table
+from ethik_widget.analysis.scenario import Scenario, is_match, lines_of, shift_table
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.suites.files import suite_text
-from ethik_widget.analysis.suites.results import Results
+from ethik_widget.analysis.suites.limits import BASELINE
 from ethik_widget.analysis.suites.reverse import LARGEST_KL, Breach, breaches, on_unseen_rows
-from ethik_widget.analysis.suites.suite import BASELINE, Suite
+from ethik_widget.analysis.suites.suite import Suite
 from ethik_widget.analysis.suites.verdicts import (
-    FAIL,
-    PASS,
     UNCLEAR,
-    is_judged,
 )
-from ethik_widget.charts.cut_offs import cut_off_words, with_cut_off
+from ethik_widget.charts.asked import asked_words
 from ethik_widget.charts.description import Chart
 from ethik_widget.charts.screen.panel import headline
 from ethik_widget.charts.screen.privacy import (
     FEWEST_ROWS,
     WITHHELD,
-    check_enough_rows,
     rare_labels,
     scenario_reveals_rows,
     shown_features,
@@ -41,43 +36,47 @@ from ethik_widget.charts.screen.privacy import (
 )
 from ethik_widget.charts.screen.readers import (
     shared_ranking,
-    shared_results,
     shared_scenario,
     shared_spec,
     shared_study,
 )
 from ethik_widget.charts.terms import capital, precision
-from ethik_widget.charts.verdicts import SIGNS, cell, exact, limit_words, line_title, reason
+from ethik_widget.charts.verdicts import (
+    SIGNS,
+    cell,
+    exact,
+    limits_words,
+)
 from ethik_widget.charts.views.changes import waterfall_chart
 from ethik_widget.charts.views.distribution import distribution_chart, distribution_table
 from ethik_widget.charts.views.ranking import ranking_chart
 from ethik_widget.charts.views.scenarios import scenarios_chart
 from ethik_widget.charts.views.shifts import shifts_chart
+from ethik_widget.charts.views.tables import VIEWS, table_figure
 from ethik_widget.charts.wording import show_mean
+from ethik_widget.indicators.catalog import CATALOG
 from ethik_widget.indicators.status import status_label
-from ethik_widget.inputs.names import listing
+from ethik_widget.inputs.names import listing, text_of
 from ethik_widget.progress import no_op, progress, stages
 from ethik_widget.report.blocks import (
+    Attachment,
     Banner,
     Block,
     Cell,
     Heading,
     Items,
-    Listing,
     Paragraph,
     Picture,
     Table,
 )
 from ethik_widget.report.fingerprint import fingerprint
-from ethik_widget.report.omissions import omissions
+from ethik_widget.report.shown import Shown, for_a_reader
 from ethik_widget.stress import formats
 from ethik_widget.stress.specs import Spec
-from ethik_widget.stress.wording import describe
 from ethik_widget.version import __version__
 
-# Scenarios side by side in one table, lines in a list, and findings on the first page.
-_ACROSS, _MOST_LINES, _FIRST_FINDINGS = 7, 12, 10
-_PANELS_A_FIGURE, _MOST_WATERFALLS, _FIRST_CAUTIONS = 6, 3, 3
+_MOST_LINES, _MAIN_MOVES = 12, 5
+_PANELS_A_FIGURE, _MOST_WATERFALLS = 6, 3
 # Of a shift that breaks a limit: the moves in its row, and those under the table.
 _FIRST_MOVES, _MOST_MOVES = 3, 200
 METHOD = (
@@ -99,23 +98,12 @@ METHOD = (
 
 
 class Sections:
-    def __init__(
-        self,
-        study: Study,
-        suite: Suite,
-        results: Results,
-        level: float,
-        *,
-        reverse: bool,
-        later: Later | None,
-    ) -> None:
-        self._study, self._suite, self._results, self._level = study, suite, results, level
-        self._reverse, self._later = reverse, later
-        self._keys, self._indicators = results.measures.keys, results.measures.indicators
+    """All that follows the first page."""
 
-    @cached_property
-    def _withheld(self) -> tuple[pd.DataFrame, list[int]]:
-        return shared_results(self._study, self._results)
+    def __init__(self, shown: Shown, *, reverse: bool, later: Later | None) -> None:
+        self._shown, self._reverse, self._later = shown, reverse, later
+        self._study, self._suite, self._results = shown.study, shown.suite, shown.results
+        self._keys, self._indicators, self._level = shown.keys, shown.indicators, shown.level
 
     @cached_property
     def _readers(self) -> Study:
@@ -125,181 +113,81 @@ class Sections:
     def _asked(self) -> dict[str, tuple[Spec, bool]]:
         """Each scenario's spec as it may be printed, and whether that lacks some of it."""
         specs = self._suite.scenarios.items()
-        return {name: shared_spec(self._study, spec, self._features) for name, spec in specs}
-
-    @property
-    def shown(self) -> pd.DataFrame:
-        """The results' table, less what would give a row away."""
-        table, named = self._withheld
-        table = table[np.isin(np.arange(len(table)) % len(self._keys), named)]
-        return with_cut_off(table, self._study)
-
-    @cached_property
-    def _rows(self) -> dict[str, list[Any]]:
-        """Each scenario's row for each key."""
-        rows, count = list(self._withheld[0].itertuples()), len(self._keys)
-        return {
-            name: rows[at * count : (at + 1) * count] for at, name in enumerate(self._results.runs)
-        }
-
-    @cached_property
-    def _main(self) -> list[int]:
-        """The keys that a limit could apply to, those that have one first."""
-        keys = [k for k in self._withheld[1] if is_judged(self._keys[k].group, self._indicators[k])]
-        return sorted(keys, key=lambda k: not self._limit(k))
+        shared = (
+            (name, spec, shared_spec(self._study, spec, self._features)) for name, spec in specs
+        )
+        return {name: (with_origin(own, origin_of(spec)), cut) for name, spec, (own, cut) in shared}
 
     @cached_property
     def _features(self) -> list[str]:
         return shown_features(self._study)
 
-    def whole(self) -> list[Block]:
-        check_enough_rows(self._study)
+    def blocks(self) -> list[Block]:
         names = self._suite.scenarios
         with stages("Report") as up_to:
             up_to(0.1)
-            blocks = [*self.first_page(), *self._against_limits()]
+            blocks = list(self._against_limits())
             for name in progress(names, len(names), "Scenarios"):
                 blocks += self._scenario(name)
             up_to(0.85 if self._reverse else 0.1)
             blocks += self._reverse_tests()
             up_to(1.0)
-            last = self._since, self._rankings, self._groups, self._models, self._appendix
+            last = self._since, self._performance, self._rankings, self._groups, self._appendix
             for section in progress(last, len(last), "Sections"):
                 blocks += section()
         return blocks
 
-    def first_page(self) -> list[Block]:
-        verdict, findings = self._results.verdict, self.findings()
-        table = self._results.table
-        counts = Counter(table["verdict"][table[["limit_low", "limit_high"]].notna().any(axis=1)])
-        words = {FAIL: "failed", UNCLEAR: "unclear", PASS: "passed"}
-        detail = ", ".join(
-            f"{counts[name]:,} {word}" for name, word in words.items() if counts[name]
-        )
-        text = f"{SIGNS[verdict]} Overall verdict: {verdict}" if verdict else "No verdict"
-        detail = f"Checks: {detail}." if detail else "The suite sets no limits."
-        count = len(self._suite.scenarios)
-        about = f"{headline(self._study)} · {count} scenario{'s' * (count != 1)} and the baseline"
-        about = " · ".join(filter(None, [about, cut_off_words(self._study)]))
-        blocks: list[Block] = [Paragraph(about, True), Banner(verdict or "", text, detail)]
-        if findings:
-            more = len(findings) - _FIRST_FINDINGS
-            rest = [f"And {more:,} more, marked in the tables."] * (more > 0)
-            blocks.append(Items([*findings[:_FIRST_FINDINGS], *rest]))
-        blocks += [Paragraph(line) for line in self.omissions()]
-        blocks += self._matrix(self._main)
-        key = "  ".join(f"{sign} {name}" for name, sign in SIGNS.items()) + ". " if verdict else ""
-        return [
-            *blocks,
-            Paragraph(f"{key}Under each value is its {100 * self._level:g}% band.", True),
-        ]
-
-    def findings(self) -> list[str]:
-        """What failed, what could not be run, and then what is unclear."""
-        found: dict[str, list[str]] = {FAIL: [], "": [], UNCLEAR: []}
-        reasons = iter(self._results.reasons)
-        for name, run in self._results.runs.items():
-            own = list(islice(reasons, len(self._keys)))
-            which = formats.shorten(name, 60)
-            if run.scenario is None:
-                problem = run.problem.shared.rstrip(".")
-                found[""].append(f"Unclear: “{which}” could not be run: {problem}.")
-                continue
-            for k, row in enumerate(self._rows[name]):
-                if row.verdict in (FAIL, UNCLEAR):
-                    title = (
-                        self._title(k)
-                        if k in self._withheld[1]
-                        else capital(self._indicators[k].title)
-                    )
-                    why = reason(row, self._indicators[k].unit, (cause := own[k]) and cause.shared)
-                    why = "it rests on too few rows to be shown" if row.status == WITHHELD else why
-                    found[row.verdict].append(
-                        f"{capital(row.verdict)}: “{which}”, {title}: {why}"
-                        + "." * (why[-1] != "?")
-                    )
-        return [line for lines in found.values() for line in lines]
-
-    def omissions(self) -> list[str]:
-        """What the numbers leave out, and what casts doubt on them all."""
-        cautions = [note.shared for note in self._study.sample.notes if note.kind == "caution"]
-        return [*omissions(self._study, self._results), *cautions[:_FIRST_CAUTIONS]]
-
-    def _title(self, k: int) -> str:
-        return line_title(self._keys[k], self._indicators[k])
-
-    def _limit(self, k: int) -> str:
-        key, indicator = self._keys[k], self._indicators[k]
-        limit = self._results.limits.get(key.indicator) if is_judged(key.group, indicator) else None
-        return limit_words(limit, indicator.unit)
-
-    def _matrix(self, keys: Sequence[int]) -> Iterator[Table]:
-        titles = {
-            k: Cell(self._title(k), self._limit(k) and f"limit {self._limit(k)}") for k in keys
-        }
-        return self._across_scenarios(titles, self._value)
-
-    def _across_scenarios(
-        self, titles: dict[int, Cell], cell_of: Callable[[str, int], Cell]
-    ) -> Iterator[Table]:
-        """Keys down and scenarios across, in as many tables as that takes."""
-        names = list(self._rows)
-        for part in np.array_split(np.arange(len(names)), -(-len(names) // _ACROSS)):
-            across = [names[at] for at in part]
-            rows = [[title, *(cell_of(name, k) for name in across)] for k, title in titles.items()]
-            header = ["Indicator", *(formats.shorten(name, 48) for name in across)]
-            yield Table(header, rows, [1.7, *[1.0] * len(across)])
-
-    def _value(self, name: str, k: int) -> Cell:
-        row = self._rows[name][k]
-        shown = cell(row, self._indicators[k].unit)
-        text = shown["value"] if self._results.runs[name].scenario else "not run"
-        notes = [shown["band"], shown["between"], status_label(row.status)]
-        sign = SIGNS.get(shown["verdict"], "")
-        return Cell(f"{sign} {text}".strip(), " · ".join(filter(None, notes)), shown["verdict"])
-
     def _against_limits(self) -> Iterator[Block]:
-        keys = [k for k in self._main if self._limit(k)] or self._main[:_PANELS_A_FIGURE]
+        keys = [k for k in self._shown.main if self._shown.limit(k)] or self._shown.main[
+            :_PANELS_A_FIGURE
+        ]
         if self._suite.scenarios and keys:
-            yield Heading("The scenarios side by side", new_page=True)
-            size = _PANELS_A_FIGURE if len(self._rows) <= 8 else 4
+            yield Heading("The scenarios side by side")
+            size = _PANELS_A_FIGURE if len(self._shown.rows) <= 8 else 4
             for first in range(0, len(keys), size):
                 own = keys[first : first + size]
-                yield _picture(scenarios_chart(self._results, self._withheld[0], own, self._level))
+                yield _picture(
+                    scenarios_chart(self._results, self._shown.withheld[0], own, self._level)
+                )
 
     def _scenario(self, name: str) -> Iterator[Block]:
         scenario, problem = self._results.runs[name].scenario, self._results.runs[name].problem
-        spec, is_cut = self._asked[name]
-        asked = _first([describe(key, asks) for key, asks in spec.items()])
-        asked += ["shares of levels that are too rare, or absent, to be named"] * is_cut
         yield Heading(f"Scenario: {name}")
-        yield Paragraph("Asked: " + ("; ".join(asked) or "no stress") + ".")
+        yield Paragraph(f"Asked: {self._asked_words(name)}.", leads=True)
         if scenario is None:
-            yield Banner(UNCLEAR, f"{SIGNS[UNCLEAR]} Not run, so unclear", capital(problem.shared))
+            yield Banner(
+                UNCLEAR, f"{SIGNS[UNCLEAR]} Not run, so unclear", capital(for_a_reader(problem))
+            )
             return
         if scenario_reveals_rows(scenario):
             yield Paragraph("Its numbers are withheld, since they would single out a few rows.")
             return
         scenario = shared_scenario(scenario, self._readers, self._features)
-        yield Paragraph("Reached: " + ("; ".join(_first(lines_of(scenario))) or "no change") + ".")
-        yield Paragraph(f"{capital(_cost(scenario))}. {_caveat(scenario)}".strip())
+        yield from (Paragraph(line, leads=True) for line in self._reached(scenario))
         rows = []
-        for k in self._main:
-            row, shown = self._rows[name][k], cell(self._rows[name][k], self._indicators[k].unit)
-            before = cell(self._rows[BASELINE][k], self._indicators[k].unit)["value"]
+        for k in self._shown.main:
+            row, shown = self._shown.rows[name][k], self._shown.cell(name, k)
+            before = cell(self._shown.rows[BASELINE][k], self._indicators[k].unit)["value"]
             verdict = f"{SIGNS.get(shown['verdict'], '')} {shown['verdict']}".strip()
             change, _, band = shown["change"].rstrip(")").partition(" (")
             cells = [
-                Cell(self._title(k), shown["between"]),
+                Cell(self._shown.title(k), shown["between"]),
                 Cell(before),
                 Cell(shown["value"], shown["band"]),
             ]
-            cells += [Cell(change, band), Cell(self._limit(k))]
+            cells += [Cell(change, band), Cell(self._shown.limit(k, name))]
             rows.append([*cells, Cell(verdict, status_label(row.status), shown["verdict"])])
-        header = ["Indicator", "Baseline", "Stressed", "Change", "Limit", "Verdict"]
+        header = [
+            "Indicator",
+            "Baseline",
+            "Estimate" if is_match(scenario) else "Stressed",
+            "Change",
+            "Limit",
+            "Verdict",
+        ]
         yield Table(header, rows, [2.2, 1, 1.5, 1.5, 1.1, 1])
         if scenario.spec:
-            yield Heading("What else moved, and the predictions", 2)
+            yield Heading(f"What else moved in “{formats.shorten(name, 60)}”", 2)
             shifts = shifts_chart(self._shifts(scenario), self._study, scenario, top=6)
             table = distribution_table(self._readers, scenario, model=None, label=None, group=None)
             predictions = distribution_chart(table, self._readers, scenario)
@@ -308,21 +196,66 @@ class Sections:
             else:
                 yield from map(_picture, (shifts, predictions))
 
+    def _asked_words(self, name: str) -> str:
+        spec, is_cut = self._asked[name]
+        asked = _first(asked_words(self._study, spec))
+        hidden = is_cut and not origin_of(spec)
+        asked += ["shares of levels that are too rare, or absent, to be named"] * hidden
+        return "; ".join(asked) or "no stress"
+
+    def _reached(self, scenario: Scenario) -> Iterator[str]:
+        sliders, shifts = self._study.sliders, self._shifts(scenario)
+        if origin := scenario._origin:
+            own = shifts if is_match(scenario) else shifts[shifts["feature"].isin(scenario.spec)]
+            moves = [
+                f"{name} {' → '.join(show_mean(sliders[name], mean) for mean in means)}"
+                for name, *means, _ in own[:_MAIN_MOVES].itertuples(index=False)
+            ]
+            yield f"The main moves: {'; '.join(moves) or 'none'}."
+            if isinstance(origin, Matched):
+                yield (
+                    "Its numbers are estimates. They assume that rows which look alike behave "
+                    "alike, and their bands count the sampling error of both tables."
+                )
+            elif origin.check:
+                yield f"When it was found, {origin.check}."
+        else:
+            # A line's own caption may hold a slider's position, which the words above have said.
+            lines = [
+                re.sub(r" (\(slider at )?τ=\S+?\)?(?=: )", "", one) for one in lines_of(scenario)
+            ]
+            yield "Reached: " + ("; ".join(_first(lines)) or "no change") + "."
+        yield f"{capital(_cost(scenario))}. {_caveat(scenario)}".strip()
+
+    def _performance(self) -> Iterator[Block]:
+        views = [one for one in ("calibration", "roc") if one in VIEWS.tabs_for(self._readers)]
+        truth = self._study.sample.outcomes.truth
+        if not views or rare_labels(self._study) or too_few(np.sum(~np.isnan(truth))):  # type: ignore[arg-type]
+            return
+        yield Heading("Performance, before any stress")
+        charts = [table_figure(self._readers, one, group=None).chart for one in views]
+        if all(len(one.panels) == 1 for one in charts):
+            yield _picture(*charts)
+        else:
+            yield from map(_picture, charts)
+
     def _shifts(self, scenario: Scenario) -> pd.DataFrame:
         shifts = shift_table(scenario)
         return shifts[shifts["feature"].isin(self._features)]
 
     def _reverse_tests(self) -> Iterator[Block]:
-        if not (self._reverse and self._results.limits and self._features):
+        if not (self._reverse and self._results.checks.limits and self._features):
+            return
+        found = breaches(self._study, self._results, self._features)
+        if not (found := [one for one in found if self._keys.index(one.key) in self._shown.main]):
             return
         yield Heading("The smallest shift that would break each limit")
         yield Paragraph(
             "This is reverse stress testing. A search can fit noise, so each shift is checked on "
             "rows that the search had not seen. For scale, keeping half of the rows costs KL 0.7.",
             True,
+            leads=True,
         )
-        found = breaches(self._study, self._results, self._features)
-        found = [one for one in found if self._keys.index(one.key) in self._main]
         rows = list(map(self._breach, found))
         yield Table(["Limit", "Smallest shift", "On unseen rows"], rows, [1.2, 2.2, 1.4], "left")
         for (limit, *_), breach in zip(rows, found, strict=True):
@@ -344,9 +277,10 @@ class Sections:
 
     def _breach(self, breach: Breach) -> list[Cell]:
         k, scenario = self._keys.index(breach.key), breach.scenario
-        unit, now = self._indicators[k].unit, self._rows[BASELINE][k]
+        unit, now = self._indicators[k].unit, self._shown.rows[BASELINE][k]
         first = Cell(
-            f"{self._title(k)} at {exact(breach.limit, unit)}", f"now {cell(now, unit)['value']}"
+            f"{self._shown.title(k)} at {exact(breach.limit, unit)}",
+            f"now {cell(now, unit)['value']}",
         )
         if now.status == WITHHELD:
             return [first, Cell("Withheld: it would single out a few rows"), Cell("")]
@@ -369,8 +303,8 @@ class Sections:
         if self._later is None or too_few(self._later.ess):
             return
         yield Heading("What has changed in the later sample")
-        for k in self._main[:_MOST_WATERFALLS]:
-            if self._rows[BASELINE][k].status == WITHHELD:
+        for k in self._shown.main[:_MOST_WATERFALLS]:
+            if self._shown.rows[BASELINE][k].status == WITHHELD:
                 continue
             study = self._study.on_same_rows(is_shared=True)
             indicator = study.indicator(self._study.asked_as(self._indicators[k]))
@@ -381,48 +315,27 @@ class Sections:
 
     def _rankings(self) -> Iterator[Block]:
         """For the mean prediction, and for the first quick indicator that has a limit."""
-        limited = (self._indicators[k] for k in self._main if self._limit(k))
+        limited = (self._indicators[k] for k in self._shown.main if self._shown.limit(k))
         quick = [one for one in limited if one.is_quick and not one.comparison]
         study = self._readers if rare_labels(self._study) else self._study
         for indicator in dict.fromkeys([study.indicator("mean"), *quick[:1]]):
             table = ranking(study, indicator, by="feature", group=None, checkpoint=no_op)
             measures = study.measures(indicator, group=None)
             table = shared_ranking(study, table, measures, self._features)
-            if len(table):
+            if (table["importance"] > table["chance"]).any():
                 yield Heading(f"The ranking: what moves the {indicator.title} most")
                 yield Picture([ranking_chart(table, study, top=10)])
 
     def _groups(self) -> Iterator[Block]:
-        if keys := [k for k in self._withheld[1] if k not in self._main]:
+        if keys := [k for k in self._shown.listed if k not in self._shown.main]:
             yield Heading("By group")
-            yield from self._matrix(keys)
-
-    def _models(self) -> Iterator[Block]:
-        first, *others = self._study.sample.outcomes.models
-        if not others:
-            return
-        yield Heading("Model against model")
-        yield Paragraph(
-            f"Each model minus {first}, on the same rows, with the band of that difference.", True
-        )
-        titles = {k: Cell(self._title(k)) for k in self._main if self._keys[k].model != first}
-        yield from self._across_scenarios(titles, partial(self._against_model, first))
-
-    def _against_model(self, other: Any, name: str, k: int) -> Cell:
-        scenario, (model, label, group, _) = self._results.runs[name].scenario, self._keys[k]
-        if not scenario or self._rows[name][k].status == WITHHELD:
-            return Cell("–")
-        indicator, pair = self._indicators[k], (str(model), other)
-        found = scenario.difference(
-            indicator, models=pair, label=label, group=group, band=self._level
-        )
-        return Cell(*change_words(found, indicator.unit).rstrip(")").split(" ("))
+            yield from self._shown.matrix(keys)
 
     def _appendix(self) -> Iterator[Block]:
         study = self._study
         of_indicators = (note for one in self._results.measures.indicators for note in one.notes)
         if notes := dict.fromkeys([*study.sample.notes, *of_indicators]):
-            yield from (Heading("Notes on the data"), Items([note.shared for note in notes]))
+            yield from (Heading("Notes on the data"), Items(list(map(for_a_reader, notes))))
         yield Heading("The method, and its limits")
         yield from map(Paragraph, METHOD)
         yield Heading("What was audited")
@@ -431,23 +344,55 @@ class Sections:
                 f"{headline(study)}.",
                 f"{len(study.table.columns):,} columns: {listing(study.table.columns, 60)}.",
                 f"Fingerprint of the data (SHA-256): {fingerprint(study)}",
-                f"ethik-widget {__version__}, "
-                f"with alpha={study.alpha:g} and scale={study.scale!r}.",
+                f"A column's high and low ends are the values with {100 * study.alpha:g}% of the "
+                "rows beyond them"
+                + ", and some columns move by their ranks" * (study.scale != "value")
+                + ".",
+                f"Made with ethik-widget {__version__}.",
             ]
         )
-        yield Heading("The suite", 2)
-        specs = {name: spec for name, (spec, _) in self._asked.items()}
-        if any(spec != self._suite.scenarios[name] for name, spec in specs.items()):
-            yield Paragraph(
-                "Rare levels are left out here, and edges are rounded. Run it from its own file.",
-                True,
+        yield from self._the_suite()
+
+    def _the_suite(self) -> Iterator[Block]:
+        suite, shown = self._suite, self._shown
+        lines = [f"Scenario “{name}”: {self._asked_words(name)}." for name in suite.scenarios]
+        limits = self._results.checks.limits
+        known = {one.name: k for k, one in reversed(list(enumerate(self._indicators)))}
+        for name, own in limits.items():
+            indicator = self._indicators[known[name]] if name in known else CATALOG.get(name)
+            title = indicator.title if indicator else self._results.checks.titles[name]
+            if indicator is None or name not in known or known[name] in shown.withheld[1]:
+                words = limits_words(own, indicator.unit if indicator else "number")
+                lines.append(f"Limit on the {title}: {words}.")
+        agreed = [f"“{text_of(suite.positive)}” as the positive class"] * (
+            suite.positive is not None
+        )
+        agreed += [f"{len(suite.classes):,} classes"] if len(suite.classes or ()) > 2 else []
+        if suite.threshold is not None:
+            cuts = suite.threshold if isinstance(suite.threshold, dict) else {"": suite.threshold}
+            each = (
+                f"{exact(cut, 'number')}{f' for {name}' * bool(name)}" for name, cut in cuts.items()
             )
+            agreed.append(f"the cut-off {', '.join(each)}")
+        lines += [f"The limits were agreed with {' and '.join(agreed)}."] * bool(agreed)
+        yield from (
+            Heading("The suite", 2),
+            Items(lines or ["It has no scenario and no limit."], leads=True),
+        )
+        specs = {name: spec for name, (spec, _) in self._asked.items()}
+        # A rare class may be someone's stray text.
+        stored = replace(
+            suite, scenarios=specs, classes=None if rare_labels(self._study) else suite.classes
+        )
+        words = "Its file is attached"
         try:
-            yield Listing(suite_text(replace(self._suite, scenarios=specs)))
+            text = suite_text(stored)
         except ValueError:
             # A function has no stored form, and its repr would hold an address.
-            yield Listing(suite_text(Suite(specs)))
-            yield Items([f"{self._title(k)} {self._limit(k)}".strip() for k in self._main])
+            text, words = suite_text(Suite(specs)), "Its scenarios are attached as a file"
+        if stored != suite:
+            words += ", with rare levels left out and edges rounded. Run it from its own file"
+        yield Attachment("suite.json", text, f"{words}.")
 
 
 def _picture(*charts: Chart) -> Picture:
@@ -466,4 +411,4 @@ def _cost(scenario: Scenario) -> str:
 
 
 def _caveat(scenario: Scenario) -> str:
-    return caveat(scenario._study, scenario._solution, scenario.status).shared
+    return for_a_reader(caveat(scenario._study, scenario._solution, scenario.status))

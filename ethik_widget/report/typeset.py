@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from ethik_widget.charts.verdicts import COLORS
+from ethik_widget.inputs.names import listing
+from ethik_widget.inputs.warn import warn
 from ethik_widget.report.blocks import Block, Picture
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -37,6 +39,8 @@ def pdf_writer() -> Callable[[str, Sequence[Block]], bytes]:
         ) from None
     import matplotlib
 
+    from ethik_widget.charts.matplotlib.lettering import without_font
+
     def to_pdf(title: str, blocks: Sequence[Block]) -> bytes:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
@@ -48,6 +52,11 @@ def pdf_writer() -> Callable[[str, Sequence[Block]], bytes]:
 
             document = {"title": title, "blocks": list(_plain(blocks, written)), "colors": COLORS}
             text = json.dumps(document, ensure_ascii=False)
+            if lacking := without_font(text):
+                warn(
+                    f"no installed font has {listing(sorted(lacking), 8)}, so the PDF shows boxes "
+                    "for them; install one that has, such as Noto Sans, or save the report as .html"
+                )
             (folder / "document.json").write_bytes(text.encode(errors="replace"))
             (folder / "report.typ").write_bytes((TEMPLATES / "report.typ").read_bytes())
             fonts = [str(Path(matplotlib.get_data_path(), "fonts", "ttf"))]

@@ -29,8 +29,8 @@ def test_scenarios_are_kept_judged_exported_and_still_there_after_a_reload(sessi
     type_in(widget, "Name of the scenario", "<b>adverse</b>")
     type_in(widget, "Upper limit of Mean prediction", "53%")
     expect(widget.locator("td[data-verdict]")).to_contain_text(["✓ pass", "✗ fail"])
-    suite = 'ew.Suite({"<b>adverse</b>": {"age": ew.Times(1.1)}}, limits={"mean": (None, 0.53)})'
-    assert notebook.eval(f"mine.suite == {suite}")
+    assert notebook.eval('mine.suite.scenarios == {"<b>adverse</b>": {"age": ew.Times(1.1)}}')
+    assert notebook.eval('mine.suite.limits == {"mean": (None, 0.53)}')
 
     widget.get_by_label("Show baseline").click()
     notebook.wait_until("not mine.stress")
@@ -104,3 +104,18 @@ def test_a_chosen_model_hides_no_failure_and_a_dropped_limit_comes_back(session)
     widget.get_by_role("button", name="Undo: bring back area under").press("Enter")
     expect(tab).to_contain_text("Overall: fail")
     assert notebook.eval("two.suite == suite")
+
+
+def test_a_limit_on_the_change_is_set_by_keyboard(session):
+    notebook, _ = session
+    widget = notebook.add_cell("""
+        own = ew.explore(X, score, suite=ew.Suite({"older": {"age": 0.5}}), view="scenarios")
+        own
+    """).locator(".ethik-widget")
+    widget.get_by_label("Another limit of Mean prediction").press("Enter")
+    for key in ("ArrowDown", "ArrowDown", "Tab", "Tab", "5", "Enter"):
+        notebook.page.keyboard.press(key)
+    expect(widget.locator(".ew-scenarios")).to_contain_text("Overall: fail, in older")
+    assert notebook.eval('own.suite.limits == {"mean": ew.Limit(None, 0.05, on="relative change")}')
+    widget.get_by_label("Remove the limit").press("Enter")
+    notebook.wait_until("not own.suite.limits")

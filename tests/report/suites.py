@@ -1,10 +1,11 @@
-"""A suite with every kind of ask and of indicator. `format-1.json` holds it, and never changes."""
+"""The suites that `format-1.json` and `format-2.json` hold. Those files never change."""
 
 import datetime
 
 import pandas as pd
 
 import ethik_widget as ew
+from ethik_widget.analysis.origins import Matched, Searched, with_origin
 
 EVERYTHING = ew.Suite(
     {
@@ -28,4 +29,26 @@ EVERYTHING = ew.Suite(
     },
     indicators=["mean", ew.VaR(0.99, of="error"), ew.Gap(ew.Shortfall(0.9), ratio=True)],
     limits={"gini": (0.6, None), "ae_ratio": (0.9, 1.1), ew.Gap("fpr", reference=0): (None, 0.05)},
+)
+
+REMEMBERING = ew.Suite(
+    EVERYTHING.scenarios
+    | {
+        "matched": with_origin(
+            EVERYTHING.scenarios["shares"], Matched(600, 512.5, (("customer", 2.5),))
+        ),
+        "found": with_origin(
+            EVERYTHING.scenarios["slider"],
+            Searched("the lowest accuracy", "it held", (-0.02, -0.03, None, "few rows")),
+        ),
+    },
+    indicators=EVERYTHING.indicators,
+    limits=EVERYTHING.limits
+    | {
+        "gini": [(0.6, None), ew.Limit(-0.1, on="relative change", scenarios=["found"])],
+        "mean": ew.Limit(None, 0.05, on="change", models=["a"]),
+    },
+    threshold={"a": 0.3, "b": 640},
+    positive="bad",
+    classes=["good", "bad"],
 )

@@ -105,7 +105,12 @@ def test_a_report_holds_no_marked_value(seed, tmp_path):
     ]
     assert leaks("\n".join(shared), cells) == []
     # What is safe is still said.
-    for words in ("no column 'Illness'", "what it asks of income", "income in (", "other text"):
+    for words in (
+        "no column 'Illness'",
+        "what it asks of income",
+        "matched to a later sample",
+        "other text",
+    ):
         assert words in shared[0]
 
 

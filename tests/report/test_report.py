@@ -2,6 +2,7 @@ import base64
 import re
 import sys
 from html.parser import HTMLParser
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
@@ -29,19 +30,25 @@ class Page(HTMLParser):
                 source.removeprefix("data:image/svg+xml;base64,")
             ).decode()
 
+        if (link := dict(attributes).get("href", "")).startswith("data:application/json"):
+            self.text += unquote(link)
+
     def handle_data(self, data):
         self.text += data
 
 
 def pdf_text(path):
-    return re.sub(r"\s+", " ", " ".join(page.extract_text() for page in PdfReader(path).pages))
+    reader = PdfReader(path)
+    attached = [one.decode() for own in reader.attachments.values() for one in own]
+    text = " ".join([*(page.extract_text() for page in reader.pages), *attached])
+    return re.sub(r"\s+", " ", text.replace("\u200b", ""))
 
 
 def test_the_table_holds_each_scenarios_own_numbers():
     table = AUDIT.report(ew.Suite(OLDER, indicators=["total"], limits={"auc": (0.5, None)})).table
     assert " ".join(table) == (
         "scenario model label group indicator value low high change change_low change_high "
-        "limit_low limit_high verdict status ess kl"
+        "limit_low limit_high verdict status ess kl rows_needed"
     )
     assert table["scenario"].tolist() == ["baseline"] * 2 + ["older"] * 2
     scenario, row = AUDIT.stress(OLDER["older"]), table.iloc[2]
@@ -119,7 +126,7 @@ def test_a_document_has_every_section_keeps_text_as_text_and_repeats_to_the_byte
             "later sample",
             "The ranking",
         ),
-        *("By group", "Model against model", "constant", "The method", "SHA-256", '"format": 1'),
+        *("By group", "Model against model", "constant", "The method", "SHA-256", '"format": 2'),
     ):
         assert "".join(words.split()) in "".join(text.split())
     assert suffix == "pdf" or Page(path).tags.isdisjoint({"script", "i", "link"})
@@ -170,5 +177,5 @@ def test_models_are_compared_under_every_scenario_however_many(tmp_path):
     audit = ew.Audit(X, {"a": SCORE, "b": SCORE**2}, y_true=TRUTH)
     suite = ew.Suite({f"plus {n}": {"age": ew.Plus(n)} for n in range(1, 10)}, indicators="mean")
     text = Page(audit.report(suite).save(tmp_path / "report.html")).text
-    section = text.partition("Model against model")[2].partition("The method")[0]
+    section = text.partition("Model against model")[2].partition("Results")[0]
     assert re.findall(r"plus \d", section) == list(suite.scenarios)

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 import ethik_widget as ew
+from ethik_widget.analysis.origins import origin_of
 from ethik_widget.indicators.catalog import CATALOG
-from tests.report.suites import EVERYTHING
+from tests.report.suites import EVERYTHING, REMEMBERING
 
 FORMAT_1 = Path(__file__).with_name("format-1.json")
 
@@ -16,12 +17,20 @@ def test_a_file_of_format_1_opens_whole():
     assert ew.Suite.load(FORMAT_1) == EVERYTHING
 
 
+def test_a_file_of_format_2_opens_whole():
+    suite = ew.Suite.load(FORMAT_1.with_name("format-2.json"))
+    assert suite == REMEMBERING
+    assert [origin_of(spec) for spec in suite.scenarios.values()] == [
+        origin_of(spec) for spec in REMEMBERING.scenarios.values()
+    ]
+
+
 @pytest.mark.parametrize(
-    "suite", [EVERYTHING, ew.Suite({}), ew.Suite({}, indicators=list(CATALOG))]
+    "suite", [EVERYTHING, REMEMBERING, ew.Suite({}), ew.Suite({}, indicators=list(CATALOG))]
 )
 def test_a_suite_comes_back_from_its_file_and_from_a_pickle(suite, tmp_path):
     path = suite.save(tmp_path / "suite.json")
-    assert json.loads(path.read_text("utf-8"))["format"] == 1
+    assert json.loads(path.read_text("utf-8"))["format"] == 2
     again = ew.Suite.load(path)
     assert again == suite == pickle.loads(pickle.dumps(suite))
     assert again.save(tmp_path / "again.json").read_bytes() == path.read_bytes()
@@ -48,8 +57,8 @@ def test_suites_compare_by_value_and_list_the_limited_indicators_last():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 1', '"format": 2', "format 2.*upgrade"),
-        ('"format": 1,', "", '"format": 1'),
+        ('"format": 1', '"format": 3', "format 3.*upgrade"),
+        ('"format": 1,', "", '"format": 2'),
         ('"format": 1,', '"format": 1', "line 3, column 3"),
         ('"limits"', '"limit"', "no key 'limit'"),
         ('"low": 0.6', '"lo": 0.6', "in limit 1: it has no key 'lo'"),

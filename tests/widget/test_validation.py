@@ -73,12 +73,13 @@ def test_scenarios_are_kept_renamed_updated_removed_and_brought_back():
     w.observe(lambda change: seen.append(change.new), "suite")
     edit(page, "keep")
     edit(page, "keep")
-    assert seen == [ew.Suite({"age 55.0": {"age": ew.Mean(55)}}, indicators="mean")]
+    read_as = {"threshold": 0.5, "positive": 1, "classes": [0, 1]}
+    assert seen == [ew.Suite({"age 55": {"age": ew.Mean(55)}}, indicators="mean", **read_as)]
     w.stress, w.hold_others = {"hours": 0.2}, True
     edit(page, "keep")
     held = list(w.suite.scenarios)[1]
-    assert "already" in edit(page, "rename", held, "age 55.0")["text"]
-    edit(page, "rename", "age 55.0", "adverse")
+    assert "already" in edit(page, "rename", held, "age 55")["text"]
+    edit(page, "rename", "age 55", "adverse")
     edit(page, "restore", "adverse")
     assert (w.stress, w.hold_others) == ({"age": ew.Mean(55)}, False)
     w.stress = {"age": 0.9}
@@ -108,7 +109,7 @@ def test_a_typed_limit_gives_the_reports_verdicts_and_a_line_on_the_cards():
         0.6
     ]
     assert w.figure().data["verdict"].tolist() == verdicts
-    assert json.loads(page.request("export", format="suite.json")["buffers"][0])["format"] == 1
+    assert json.loads(page.request("export", format="suite.json")["buffers"][0])["format"] == 2
     assert page.request("export", format="report.pdf")["buffers"][0].startswith(b"%PDF")
     edit(page, "high", "mean", "")
     assert not w.suite.limits
@@ -213,3 +214,44 @@ def test_a_moved_cut_off_reaches_the_later_sample_and_its_report(tmp_path):
     assert w.audit.explain_change(w.later, "accuracy").table["value"].sum() == pytest.approx(change)
     assert b"later sample" in Page(w).request("export", format="report.html")["buffers"][0]
     assert later.stress({}).value("accuracy") == pytest.approx(np.mean((score >= 0.5) == truth))
+
+
+def test_an_automatic_name_stays_true_and_its_limits_follow_it():
+    w = explore(stress={"hours": ew.Times(0.9)})
+    page = Page(w)
+    edit(page, "keep")
+    assert list(w.suite.scenarios) == ["hours −10%"]
+    limit = {"on": "relative change", "low": "", "high": "10", "scenario": "hours −10%"}
+    page.move(edits={"a limit": {"op": "limit", "name": "mean", **limit}})
+    w.stress = {"hours": ew.Times(1.05)}
+    edit(page, "update", "hours −10%")
+    assert list(w.suite.scenarios) == ["hours +5%"]
+    assert w.suite.limits == {
+        "mean": ew.Limit(None, 0.1, on="relative change", scenarios="hours +5%")
+    }
+    edit(page, "remove", "hours +5%")
+    assert not w.suite.limits
+
+
+def test_limits_do_not_pass_at_another_cut_off_until_the_user_agrees():
+    w = explore(stress={"age": 0.2}, indicator="accuracy", view="scenarios")
+    page = Page(w)
+    edit(page, "keep")
+    edit(page, "low", "accuracy", "40")
+    assert page.result("view")["scenarios"]["verdict"] == "pass"
+    w.threshold = 0.45
+    edit(page, "low", "accuracy", "41")
+    shown = page.result("view")["scenarios"]
+    assert (shown["verdict"], shown["disagrees"], w.suite.threshold) == ("unclear", True, 0.5)
+    edit(page, "agree")
+    assert (page.result("view")["scenarios"]["verdict"], w.suite.threshold) == ("pass", 0.45)
+
+
+def test_a_kept_match_is_shown_as_a_match_and_stays_one_at_another_cut_off():
+    w = explore()
+    match = w.audit.match(X[X["age"] > 30][:150])
+    w.suite = ew.Suite({"later": match})
+    edit(Page(w), "restore", "later")
+    w.threshold = 0.3
+    bands = (one.indicators(band=0.95, names="mean") for one in (w.scenario, match))
+    np.testing.assert_allclose(*(table[["low", "high"]] for table in bands))

@@ -7,10 +7,10 @@ import numpy as np
 
 from ethik_widget.analysis.matching.time_columns import time_columns
 from ethik_widget.analysis.moments import level_shares
+from ethik_widget.analysis.origins import Matched
 from ethik_widget.cache import cached_property
 from ethik_widget.engine.arrays import Floats, Ints
 from ethik_widget.engine.rows.vectors import each, lazy_among, ones_like
-from ethik_widget.inference.regression import Drawn
 from ethik_widget.inputs.arguments import is_dask
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.inputs.schema import Schema
@@ -62,19 +62,13 @@ class Later:
             return float(self.n_rows)
         return float(self.weights.sum() ** 2 / (self.weights @ self.weights))
 
-    def drawn_for(self, audited: Sample) -> Drawn:
-        """What decides the error of targets that are read from these rows."""
-        theirs = {one.reading.name: one.reading for one in self.sample.clusters}
-
-        def crowding(ours: Any) -> float:
-            own = theirs.get(ours.name)
-            if own is None or own.is_time != ours.is_time or not ours.density():
-                return 1.0
-            return float(
-                own.density(slice(None) if self.rows is None else self.rows) / ours.density()
-            )
-
-        return Drawn(self.ess, tuple(crowding(one.reading) for one in audited.clusters))
+    @property
+    def origin(self) -> Matched:
+        rows = slice(None) if self.rows is None else self.rows
+        readings = (one.reading for one in self.sample.clusters)
+        return Matched(
+            self.n_rows, self.ess, tuple((one.name, one.density(rows)) for one in readings)
+        )
 
     def values(self, feature: Feature) -> Floats:
         """A feature of the audited table, on these rows."""

@@ -1,6 +1,5 @@
 """The scenario whose columns are distributed like those of a later table."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -18,7 +17,7 @@ from ethik_widget.analysis.matching.margins import (
     score_margins,
 )
 from ethik_widget.analysis.matching.relaxation import Relaxation
-from ethik_widget.analysis.scenario import Scenario
+from ethik_widget.analysis.scenario import Scenario, amended
 from ethik_widget.analysis.study import Study
 from ethik_widget.engine.errors import InfeasibleStress
 from ethik_widget.engine.rows.vectors import each, in_turn
@@ -48,10 +47,7 @@ def match(study: Study, later: Later, *, features: Any = None) -> Scenario:
     if not margins + scores:
         raise NothingToMatch(f"no column of X_new can be matched ({'; '.join(notes)})")
     met = _nearest(study, margins + scores, notes)
-    # The targets were read from a sample too, and the bands count that.
-    scenario = Scenario(
-        study, met._plan, replace(met._solution, drawn=later.drawn_for(study.sample))
-    )
+    scenario = amended(met, origin=later.origin)
     scenario._balance = balance_table(scenario, later)
     scenario._notes = (*notes, *gap_notes(scenario, later))
     return scenario

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ethik_widget.analysis.differences import change_words
+from ethik_widget.analysis.origins import Searched
 from ethik_widget.analysis.scenario import Scenario, amended, stress
 from ethik_widget.analysis.search import partitions
 from ethik_widget.analysis.search.climbing import Climber, Iterate
@@ -36,11 +37,13 @@ class Found(NamedTuple):
     family: ShiftFamily
     objective: Objective
     sign: int
+    # As in "the lowest accuracy".
+    sought: str
     needed_scan: bool = False
 
     def checked(self, checkpoint: Checkpoint = no_op) -> Scenario:
         """The scenario with its `held_out`, and a note if it may be chance."""
-        scenario, family, objective, sign, scan = self
+        scenario, family, objective, sign, sought, scan = self
         change = held_out(family, objective, sign, scenario.kl, scan=scan, checkpoint=checkpoint)
         found = objective.indicator
         words = (
@@ -48,7 +51,10 @@ class Found(NamedTuple):
         )
         is_confirmed = not change.may_be_zero and sign * change.value > 0
         doubt = [] if is_confirmed or not scenario.spec else [MAY_BE_CHANCE]
-        return amended(scenario, notes=[*scenario._notes, *doubt], held_out=(change, words))
+        value, low, high = (float(end) if math.isfinite(end) else None for end in change[:3])
+        origin = Searched(sought, words, (value, low, high, change.status))
+        notes = [*scenario._notes, *doubt]
+        return amended(scenario, notes=notes, held_out=(change, words), origin=origin)
 
 
 def with_check(search: Callable[[], Found]) -> Scenario:
@@ -95,6 +101,7 @@ def worst_shift(
         )
     family = _family(study, features)
     sign = 1 if way == "max" else -1
+    sought = f"the {'highest' if way == 'max' else 'lowest'} {objective.indicator.title}"
     climber = Climber(family, objective, sign)
     budget = min(kl * (1 - _MARGIN), family.greatest_kl)
     with stages("Searching") as up_to:
@@ -105,14 +112,14 @@ def worst_shift(
     if best.height <= 1e-12 * abs(objective.baseline):
         moves = "raises" if way == "max" else "lowers"
         note = say("search", f"no shift of these features' means was found that {moves} it")
-        return Found(stress(study, {}, notes=[note]), family, objective, sign)
+        return Found(stress(study, {}, notes=[note]), family, objective, sign, sought)
     scenario = _scenario(study, family, best.shift, kl)
     if scenario.kl < 0.99 * kl:
         size = in_python(f"kl={kl:g}", "the size that was chosen")
         scenario = amended(
             scenario, notes=[say("search", "the worst shift found costs less than ", size)]
         )
-    return Found(scenario, family, objective, sign, climber.needed_scan)
+    return Found(scenario, family, objective, sign, sought, climber.needed_scan)
 
 
 def breaking_point(
@@ -147,7 +154,10 @@ def breaking_point(
             ) from None
         scenario = partitions.scaled_to_value(study, found.scenario, chosen, value, **key)
         reached, gap = scenario.value(chosen, **key), abs(value - baseline)
-        return found._replace(scenario=_with_miss(scenario, chosen.name, reached, value, gap))
+        sought = f"{chosen.title} at {formats.quantity(value, chosen.unit)}"
+        return found._replace(
+            scenario=_with_miss(scenario, chosen.name, reached, value, gap), sought=sought
+        )
     objective = _objective(study, indicator, checkpoint, **key)
     name, family = objective.indicator.name, _family(study, features)
     lowest, highest = objective.indicator.bounds
@@ -160,11 +170,12 @@ def breaking_point(
         )
         raise InfeasibleStress(words)
     gap, sign = abs(value - objective.baseline), 1 if value > objective.baseline else -1
+    sought = f"{objective.indicator.title} at {formats.quantity(value, objective.indicator.unit)}"
     if gap <= 1e-12 * abs(value):
         unstressed = stress(
             study, {}, notes=[say("search", f"{name} has that value with no stress")]
         )
-        return Found(unstressed, family, objective, sign)
+        return Found(unstressed, family, objective, sign, sought)
     climber = Climber(family, objective, sign)
     with stages("Searching") as up_to:
         up_to(0.2)
@@ -189,7 +200,7 @@ def breaking_point(
     scenario = _scenario(study, family, best.shift, math.inf)
     reached = objective.value(scenario.weights.to_numpy() / study.table.n_rows)
     scenario = _with_miss(scenario, name, reached, value, gap)
-    return Found(scenario, family, objective, sign, climber.needed_scan)
+    return Found(scenario, family, objective, sign, sought, climber.needed_scan)
 
 
 def _with_miss(scenario: Scenario, name: str, reached: float, value: float, gap: float) -> Scenario:

@@ -1,22 +1,31 @@
-"""A suite's file: JSON of format 1, which every later release must open."""
+"""A suite's file: JSON of format 2. Every format that was released must open in every release."""
 
 import json
+import math
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
+from ethik_widget.analysis.origins import Matched, Origin, Searched, origin_of, with_origin
+from ethik_widget.analysis.suites.agreement import AGREED
+from ethik_widget.analysis.suites.limits import VALUE, Limit, limits_of
 from ethik_widget.files import write_whole
 from ethik_widget.indicators.gaps import Gap
 from ethik_widget.indicators.tails import Shortfall, VaR
 from ethik_widget.inputs.limits import check_suite_file
+from ethik_widget.stress.specs import Spec
 from ethik_widget.stress.storage import spec_from_json, spec_to_json, value_from_json, value_to_json
 
-FORMAT = 1
+FORMAT = 2
 _RECIPES: dict[str, Any] = {"gap": Gap, "var": VaR, "shortfall": Shortfall}
-_PARTS = ("format", "scenarios", "indicators", "limits")
+_FIRST_PARTS, _FIRST_LIMIT = (
+    ("format", "scenarios", "indicators", "limits"),
+    ("indicator", "low", "high"),
+)
+_PARTS, _LIMIT = (*_FIRST_PARTS, "origins", "agreed"), (*_FIRST_LIMIT, "on", "scenarios", "models")
 
 
 def save_suite(suite: Any, path: str | os.PathLike[str]) -> Path:
@@ -38,11 +47,20 @@ def suite_text(suite: Any) -> str:
         with _within(f"cannot save the scenario {name!r}"):
             scenarios.append(f"{line(name)}: {block([*map(line, spec_to_json(spec))], '[]', 3)}")
     limits = [
-        line({"indicator": _indicator_to_json(indicator), "low": low, "high": high})
-        for indicator, (low, high) in suite.limits.items()
+        line({"indicator": _indicator_to_json(indicator), **_limit_to_json(one)})
+        for indicator, own in suite.limits.items()
+        for one in limits_of(own)
     ]
     indicators = [line(_indicator_to_json(one)) for one in suite.indicators]
-    parts = FORMAT, block(scenarios, "{}", 2), block(indicators, "[]", 2), block(limits, "[]", 2)
+    origins = [
+        f"{line(name)}: {line(_origin_to_json(origin))}"
+        for name, spec in suite.scenarios.items()
+        if (origin := origin_of(spec))
+    ]
+    with _within("cannot save how the predictions were read"):
+        agreed = line(_agreed_as(value_to_json, {part: getattr(suite, part) for part in AGREED}))
+    listed = block(indicators, "[]", 2), block(limits, "[]", 2)
+    parts = FORMAT, block(scenarios, "{}", 2), *listed, block(origins, "{}", 2), agreed
     return block([f'"{n}": {part}' for n, part in zip(_PARTS, parts, strict=True)], "{}", 1) + "\n"
 
 
@@ -69,6 +87,7 @@ def _suite_from_json(stored: Any, make: Callable[..., Any]) -> Any:
         raise ValueError(
             f"it has format {version}, and this release reads {FORMAT}; upgrade ethik-widget"
         )
+    stored = _from_format_1(stored) if version == 1 else stored
     _check_keys(stored, _PARTS, required="scenarios")
     scenarios, indicators = {}, []
     limits: dict[Any, Any] = {}
@@ -78,15 +97,79 @@ def _suite_from_json(stored: Any, make: Callable[..., Any]) -> Any:
     for position, entry in enumerate(_typed(stored, "indicators", list), 1):
         with _within(f"in indicator {position}"):
             indicators += make({}, indicators=[_indicator_from_json(entry)]).indicators
+    for name, entry in _typed(stored, "origins", dict).items():
+        with _within(f"in the origin of {name!r}"):
+            if name not in scenarios:
+                raise ValueError("there is no such scenario; remove its origin too")
+            scenarios[name] = with_origin(scenarios[name], _origin_from_json(entry))
     for position, entry in enumerate(_typed(stored, "limits", list), 1):
         with _within(f"in limit {position}"):
-            _check_keys(entry, ("indicator", "low", "high"), required="indicator")
-            if (indicator := _indicator_from_json(entry["indicator"])) in limits:
-                raise ValueError(
-                    f'{indicator!r} has a limit already; give one both "low" and "high"'
-                )
-            limits |= make({}, limits={indicator: (entry.get("low"), entry.get("high"))}).limits
-    return make(scenarios, indicators=indicators, limits=limits)
+            _check_keys(entry, _LIMIT, required="indicator")
+            limit = Limit(**{part: entry[part] for part in _LIMIT[1:] if part in entry})
+            indicator = _indicator_from_json(entry["indicator"])
+            make(dict.fromkeys(scenarios, Spec()), limits={indicator: limit})
+            limits.setdefault(indicator, []).append(limit)
+    with _within('in "agreed"'):
+        _check_keys(agreed := _typed(stored, "agreed", dict), AGREED)
+        agreed = _agreed_as(value_from_json, agreed)
+        make({}, **agreed)
+    return make(scenarios, indicators=indicators, limits=limits, **agreed)
+
+
+def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 is a part of format 2: it has plain limits, no origins, and nothing agreed."""
+    _check_keys(stored, _FIRST_PARTS, required="scenarios")
+    for position, entry in enumerate(_typed(stored, "limits", list), 1):
+        with _within(f"in limit {position}"):
+            _check_keys(entry, _FIRST_LIMIT, required="indicator")
+    return stored | {"format": 2, "origins": {}, "agreed": {}}
+
+
+def _limit_to_json(limit: Limit) -> dict[str, Any]:
+    more = {
+        "on": limit.on != VALUE and limit.on,
+        "scenarios": limit.scenarios,
+        "models": limit.models,
+    }
+    return {"low": limit.low, "high": limit.high} | {part: own for part, own in more.items() if own}
+
+
+def _agreed_as(convert: Callable[[Any], Any], agreed: dict[str, Any]) -> dict[str, Any]:
+    """With each label converted, and without what is None."""
+    found = {part: own for part, own in agreed.items() if own is not None}
+    if "positive" in found:
+        found["positive"] = convert(found["positive"])
+    if isinstance(found.get("classes"), list):
+        found["classes"] = list(map(convert, found["classes"]))
+    return found
+
+
+def _origin_to_json(origin: Origin) -> dict[str, Any]:
+    if isinstance(origin, Matched):
+        return {"match": asdict(origin) | {"densities": dict(origin.densities)}}
+    return {"search": asdict(origin)}
+
+
+def _origin_from_json(stored: Any) -> Origin:
+    _check_keys(stored, ("match", "search"))
+    if len(stored) != 1:
+        raise ValueError('it must have one of "match" and "search"')
+    if "search" in stored:
+        _check_keys(own := stored["search"], ("sought", "check", "held_out"), required="sought")
+        if (held := own.get("held_out")) is not None:
+            if not (isinstance(held, list) and len(held) == 4):
+                raise ValueError('"held_out" is a list of a value, its two ends and its status')
+            value, low, high = (None if end is None else float(end) for end in held[:3])
+            held = value, low, high, str(held[3])
+        return Searched(str(own["sought"]), str(own.get("check", "")), held)
+    _check_keys(own := stored["match"], ("rows", "effective_rows", "densities"), required="rows")
+    rows, effective = int(own["rows"]), float(own.get("effective_rows", own["rows"]))
+    densities = tuple((name, float(one)) for name, one in _typed(own, "densities", dict).items())
+    if not (
+        rows >= 1 and 0.5 < effective < math.inf and all(0 <= d < math.inf for _, d in densities)
+    ):
+        raise ValueError("a later table has at least one row, and no density is negative")
+    return Matched(rows, effective, densities)
 
 
 def _indicator_to_json(indicator: Any) -> Any:
@@ -129,14 +212,14 @@ def _typed(stored: dict[str, Any], name: str, kind: type) -> Any:
     return found
 
 
-def _check_keys(stored: Any, valid: Any, *, required: str) -> None:
+def _check_keys(stored: Any, valid: Any, *, required: str | None = None) -> None:
     """A misspelt key would otherwise drop a limit unnoticed."""
     if not isinstance(stored, dict):
         raise ValueError(f"it must be an object with the keys {', '.join(valid)}, not {stored!r}")
     for key in stored:
         if key not in valid:
             raise ValueError(f"it has no key {key!r}; the keys are {', '.join(valid)}")
-    if required not in stored:
+    if required and required not in stored:
         raise ValueError(f'it lacks "{required}"')
 
 

@@ -1,5 +1,6 @@
 """A suite run on a study: each scenario's values and changes, held against the limits."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,8 +11,11 @@ from ethik_widget.analysis.differences import changes
 from ethik_widget.analysis.readings import Readings, read_solution
 from ethik_widget.analysis.scenario import Scenario, stress
 from ethik_widget.analysis.study import Study
-from ethik_widget.analysis.suites.suite import BASELINE, Limit, Suite
+from ethik_widget.analysis.suites.agreement import disagreements
+from ethik_widget.analysis.suites.limits import BASELINE, VALUE, Limit, applies, limits_of, tightest
+from ethik_widget.analysis.suites.suite import Suite
 from ethik_widget.analysis.suites.verdicts import (
+    PASS,
     UNCLEAR,
     Grounds,
     Verdict,
@@ -19,22 +23,28 @@ from ethik_widget.analysis.suites.verdicts import (
     grounds_of,
     is_judged,
     limit_doubt,
-    verdict,
+    verdict_of,
     worst,
 )
 from ethik_widget.analysis.tables import between_column, key_columns
 from ethik_widget.engine.arrays import Ints
 from ethik_widget.engine.errors import InfeasibleStress, PassFailed
+from ethik_widget.indicators.catalog import CATALOG
+from ethik_widget.indicators.gaps import Gap
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import INCOMPLETE, STATUSES
 from ethik_widget.inputs.limits import check_result_rows
+from ethik_widget.inputs.names import listing
 from ethik_widget.inputs.warn import warn
 from ethik_widget.messages import Message, message_of, say
 from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.stress.specs import Key
 
 NOT_IN_DATA = "not in the data"
+NOT_AS_AGREED = say(
+    "caveat", "The predictions are not read as they were when the limit was agreed."
+)
 
 
 class Run(NamedTuple):
@@ -48,18 +58,66 @@ class Run(NamedTuple):
     problem: Message = say("refusal")
 
 
+class Checks(NamedTuple):
+    """What a suite asks of one audit. Indicators go by their names."""
+
+    limits: dict[str, list[Limit]]
+    #: Why each that the audit cannot measure cannot be. It may have a limit or not.
+    unmeasured: dict[str, Message]
+    #: What a reader calls each of those.
+    titles: dict[str, str]
+    #: What keeps any limit from passing: how the predictions are read, or a model that is absent.
+    objections: dict[str, Message]
+
+
 class Results(NamedTuple):
+    """The `table` has a row for each run and key, and `verdicts` has one for each row."""
+
     measures: Measures
     runs: dict[str, Run]
-    # By the indicator's name.
-    limits: dict[str, Limit]
+    checks: Checks
     table: pd.DataFrame
-    # For each row of the table, what its verdict has to add to its numbers.
-    reasons: list[Message | None]
+    verdicts: list[Verdict]
 
     @property
     def verdict(self) -> str | None:
-        return worst(self.table["verdict"])
+        return worst([*self.table["verdict"], *self._of_no_model])
+
+    @property
+    def by_model(self) -> dict[str | None, str | None]:
+        words = self.table["verdict"].to_numpy().reshape(-1, len(self.measures.keys))
+        models = np.array([key.model for key in self.measures.keys], object)
+        return {
+            name: worst([*words[:, models == name].flat, *self._of_no_model])
+            for name in self.measures.sample.outcomes.models
+        }
+
+    @property
+    def _of_no_model(self) -> list[str]:
+        limits, unmeasured, _, objections = self.checks
+        return [UNCLEAR] * bool(objections or limits.keys() & unmeasured.keys())
+
+    def limits_on(self, k: int) -> list[Limit]:
+        """Those that apply to a key in any scenario."""
+        key, indicator = self.measures.entries[k]
+        own = self.checks.limits.get(key.indicator, []) if is_judged(key.group, indicator) else []
+        return [one for one in own if any(applies(one, name, key.model) for name in self.runs)]
+
+    def with_unmeasured(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Some of the `table`, and then a row in each scenario for what could not be measured."""
+        rows = []
+        for indicator in self.checks.unmeasured:
+            for name in self.runs:
+                own = [
+                    one
+                    for one in self.checks.limits.get(indicator, [])
+                    if applies(replace(one, models=None), name, None)
+                ]
+                low, high = np.array(tightest(one for one in own if one.on == VALUE), float)
+                row = dict.fromkeys(("model", "label", "group")) | {"scenario": name}
+                row |= {"indicator": indicator, "limit_low": low, "limit_high": high}
+                rows.append(row | {"verdict": UNCLEAR if own else None, "status": NOT_IN_DATA})
+        return pd.concat([table, pd.DataFrame(rows)], ignore_index=True) if rows else table.copy()
 
     def indicator(self, name: str) -> Indicator:
         return next(one for one in self.measures.indicators if one.name == name)
@@ -72,28 +130,59 @@ def indicators_of(study: Study, suite: Suite) -> list[Any]:
 
 
 def run_suite(study: Study, suite: Suite, level: float) -> Results:
-    measures, limits = measured(study, suite)
+    measures, checks = measured(study, suite)
     check_result_rows(len(measures.keys) * (len(suite.scenarios) + 1))
-    for name, doubt in _doubts(measures, limits).items():
+    for name, doubt in _doubts(measures, checks).items():
         warn(f"{doubt} Until then, {name} is not judged.")
     specs = {BASELINE: {}, **suite.scenarios}
     run = partial(run_one, study, measures=measures, level=level, checkpoint=no_op)
     runs = study.each_of_many(run, specs.values(), "scenarios", None)
-    return judged(measures, limits, dict(zip(specs, runs, strict=True)))
+    return judged(measures, checks, dict(zip(specs, runs, strict=True)))
 
 
-def measured(study: Study, suite: Suite, **selectors: Any) -> tuple[Measures, dict[str, Limit]]:
-    """The suite's indicators, and their limits by name."""
-    asked = indicators_of(study, suite)
-    measures = study.measures(asked, **selectors)
+def measured(study: Study, suite: Suite, **selectors: Any) -> tuple[Measures, Checks]:
+    """Those of the suite's indicators that the audit can measure, and what is asked of them."""
+    asked, unmeasured, names = [], {}, {}
+    for one in indicators_of(study, suite):
+        try:
+            study.indicator(one)
+            asked.append(one)
+        except PassFailed:
+            raise
+        except (KeyError, ValueError) as error:
+            names[one] = name_of(one)
+            unmeasured[names[one]] = message_of(error, "these data lack what it needs")
+    measures = study.measures(asked or "mean", **selectors)
     found = list(dict.fromkeys(measures.indicators))
     # Two functions may share a name, which `measures` has then told apart.
     named = found if len(found) == len(asked) else list(map(study.indicator, asked))
-    return measures, {
-        indicator.name: checked_limit(indicator, suite.limits[one])
-        for one, indicator in zip(asked, named, strict=True)
-        if one in suite.limits
-    }
+    limits = {names[one]: limits_of(suite.limits[one]) for one in names if one in suite.limits}
+    for one, indicator in zip(asked, named, strict=True):
+        if one in suite.limits:
+            limits[indicator.name] = [
+                checked_limit(indicator, own) for own in limits_of(suite.limits[one])
+            ]
+    objections = disagreements(suite, study.sample.outcomes) if limits else {}
+    wanted = (name for own in limits.values() for one in own for name in one.models or ())
+    if absent := [
+        name for name in dict.fromkeys(wanted) if name not in study.sample.outcomes.models
+    ]:
+        words = f"a limit is for {listing(absent)}, and this audit has no such model"
+        objections["models"] = say("caution", words, subject="models")
+    titles = {name: words_for(one) for one, name in names.items() if name in unmeasured}
+    return measures, Checks(limits, unmeasured, titles, objections)
+
+
+def name_of(asked: Any) -> str:
+    """That of an indicator which no audit has defined."""
+    return str(getattr(asked, "name", None) or getattr(asked, "__name__", asked))
+
+
+def words_for(asked: Any) -> str:
+    """What a reader would call it."""
+    if isinstance(asked, Gap):
+        return f"{'ratio' if asked.ratio else 'gap'} between groups in {words_for(asked.indicator)}"
+    return CATALOG[asked].title if isinstance(asked, str) and asked in CATALOG else name_of(asked)
 
 
 def run_one(
@@ -135,36 +224,50 @@ def _with_set_values_banded(read: Readings, before: Readings) -> Readings:
     )
 
 
-def judged(measures: Measures, limits: dict[str, Limit], runs: dict[str, Run]) -> Results:
-    ends = [
-        limits.get(key.indicator) if is_judged(key.group, indicator) else None
-        for key, indicator in measures.entries
-    ]
-    low, high = np.array([end or (None, None) for end in ends], float).T
-    doubts, parts, reasons = _doubts(measures, limits), [], []
+def judged(measures: Measures, checks: Checks, runs: dict[str, Run]) -> Results:
+    doubts, parts, every = _doubts(measures, checks), [], []
+    before = list(zip(runs[BASELINE].readings.itertuples(), runs[BASELINE].grounds, strict=True))
+    # A limit for a model that is absent says nothing against those that are here.
+    is_agreed = not checks.objections.keys() - {"models"}
     for name, run in runs.items():
-        verdicts = [
-            Verdict(UNCLEAR, doubts.get(key.indicator))
-            if not run.scenario or (limit and key.indicator in doubts)
-            else verdict(grounds, limit)
-            for key, grounds, limit in zip(measures.keys, run.grounds, ends, strict=True)
-        ]
-        part = run.readings.copy()
+        verdicts, ends = [], []
+        for k, row in enumerate(run.readings.itertuples()):
+            key, indicator = measures.entries[k]
+            own = checks.limits.get(key.indicator, []) if is_judged(key.group, indicator) else []
+            own = [one for one in own if applies(one, name, key.model)]
+            ends.append(tightest(one for one in own if one.on == VALUE))
+            found = verdict_of(own, row, run.grounds[k], before[k])
+            if not run.scenario or (own and key.indicator in doubts):
+                found = Verdict(UNCLEAR, doubts.get(key.indicator), limit=found.limit)
+            elif found.word == PASS and not is_agreed:
+                found = found._replace(word=UNCLEAR, why=NOT_AS_AGREED)
+            verdicts.append(found)
+        part, (low, high) = run.readings.copy(), np.array(ends, float).T
         part.loc[[one.is_stopped for one in verdicts], "status"] = STATUSES[INCOMPLETE]
         place = list(part.columns).index("status")
         part.insert(place, "verdict", pd.Series([one.word for one in verdicts], dtype=object))
         part.insert(place, "limit_high", high)
         part.insert(place, "limit_low", low)
         part.insert(0, "scenario", name)
+        part["rows_needed"] = [_rows_needed(measures, one.more_rows) for one in verdicts]
         parts.append(part)
-        reasons += [one.why for one in verdicts]
-    return Results(measures, runs, limits, pd.concat(parts, ignore_index=True), reasons)
+        every += verdicts
+    return Results(measures, runs, checks, pd.concat(parts, ignore_index=True), every)
 
 
-def _doubts(measures: Measures, limits: dict[str, Limit]) -> dict[str, Message]:
+def _rows_needed(measures: Measures, factor: float) -> float:
+    """To two digits, and rounded up."""
+    if not 0 < (rows := factor * measures.sample.table.n_rows) < np.inf:
+        return np.nan
+    unit = max(10 ** (np.floor(np.log10(rows)) - 1), 1)
+    return float(np.ceil(rows / unit) * unit)
+
+
+def _doubts(measures: Measures, checks: Checks) -> dict[str, Message]:
     doubts = {}
-    for name, limit in limits.items():
+    for name, limits in checks.limits.items():
         own = [k for k, key in enumerate(measures.keys) if key.indicator == name]
-        if doubt := limit_doubt(measures.indicators[own[0]], limit, measures.baseline[own]):
-            doubts[name] = doubt
+        for limit in limits if own else ():
+            if doubt := limit_doubt(measures.indicators[own[0]], limit, measures.baseline[own]):
+                doubts[name] = doubt
     return doubts

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.search.searches import breaking_point, with_check
 from ethik_widget.analysis.study import Study
+from ethik_widget.analysis.suites.limits import VALUE, Ends, Limit, tightest
 from ethik_widget.analysis.suites.results import Results
-from ethik_widget.analysis.suites.verdicts import is_judged
 from ethik_widget.engine.errors import InfeasibleStress
 from ethik_widget.indicators.keys import Key
 from ethik_widget.progress import stages
@@ -31,17 +33,20 @@ class Breach(NamedTuple):
 
 def breaches(study: Study, results: Results, features: Sequence[str]) -> list[Breach]:
     measures, wanted = results.measures, []
-    for name, ends in results.limits.items():
+    for name in results.checks.limits:
         own = [
-            (key, float(measures.baseline[k]))
-            for k, (key, one) in enumerate(measures.entries)
-            if key.indicator == name and is_judged(key.group, one)
+            (key, float(measures.baseline[k]), _everywhere(results.limits_on(k)))
+            for k, key in enumerate(measures.keys)
+            if key.indicator == name and np.isfinite(measures.baseline[k])
         ]
-        own = sorted((pair for pair in own if pair[1] == pair[1]), key=lambda pair: pair[1])
-        for end, sign in zip(ends, (-1, 1), strict=True):
-            for key, value in own[::-sign][:MOST_KEYS] if end is not None else ():
-                assert end is not None
-                wanted.append(Breach(key, end, value, sign * (value - end) >= 0, None))
+        for side, sign in enumerate((-1, 1)):
+            ends = [
+                (key, end, value) for key, value, both in own if (end := both[side]) is not None
+            ]
+            ends.sort(key=lambda one: sign * (one[1] - one[2]))
+            wanted += [
+                Breach(*one, sign * (one[2] - one[1]) >= 0, None) for one in ends[:MOST_KEYS]
+            ]
 
     def searched(one: Breach) -> Breach:
         return (
@@ -55,6 +60,11 @@ def breaches(study: Study, results: Results, features: Sequence[str]) -> list[Br
             return searched(wanted[at])
 
         return study.each(in_turn, range(len(wanted)))
+
+
+def _everywhere(limits: list[Limit]) -> Ends:
+    """A shift is no named scenario, so only limits on the value in every scenario are sought."""
+    return tightest(one for one in limits if one.on == VALUE and not one.scenarios)
 
 
 def on_unseen_rows(breach: Breach) -> str:

@@ -1,26 +1,25 @@
 """`Suite`: named scenarios, indicators and limits, with no data."""
 
-import math
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from ethik_widget.analysis.scenario import Scenario
+from ethik_widget.analysis.origins import origin_of, with_origin
+from ethik_widget.analysis.scenario import Scenario, kept_spec
+from ethik_widget.analysis.suites.agreement import AGREED, checked_threshold
 from ethik_widget.analysis.suites.files import load_suite, save_suite
+from ethik_widget.analysis.suites.limits import BASELINE, ends_of, is_plain, limits_of
 from ethik_widget.indicators.indicator import IndicatorSpec
 from ethik_widget.indicators.keys import built_in
 from ethik_widget.inputs.limits import check_suite
-from ethik_widget.inputs.names import quoted
+from ethik_widget.inputs.names import quoted, unknown
 from ethik_widget.stress.specs import Spec, asks_of
 from ethik_widget.stress.storage import spec_to_json
 
-BASELINE = "baseline"
 LONGEST_NAME = 200
-Limit = tuple[float | None, float | None]
 
 
 class _Fixed(dict[Any, Any]):
@@ -43,9 +42,13 @@ class Suite:
     """Scenarios to run again on any quarter's data, and the limits to hold them against.
 
     Args:
-        scenarios: a spec, or a `Scenario`, for each name. The baseline is always run too.
+        scenarios: a spec, or a `Scenario`, for each name. The baseline is always run too. A match
+            keeps its table's size, and a search what it sought and its held-out check.
         indicators: what to report; those with limits follow.
-        limits: `(low, high)` by indicator, with None for a side that is free.
+        limits: by indicator, `(low, high)` with None for a side that is free; or an `ew.Limit`;
+            or a list of those.
+        threshold, positive, classes: how the predictions were read when the limits were agreed.
+            An audit that reads them otherwise cannot pass.
 
     >>> suite = ew.Suite({"older": {"age": ew.Plus(5)}}, limits={"gini": (0.6, None)})
     >>> suite.indicators
@@ -56,6 +59,9 @@ class Suite:
     _: KW_ONLY
     indicators: Any = None
     limits: Any = None
+    threshold: Any = None
+    positive: Any = None
+    classes: Any = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.scenarios, Mapping):
@@ -76,6 +82,19 @@ class Suite:
         object.__setattr__(self, "scenarios", _Fixed(scenarios))
         object.__setattr__(self, "indicators", _Listed(indicators))
         object.__setattr__(self, "limits", _Fixed(limits))
+        threshold = checked_threshold(self.threshold)
+        object.__setattr__(
+            self, "threshold", _Fixed(threshold) if isinstance(threshold, dict) else threshold
+        )
+        object.__setattr__(self, "classes", _classes(self.classes))
+        for indicator, own in limits.items():
+            for name in (name for one in limits_of(own) for name in one.scenarios or ()):
+                if name not in (BASELINE, *scenarios):
+                    raise unknown(
+                        f"scenario for the limit of {indicator!r} named",
+                        name,
+                        [BASELINE, *scenarios],
+                    )
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write it as JSON. If saving fails, a file already there stays whole.
@@ -100,6 +119,7 @@ class Suite:
             return NotImplemented
         return (
             (self.indicators, self.limits) == (other.indicators, other.limits)
+            and all(getattr(self, part) == getattr(other, part) for part in AGREED)
             and self.scenarios.keys() == other.scenarios.keys()
             and all(_same(spec, other.scenarios[name]) for name, spec in self.scenarios.items())
         )
@@ -110,6 +130,9 @@ class Suite:
     def __repr__(self) -> str:
         given = {"indicators": self.indicators, "limits": self.limits}
         options = [f"{name}={value!r}" for name, value in given.items() if value]
+        options += [
+            f"{part}={own!r}" for part in AGREED if (own := getattr(self, part)) is not None
+        ]
         return f"Suite({', '.join([repr(self.scenarios), *options])})"
 
 
@@ -136,7 +159,7 @@ def checked_name(name: Any) -> str:
 
 
 def _spec(name: str, spec: Any) -> Spec:
-    spec = spec.spec if isinstance(spec, Scenario) else spec
+    spec = kept_spec(spec) if isinstance(spec, Scenario) else spec
     if not isinstance(spec, Mapping):
         raise TypeError(
             f"the scenario {name!r} must be a spec, not {quoted(spec)}; "
@@ -146,13 +169,14 @@ def _spec(name: str, spec: Any) -> Spec:
         asks = {key: [ask._written() for ask in asks_of(key, entry)] for key, entry in spec.items()}
     except (TypeError, ValueError) as error:
         raise type(error)(f"in the scenario {name!r}, {error}") from None
-    return Spec(
-        (k, own if isinstance(spec[k], list | tuple) else own[0]) for k, own in asks.items()
-    )
+    entries = ((k, own if isinstance(spec[k], list | tuple) else own[0]) for k, own in asks.items())
+    return with_origin(Spec(entries), origin_of(spec))
 
 
 def _same(first: Spec, second: Spec) -> bool:
     """As they would be stored, so that a date is the same date in any of its types."""
+    if origin_of(first) != origin_of(second):
+        return False
     with suppress(TypeError):
         ours, theirs = spec_to_json(first), spec_to_json(second)
         if len(ours) == len(theirs) and all(entry in theirs for entry in ours):
@@ -166,19 +190,18 @@ def _indicator(asked: Any) -> Any:
     return asked
 
 
-def _limit(indicator: Any, ends: Any) -> Limit:
-    example = "write (0.6, None) for at least 0.6, or (None, 0.1) for at most 0.1"
-    if not (isinstance(ends, tuple | list) and len(ends) == 2):
-        raise TypeError(f"the limit of {indicator!r} is a pair, not {quoted(ends)}; {example}")
-    for end in ends:
-        if end is not None and (isinstance(end, bool) or not isinstance(end, Real) or end != end):
-            raise TypeError(f"a limit of {indicator!r} is {quoted(end)}, and no number; {example}")
-    free = (None, -math.inf), (None, math.inf)
-    low, high = (None if end in own else float(end) for end, own in zip(ends, free, strict=True))
-    if (low, high) == (None, None) or math.inf in (low, -(high or 0)):
-        raise ValueError(f"the limit of {indicator!r} has no side that is a number; {example}")
-    if low is not None and high is not None and low > high:
-        raise ValueError(
-            f"the limit of {indicator!r} is (low, high), and {low:g} is above {high:g}"
-        )
-    return low, high
+def _limit(indicator: Any, asked: Any) -> Any:
+    """A plain limit as a pair, and one alone as itself."""
+    try:
+        own = [ends_of(one) if is_plain(one) else one for one in limits_of(asked)]
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"in the limit of {indicator!r}, {error}") from None
+    return own[0] if len(own) == 1 else _Listed(own)
+
+
+def _classes(classes: Any) -> Any:
+    if classes is None:
+        return None
+    if isinstance(classes, str | Mapping) or not isinstance(classes, Iterable):
+        raise TypeError(f"classes is a list of the classes, not {quoted(classes)}")
+    return _Listed(classes.tolist() if hasattr(classes, "tolist") else classes)

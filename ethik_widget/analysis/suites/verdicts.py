@@ -1,7 +1,7 @@
 """From a band and a limit to a verdict. A pass takes all that the limit is about to be measured."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 from ethik_widget.analysis.caveats import left_out
 from ethik_widget.analysis.readings import Readings, read_solution
 from ethik_widget.analysis.study import Study
-from ethik_widget.analysis.suites.suite import Limit
+from ethik_widget.analysis.suites.limits import CHANGE, RELATIVE_CHANGE, VALUE, Ends, Limit, ends_of
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import Key
 from ethik_widget.indicators.measures import Measures
@@ -26,6 +26,8 @@ _ANYWHERE = (-math.inf, math.inf)
 _BROKEN_BY_SMALL = say(
     "caveat", "A group that is too small to be compared breaks the limit, even by its wide band."
 )
+_NO_BASE = say("caveat", "Its baseline cannot be told from zero, so it has no relative change.")
+_UNSOUND_BASE = say("caveat", "Its baseline cannot be relied on, so neither can its change.")
 
 
 class Grounds(NamedTuple):
@@ -46,6 +48,11 @@ class Verdict(NamedTuple):
     word: str | None
     why: Message | None = None
     is_stopped: bool = False
+    #: The limit that decides it; and the value and the band that were held against that.
+    limit: Limit | None = None
+    measured: tuple[float, float, float] | None = None
+    #: Where the band crosses the limit, how many times the rows would settle it if the value held.
+    more_rows: float = math.nan
 
 
 def is_judged(group: Any, indicator: Indicator) -> bool:
@@ -53,9 +60,62 @@ def is_judged(group: Any, indicator: Indicator) -> bool:
     return group is None or indicator.comparison is not None
 
 
-def verdict(grounds: Grounds, limit: Limit | None) -> Verdict:
-    if limit is None:
-        return Verdict(None)
+def verdict_of(
+    limits: Sequence[Limit], row: Any, grounds: Grounds, baseline: tuple[Any, Grounds]
+) -> Verdict:
+    """The worst of those of some limits, for one row of readings, with the baseline's beside it."""
+    found = []
+    for limit in limits:
+        value, own = (
+            (row.value, grounds) if limit.on == VALUE else _change(limit, row, grounds, *baseline)
+        )
+        one = _verdict(own, ends_of(limit))._replace(limit=limit, measured=(value, *own.band))
+        if one.word == UNCLEAR and own.may_pass and not one.is_stopped:
+            one = one._replace(more_rows=_rows_factor(value, own.band, limit))
+        found.append(one)
+    word = worst(one.word for one in found)
+    # Of several, the one that is hardest to settle.
+    return max(
+        (one for one in found if one.word == word),
+        key=lambda one: math.inf if math.isnan(one.more_rows) else one.more_rows,
+        default=Verdict(None),
+    )
+
+
+def _change(
+    limit: Limit, row: Any, grounds: Grounds, before: Any, baseline: Grounds
+) -> tuple[float, Grounds]:
+    """A change, with what its verdict can rest on: both of its sides must be sound."""
+    value, band = row.change, (row.change_low, row.change_high)
+    if limit.on == RELATIVE_CHANGE:
+        value = value / before.value if before.value else math.nan
+        if not (before.low > 0 or before.high < 0):
+            return value, Grounds(lacks=_NO_BASE)
+        ratios = np.outer(band, [1 / before.low, 1 / before.high])
+        band = float(ratios.min()), float(ratios.max())
+    if not (grounds.may_pass and baseline.may_pass):
+        return value, Grounds(
+            lacks=grounds.lacks or baseline.lacks or (_UNSOUND_BASE if grounds.may_pass else None)
+        )
+    return value, Grounds(band, True)
+
+
+def _rows_factor(value: float, band: Band, limit: Limit) -> float:
+    """A band narrows with the root of the rows. To fail, it need clear only the broken end."""
+    factors = {
+        end: ((value - band[0] if end < value else band[1] - value) / (end - value)) ** 2
+        for end in ends_of(limit)
+        if end is not None and end != value
+    }
+    is_on_it = len(factors) < sum(end is not None for end in ends_of(limit))
+    if limit.low is not None and value < limit.low:
+        return factors[limit.low]
+    if limit.high is not None and value > limit.high:
+        return factors[limit.high]
+    return math.nan if is_on_it else max(factors.values())
+
+
+def _verdict(grounds: Grounds, limit: Ends) -> Verdict:
     floor = -math.inf if limit[0] is None else limit[0]
     ceiling = math.inf if limit[1] is None else limit[1]
 
@@ -184,25 +244,36 @@ def _with_small(
 def checked_limit(indicator: Indicator, limit: Limit) -> Limit:
     """A limit of 60 on a share would always fail, and one of 10 always pass."""
     lowest, highest = indicator.bounds
-    for end in limit:
+    if limit.on != VALUE:
+        highest = highest - lowest if limit.on == CHANGE else math.inf
+        lowest = -highest
+    for end in ends_of(limit):
         if end is not None and not lowest <= end <= highest:
-            hint = f"; write {end:g}% as {end / 100:g}" * (1 < end <= 100)
+            hint = f"; write {end:g}% as {end / 100:g}" * (1 < abs(end) <= 100)
+            what = "the change of " * (limit.on == CHANGE) + indicator.name
             raise ValueError(
-                f"{indicator.name} lies in {lowest:g}…{highest:g}, "
-                f"so {end:g} is no limit for it{hint}"
+                f"{what} lies in {lowest:g}…{highest:g}, so {end:g} is no limit for it{hint}"
             )
     return limit
 
 
 def limit_doubt(indicator: Indicator, limit: Limit, values: Iterable[float]) -> Message | None:
     """The question for a limit that looks like a percentage, on a ratio or an unbounded share."""
+    if limit.on == RELATIVE_CHANGE:
+        # A fall of several times the whole is no limit that anyone means.
+        end = next((end for end in ends_of(limit) if end is not None and not -2 < end < 5), None)
+        return None if end is None else _question(indicator, end, "the relative change of the")
     if not (indicator.is_ratio or indicator.unit == "share"):
         return None
     least = 5 if indicator.is_ratio else 2
     largest = max((abs(value) for value in values if math.isfinite(value)), default=1.0)
-    for end in limit:
-        if end is not None and end >= max(least, 4 * largest):
-            words = f"A limit of {end:g} on the {indicator.title} means {end:.0%}."
-            question = f" Did you mean {end:g}%, which is {end / 100:g}?"
-            return say("caution", words, question, subject=indicator.name)
+    for end in ends_of(limit):
+        if end is not None and (end if limit.on == VALUE else abs(end)) >= max(least, 4 * largest):
+            return _question(indicator, end, "the" if limit.on == VALUE else "the change of the")
     return None
+
+
+def _question(indicator: Indicator, end: float, which: str) -> Message:
+    words = f"A limit of {end:g} on {which} {indicator.title} means {end:.0%}."
+    question = f" Did you mean {end:g}%, which is {end / 100:g}?"
+    return say("caution", words, question, subject=indicator.name)

@@ -46,6 +46,12 @@ class Lettering:
         )
 
 
+def without_font(text: str) -> set[str]:
+    """Its characters that no font on this machine has."""
+    missing = {c for c in set(text) if c.isprintable() and not _width(c)}
+    return missing.difference(*(own for _, own in _other_fonts())) if missing else missing
+
+
 def width(text: str, size: float, *, bold: bool = False) -> float:
     """The width in points of the longest line of `text`."""
     lines = (sum(_width(c) or 1.0 for c in line) for line in text.split("\n"))

@@ -109,7 +109,7 @@ def shared_results(study: Study, results: Results) -> tuple[pd.DataFrame, list[i
         pairs = (measures.pair(at % len(always), code) for at, code in enumerate(codes.tolist()))
         is_small = [not named.issuperset(pair) for pair in pairs]
         table["between"] = table["between"].mask(is_hidden | is_small)
-    table.loc[is_hidden, _NUMBERS] = np.nan
+    table.loc[is_hidden, [*_NUMBERS, "rows_needed"]] = np.nan
     table.loc[is_hidden, "status"] = WITHHELD
     return table, keys
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from ethik_widget.analysis.holds import Others, held_spec
 from ethik_widget.analysis.matching.later import Later
-from ethik_widget.analysis.scenario import Scenario
+from ethik_widget.analysis.origins import origin_of
+from ethik_widget.analysis.scenario import Scenario, is_match, kept_spec, stress
 from ethik_widget.analysis.study import Study
+from ethik_widget.analysis.suites.results import measured
 from ethik_widget.analysis.suites.suite import Suite
-from ethik_widget.analysis.suites.verdicts import checked_limit
 from ethik_widget.charts.views.sources import BAND
 from ethik_widget.charts.views.tables import VIEWS, has_cut_off, usual_decision
 from ethik_widget.indicators.keys import ALL, keys_of
@@ -91,7 +92,7 @@ class State:
         means = Spec(
             (k, ask) for k, ask in self.stress.items() if k in features and isinstance(ask, Mean)
         )
-        if self.origin and self.origin._balance is not None:
+        if is_match(self.origin):
             return self.stress
         return means if len(means.keys() - self.features) > MOST_NEW_CARDS else Spec()
 
@@ -165,11 +166,16 @@ def changed(state: State, **settings: Any) -> State:
         state = replace(state, study=study, later=later, uncut=state.uncut or state.study)
         settings = {"indicator": state.indicator, "suite": state.suite} | settings
     origin = state.origin
+    if origin_of(settings.get("stress")):
+        settings["stress"] = stress(state.study, settings["stress"])
     if isinstance(settings.get("stress"), Scenario):
         origin = settings["stress"]
         settings["stress"] = origin.spec
     checked = {name: _checked(state, name, value) for name, value in settings.items()}
     new = replace(state, **checked)
+    if origin and is_match(origin) and origin._study is not new.study and origin.spec == new.stress:
+        # At another cut-off it is still a match, with the later table's sampling error.
+        origin = stress(new.study, kept_spec(origin), notes=origin._notes)
     is_current = origin and origin._study is new.study and origin.spec == new.in_force
     new = replace(new, origin=origin if is_current else None)
     if "features" in checked and "pair" not in checked and not {*new.pair} <= {*new.features}:
@@ -185,7 +191,7 @@ def _with_needed_cards(state: State, earlier: Spec) -> tuple[str, ...]:
         if key in state.study.table.features
         and key not in state.features
         and key not in earlier
-        and not (state.origin and state.origin._balance is not None)
+        and not is_match(state.origin)
         and position_of(state.stress, key) is not None
     ]
     added = lacking if len(lacking) <= MOST_NEW_CARDS else []
@@ -229,8 +235,7 @@ def _checked(state: State, name: str, value: Any) -> Any:
             if not isinstance(value, Suite | None):
                 raise TypeError(f"suite is an ew.Suite, not {type(value).__name__}; see Suite.load")
             suite = Suite({}) if value is None else value
-            for asked in suite.indicators:
-                checked_limit(study.indicator(asked), suite.limits.get(asked, (None, None)))
+            measured(study, suite, group=None)
             return suite
         case "label":
             return _class(study, value)

@@ -14,7 +14,7 @@ import pandas as pd
 from ethik_widget.analysis.holds import describe_hold
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
-from ethik_widget.analysis.suites.suite import Limit
+from ethik_widget.analysis.suites.limits import Ends
 from ethik_widget.charts.axes import Range, tau_axis, value_axis
 from ethik_widget.charts.description import (
     Axis,
@@ -53,7 +53,7 @@ def influence_chart(
     band: float | None = None,
     overlay: bool = False,
     y_range: Range | None = None,
-    limit: Limit | None = None,
+    limit: Ends | None = None,
     later: Mapping[str, float] | None = None,
 ) -> Chart:
     """A panel per feature and indicator; with `overlay`, per series and indicator.
@@ -127,7 +127,7 @@ class _Drawing:
         behind: Companions,
         markers: Markers,
         overlay: bool,
-        limit: Limit | None,
+        limit: Ends | None,
     ) -> None:
         self.main, self.terms, self.behind, self.markers = main, terms, behind, markers
         self.by_feature, self.limit, self._limit_is_seen = overlay, limit, False

@@ -6,20 +6,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ethik_widget.analysis.suites.limits import Ends
 from ethik_widget.analysis.suites.results import Results
-from ethik_widget.analysis.suites.suite import Limit
 from ethik_widget.charts.axes import names_axis, value_axis
-from ethik_widget.charts.description import Bars, Chart, LegendEntry, Mark, Panel, Points, Rule
+from ethik_widget.charts.description import (
+    Bars,
+    Chart,
+    LegendEntry,
+    Line,
+    Mark,
+    Panel,
+    Points,
+    Rule,
+)
 from ethik_widget.charts.palette import WARNING
 from ethik_widget.charts.terms import ASSOCIATION
-from ethik_widget.charts.verdicts import COLORS, cell, limit_words, line_title
+from ethik_widget.charts.verdicts import COLORS, cell, limits_words, title_of
 from ethik_widget.stress import formats
 
 MOST_PANELS = 12
 _SHAPES: dict[Any, Any] = {"pass": "circle", "unclear": "diamond", "fail": "cross", None: "square"}
 
 
-def limit_rules(limit: Limit | None, axis: Any) -> list[Mark]:
+def limit_rules(limit: Ends | None, axis: Any) -> list[Mark]:
     ends = enumerate(limit or ())
     return [Rule(f"limit:{i}", axis, e, WARNING, 1.25, "dashed") for i, e in ends if e is not None]
 
@@ -35,16 +44,29 @@ def scenarios_chart(results: Results, table: pd.DataFrame, keys: list[int], leve
         if name in present
     ]
     legend.append(LegendEntry(f"{100 * level:g}% confidence band", "muted", "bar", opacity=0.35))
-    legend += [LegendEntry("limit", WARNING, dash="dashed")] * bool(results.limits)
+    legend += [LegendEntry("limit", WARNING, dash="dashed")] * bool(
+        table[["limit_low", "limit_high"]].notna().any(axis=None)
+    )
     cut = f"The first {MOST_PANELS} of {len(keys):,} indicators." * (len(keys) > MOST_PANELS)
     caption = [*filter(None, [cut]), ASSOCIATION]
     return Chart(panels, "", min(len(panels), 2), True, legend, caption=caption)
 
 
+def _limit_lines(rows: pd.DataFrame) -> Iterator[Mark]:
+    """A rule across the panel; or a short line in each scenario, where their limits differ."""
+    for side, name in enumerate(("limit_low", "limit_high")):
+        ends = rows[name].to_numpy(float)
+        if (ends == ends[0]).all():
+            yield Rule(f"limit:{side}", "x", ends[0], WARNING, 1.25, "dashed")
+            continue
+        for y in np.flatnonzero(np.isfinite(ends)).tolist():
+            x, span = np.full(2, ends[y]), y + np.array([-0.45, 0.45])
+            yield Line(f"limit:{side}:{y}", x, span, WARNING, 1.25, "dashed")
+
+
 def _panel(results: Results, rows: pd.DataFrame, k: int) -> Panel:
-    key, indicator = results.measures.keys[k], results.measures.indicators[k]
-    is_judged = rows["limit_low"].notna().any() or rows["limit_high"].notna().any()
-    limit = results.limits.get(key.indicator) if is_judged else None
+    indicator = results.measures.indicators[k]
+    lines = _limit_lines(rows)
     value, low, high = (rows[name].to_numpy(float) for name in ("value", "low", "high"))
     y, names = np.arange(len(rows), dtype=float), rows["scenario"].tolist()
     shown = [cell(row, indicator.unit) for row in rows.itertuples()]
@@ -62,12 +84,13 @@ def _panel(results: Results, rows: pd.DataFrame, k: int) -> Panel:
     box = low[known], high[known], y[known] - 0.14, y[known] + 0.14
     marks = [
         Bars("bands", *box, ["muted"] * known.sum(), 0.35),
-        *limit_rules(limit, "x"),
+        *lines,
         *points(),
     ]
-    ends = np.r_[value, low, high, [end for end in limit or () if end is not None]]
-    title = formats.shorten(line_title(key, indicator), 48)
-    subtitle = f"limit {limit_words(limit, indicator.unit)}" * bool(limit)
+    ends = np.r_[value, low, high, rows["limit_low"], rows["limit_high"]]
+    title = formats.shorten(title_of(results.measures, k), 48)
+    limits = limits_words(results.limits_on(k), indicator.unit)
+    subtitle = formats.shorten(f"limit {limits}", 60) * bool(limits)
     x = value_axis(ends, indicator.unit, grid=True, count=4, margin=0.08)
     axis = names_axis([formats.shorten(name, 26) for name in names])
     return Panel(f"{k}", x, axis, marks, title, subtitle, summary="; ".join(hover), rows=len(rows))

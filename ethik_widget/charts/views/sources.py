@@ -15,12 +15,14 @@ from ethik_widget.analysis.estimates import provisional_curve
 from ethik_widget.analysis.matching.change import account
 from ethik_widget.analysis.matching.later import Later
 from ethik_widget.analysis.matching.match import match
+from ethik_widget.analysis.origins import Origin, origin_of, with_origin
 from ethik_widget.analysis.paths import with_tau
 from ethik_widget.analysis.ranking import ranking
 from ethik_widget.analysis.scenario import Scenario, indicator_table
 from ethik_widget.analysis.study import Study
+from ethik_widget.analysis.suites.limits import BASELINE
 from ethik_widget.analysis.suites.results import Results, Run, judged, measured, run_one
-from ethik_widget.analysis.suites.suite import BASELINE, Suite
+from ethik_widget.analysis.suites.suite import Suite
 from ethik_widget.analysis.surface import surface
 from ethik_widget.cache import Cache
 from ethik_widget.indicators.keys import keys_of
@@ -70,7 +72,7 @@ class Sources:
 
         They are run scenario by scenario, so that a new name or limit computes nothing again.
         """
-        whole, limits = measured(study, suite, group=None)
+        whole, checks = measured(study, suite, group=None)
         # A limit is on all the rows, so those stay beside a chosen group's.
         chosen = [
             (key, indicator)
@@ -78,13 +80,14 @@ class Sources:
             for group in dict.fromkeys([None, keys.get("group")])
             for key in keys_of(study.sample, indicator, **keys | {"group": group})
         ]
-        judged_too = [entry for entry in whole.entries if entry[0].indicator in limits]
+        judged_too = [entry for entry in whole.entries if entry[0].indicator in checks.limits]
         measures = study.measures_at(dict.fromkeys([*chosen, *judged_too]))
         specs = {BASELINE: Spec(), **suite.scenarios}
         runs = study.each(
-            lambda spec: self.table(_run, study, measures, given=spec), specs.values()
+            lambda spec: self.table(_run, study, measures, given=spec, origin=origin_of(spec)),
+            specs.values(),
         )
-        results = judged(measures, limits, dict(zip(specs, runs, strict=True)))
+        results = judged(measures, checks, dict(zip(specs, runs, strict=True)))
         return results, list(range(len(set(chosen))))
 
     def matched(self, study: Study, later: Later) -> Any:
@@ -190,8 +193,14 @@ class Cached(Sources):
         return found
 
 
-def _run(study: Study, measures: Measures, given: Spec, checkpoint: Checkpoint = no_op) -> Run:
-    return run_one(study, given, measures, BAND, checkpoint)
+def _run(
+    study: Study,
+    measures: Measures,
+    given: Spec,
+    origin: Origin | None,
+    checkpoint: Checkpoint = no_op,
+) -> Run:
+    return run_one(study, with_origin(given, origin), measures, BAND, checkpoint)
 
 
 def _matched(study: Study, later: Later, checkpoint: Checkpoint = no_op) -> Scenario:

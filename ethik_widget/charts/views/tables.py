@@ -7,6 +7,7 @@ with a question beside its name it gets a tab in the widget.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -22,6 +23,7 @@ from ethik_widget.analysis.ranking import leading
 from ethik_widget.analysis.scenario import Scenario, indicator_table, lines_of
 from ethik_widget.analysis.scenario import stress as solve
 from ethik_widget.analysis.study import Study
+from ethik_widget.analysis.suites.limits import is_plain, limits_of, tightest
 from ethik_widget.analysis.suites.suite import Suite
 from ethik_widget.analysis.tables import in_user_units
 from ethik_widget.charts.axes import Range
@@ -97,7 +99,12 @@ def _reads_decisions(study: Study, view: str, options: dict[str, Any]) -> bool:
         *(asked if isinstance(asked, list | tuple) else [asked]),
         *(suite.indicators if suite else ()),
     ]
-    return any(study.indicator(one).reads == "decisions" for one in shown)
+    for one in shown:
+        # A suite may name what this audit cannot measure.
+        with suppress(KeyError, ValueError):
+            if study.indicator(one).reads == "decisions":
+                return True
+    return False
 
 
 def _draw_under_stress(
@@ -401,7 +408,10 @@ def _scenarios(
     headline, hidden = overall(results, keys)
     lines = [f"{headline[2:]}. {hidden}"] * bool(hidden)
     shown = results.table[results.table.index % len(results.measures.keys) < len(keys)]
-    return Figure(replace(chart, caption=[*lines, *chart.caption]), shown.reset_index(drop=True))
+    return Figure(
+        replace(chart, caption=[*lines, *chart.caption]),
+        results.with_unmeasured(shown.reset_index(drop=True)),
+    )
 
 
 @VIEWS.add("change", "Why the indicator differs in the later sample")
@@ -453,7 +463,11 @@ def _features(
 
 
 def _limit_of(suite: Suite | None, indicator: Any) -> Any:
-    return suite.limits.get(indicator) if suite and not isinstance(indicator, list) else None
+    """The range that holds for its value in every scenario and for every model."""
+    if not suite or isinstance(indicator, list) or indicator not in suite.limits:
+        return None
+    plain = list(filter(is_plain, limits_of(suite.limits[indicator])))
+    return tightest(plain) if plain else None
 
 
 def _checked_top(top: Any) -> int | None:

@@ -11,7 +11,7 @@ from ethik_widget.inputs.clusters.finding import Found
 from ethik_widget.inputs.clusters.reading import Reading, cells_named, index_levels, reading_of
 from ethik_widget.inputs.names import text_of, unknown
 from ethik_widget.inputs.table.source import Source
-from ethik_widget.messages import Message, say
+from ethik_widget.messages import Message, advice, say
 
 _USAGE = "pass a column's name, a list of two, an array, or False if the rows are independent"
 
@@ -78,7 +78,7 @@ def cluster_notes(used: list[Found], doubtful: list[Found]) -> list[Message]:
             f"Rows {alike} {reading.name!r} are alike, so bands count {reading.words} and not "
             f"single rows. That makes them about {np.sqrt(effect):.1f} times as wide."
         )
-        notes.append(say("read", words, how, subject=reading.name))
+        notes.append(say("read", words, advice(how), subject=reading.name))
     for reading, effect in doubtful:
         words = (
             f"Are the {reading.count:,} values of {reading.name!r} a sample of many more? If so, "
@@ -89,7 +89,7 @@ def cluster_notes(used: list[Found], doubtful: list[Found]) -> list[Message]:
             f": give the audit cluster={asked if used else reading.name!r}. If they are all there "
             f"are, cluster={asked[0] if used else False!r} ends this note"
         )
-        notes.append(say("caution", words, how, ".", subject=reading.name))
+        notes.append(say("caution", words, advice(how), ".", subject=reading.name))
     return notes
 
 

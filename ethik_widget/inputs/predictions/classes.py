@@ -9,7 +9,7 @@ from ethik_widget.inputs import limits
 from ethik_widget.inputs.names import listing, plain, quoted, text_of
 from ethik_widget.inputs.predictions.answers import Answer, class_key
 from ethik_widget.inputs.table.levels import level_key
-from ethik_widget.messages import Message, say
+from ethik_widget.messages import Message, advice, say
 
 # One order of the columns rules out another from this likelihood ratio and these standard errors.
 _LIKELIHOOD_RATIO = 100
@@ -153,7 +153,9 @@ def _name_columns(
             say(
                 "caution",
                 f"The columns of {model.argument} are read as {listing(best, 8)}, since "
-                f"{labels.argument} rules out {listing(usual, 8)}; to be sure, {_NAME_THEM}.",
+                f"{labels.argument} rules out {listing(usual, 8)}",
+                advice(f"; to be sure, {_NAME_THEM}"),
+                ".",
             )
         )
     return best
@@ -208,7 +210,9 @@ def _numbered(
         say(
             "read",
             f"The columns of {model.argument} are read as the classes 0 to {count - 1}, of which "
-            f"{labels.argument} lacks {listing(absent)}; if they are others, {_NAME_THEM}.",
+            f"{labels.argument} lacks {listing(absent)}",
+            advice(f"; if they are others, {_NAME_THEM}"),
+            ".",
         )
     )
     return from_zero

@@ -12,7 +12,7 @@ from ethik_widget.inputs.names import counted, listing, quoted, text_of
 from ethik_widget.inputs.predictions.answers import MOST_WHOLE_CLASSES, Answer
 from ethik_widget.inputs.predictions.classes import in_order
 from ethik_widget.inputs.predictions.scores import Prediction
-from ethik_widget.messages import Message, private, say, tally
+from ethik_widget.messages import Message, advice, private, say, tally
 
 # Not "-", "none" or "unknown", which are often real classes.
 _SUSPECT_CLASSES = ("?", "na", "n/a", "#n/a", "nan", "<na>", "null")
@@ -94,9 +94,12 @@ def doubts_about_threshold(
         yield say(
             "read",
             tally(f"{argument} equals the threshold, {shown}, in {counted(ties, 'row')}."),
-            " A tie counts as "
-            "positive here, and as negative in scikit-learn's predict; for its rule, pass "
-            f"threshold=np.nextafter({text_of(cut)}, np.inf).",
+            " A tie counts as positive here",
+            advice(
+                ", and as negative in scikit-learn's predict; for its rule, pass "
+                f"threshold=np.nextafter({text_of(cut)}, np.inf)"
+            ),
+            ".",
         )
 
 
@@ -168,9 +171,13 @@ def doubts_about_counts(outcomes: Floats, exposure: Floats, *, binary: bool) -> 
         yield say(
             "caution",
             "y_true holds whole numbers beside a fractional exposure, so they are probably counts. "
-            "Outcomes and predictions are rates per unit of exposure: pass y_true / exposure"
-            + ", with task='regression'" * binary
-            + ", and the same for y_pred if it holds expected counts.",
+            "Outcomes and predictions are rates per unit of exposure",
+            advice(
+                ": pass y_true / exposure"
+                + ", with task='regression'" * binary
+                + ", and the same for y_pred if it holds expected counts"
+            ),
+            ".",
             subject="y_true",
         )
 

@@ -37,7 +37,7 @@ from ethik_widget.inputs.predictions.scores import (
 )
 from ethik_widget.inputs.predictions.tasks import Task
 from ethik_widget.inputs.table.containers import copy_table
-from ethik_widget.messages import Message, private, say, tally
+from ethik_widget.messages import Message, advice, private, say, tally
 
 __all__ = ["Outcomes", "Prediction", "read_outcomes"]
 
@@ -220,7 +220,13 @@ def read_outcomes(
     if is_unused and set(cuts) - {DEFAULT_THRESHOLD}:
         fix = "; for a ranking score, pass task='binary'" * (outcomes.task == "regression")
         notes.append(
-            say("read", f"threshold= is not used, since only a binary task's scores have one{fix}.")
+            say(
+                "read",
+                private("threshold=", "The cut-off"),
+                " is not used, since only a binary task's scores have one",
+                advice(fix),
+                ".",
+            )
         )
     return outcomes
 
@@ -236,10 +242,10 @@ def _remarks(outcomes: Outcomes, answers: dict[str | None, Answer]) -> Iterator[
                 argument,
                 private(f" ({model.scores.min():.4g} to {model.scores.max():.4g})"),
                 " is read as a "
-                f"ranking score, not a probability: higher means {quoted(classes[1])}, the class "
-                "that positive= names."
-                + " Indicators of decisions need threshold=."
-                * (model.threshold is None),
+                f"ranking score, not a probability: higher means {quoted(classes[1])}",
+                advice(", the class that positive= names"),
+                ".",
+                advice(" Indicators of decisions need threshold=." * (model.threshold is None)),
             )
             yield from doubts.doubts_about_codes(argument, model.scores)
         yield from doubts.doubts_about(argument, model, truth, classes)

@@ -15,7 +15,7 @@ from ethik_widget.inputs.table.columns import Column, NumericColumn, Unit, Unrea
 from ethik_widget.inputs.table.levels import Distinct, from_category, merge_spellings, tidy
 from ethik_widget.inputs.table.sparse import SparseColumn
 from ethik_widget.inputs.text import dates, numerals
-from ethik_widget.messages import Message, private, say, tally
+from ethik_widget.messages import Message, advice, private, say, tally
 
 # Text is an identifier when it has more values than this, and nearly one for each row.
 _FEW_VALUES = 10
@@ -192,6 +192,9 @@ def _refuse_damaged(distinct: Distinct) -> None:
             raise Unreadable(
                 f"it holds {what}, but also ",
                 private(listing((texts[at] for at in strays), 3), "other text"),
-                f" in {counted(bad, 'row')}; mend those, or make them missing with "
-                f"pd.{convert}(…, errors='coerce'), or use astype('category') for levels",
+                f" in {counted(bad, 'row')}",
+                advice(
+                    f"; mend those, or make them missing with pd.{convert}(…, errors='coerce'), "
+                    "or use astype('category') for levels"
+                ),
             )

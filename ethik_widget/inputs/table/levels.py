@@ -13,7 +13,7 @@ import pandas as pd
 from ethik_widget.engine.arrays import Floats, Ints
 from ethik_widget.inputs.names import counted, plain, quoted, text_of
 from ethik_widget.inputs.table.columns import MISSING, OTHER, CategoricalColumn, Unreadable
-from ethik_widget.messages import Message, private, say
+from ethik_widget.messages import Message, advice, private, say
 
 # Zero-width space, word joiner, byte-order mark, soft hyphen, and the marks of text direction.
 _INVISIBLE = dict.fromkeys([0x200B, 0x2060, 0xFEFF, 0xAD, 0x200E, 0x200F])
@@ -149,8 +149,8 @@ def cap_levels(
     return capped, say(
         "read",
         f"the rarest {len(pooled):,} of its {len(counts):,} levels "
-        f"({counted(counts[pooled].sum(), 'row')}) are pooled as {OTHER}; "
-        "raise max_levels to keep them",
+        f"({counted(counts[pooled].sum(), 'row')}) are pooled as {OTHER}",
+        advice("; raise max_levels to keep them"),
     )
 
 

@@ -20,7 +20,7 @@ from ethik_widget.inputs.table.levels import cap_levels
 from ethik_widget.inputs.table.source import Source
 from ethik_widget.inputs.table.table import Table
 from ethik_widget.inputs.text.misread import check_misread, identifier_reason, is_saved_index
-from ethik_widget.messages import Message, joined, private, say
+from ethik_widget.messages import Message, advice, joined, private, say
 
 _NAMED_IN_A_NOTE = 8
 
@@ -63,7 +63,8 @@ def table_of(
         try:
             if is_saved_index(name, array):
                 raise Unreadable(
-                    "it is a saved index; read the file with pd.read_csv(…, index_col=0)"
+                    "it is a saved index",
+                    advice("; read the file with pd.read_csv(…, index_col=0)"),
                 )
             if name in source.unread:
                 raise Unreadable(source.unread[name])

@@ -11,7 +11,7 @@ from ethik_widget.inputs.names import quoted
 from ethik_widget.inputs.table.columns import Unreadable
 from ethik_widget.inputs.table.times import Seconds, seconds_of, seconds_of_objects
 from ethik_widget.inputs.text.numerals import is_gap
-from ethik_widget.messages import private
+from ethik_widget.messages import advice, private
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
@@ -77,7 +77,8 @@ def _settle_day_and_month(dates: dict[str, dict[str, str]]) -> None:
         raise Unreadable(
             "it is ambiguous: in ",
             private(quoted(next(iter(dates))), "its dates"),
-            f" the day could be first or second; {_CONVERT}",
+            " the day could be first or second",
+            advice(f"; {_CONVERT}"),
         )
     for parts in dates.values():
         parts["day"] = parts.pop(days[0])
@@ -89,7 +90,8 @@ def _moment(text: str, parts: dict[str, str]) -> datetime.datetime:
         raise Unreadable(
             "it is ambiguous: ",
             private(quoted(text), "a date"),
-            f" has no four-digit year; {_CONVERT}",
+            " has no four-digit year",
+            advice(f"; {_CONVERT}"),
         )
     month = parts["month"]
     number = int(month) if month.isdigit() else _MONTHS.index(month.lower()) + 1
@@ -104,5 +106,6 @@ def _moment(text: str, parts: dict[str, str]) -> datetime.datetime:
     except ValueError:
         raise Unreadable(
             private(quoted(text), "a cell"),
-            " is not a date; convert with pd.to_datetime(…, errors='coerce')",
+            " is not a date",
+            advice("; convert with pd.to_datetime(…, errors='coerce')"),
         ) from None

@@ -9,7 +9,7 @@ import pandas as pd
 from ethik_widget.inputs.names import counted, listing, quoted
 from ethik_widget.inputs.table.levels import tidy
 from ethik_widget.inputs.table.source import Source, are_blank
-from ethik_widget.messages import Message, private, say
+from ethik_widget.messages import Message, advice, private, say
 
 _SAVED_INDEX = re.compile(r"|Unnamed: 0(?:\.\d+)*")
 _DATA_LIKE = re.compile(r" ?-?\d*\.\d{2,}| ?\d{4}-\d\d-\d\d.*")
@@ -134,8 +134,8 @@ def _no_header(source: Source) -> Message | None:
     return say(
         "read",
         private(f"Columns named {listing(values, 3)}", "The columns' names"),
-        " look like a row of data. "
-        "If the file has no header, read it with pd.read_csv(…, header=None).",
+        " look like a row of data.",
+        advice(" If the file has no header, read it with pd.read_csv(…, header=None)."),
     )
 
 
@@ -150,8 +150,10 @@ def _shifted(source: Source) -> Message | None:
         return None
     return say(
         "read",
-        f"The last column, {source.names[-1]!r}, is empty and the index looks like data. "
-        "If the names are one column off, read the file with pd.read_csv(…, index_col=False).",
+        f"The last column, {source.names[-1]!r}, is empty and the index looks like data.",
+        advice(
+            " If the names are one column off, read the file with pd.read_csv(…, index_col=False)."
+        ),
     )
 
 
@@ -163,7 +165,9 @@ def _garbled(source: Source) -> Message | None:
     return say(
         "read",
         private(f"Text such as {quoted(tidy(garbled))}", "Some text"),
-        " looks wrongly decoded; try pd.read_csv(…, encoding='utf-8').",
+        " looks wrongly decoded",
+        advice("; try pd.read_csv(…, encoding='utf-8')"),
+        ".",
     )
 
 
@@ -188,6 +192,6 @@ def _total_row(source: Source) -> Message | None:
         return None
     return say(
         "read",
-        f"The last row says {word!r}, and is audited like any other. If it sums the rest, "
-        "read the file with pd.read_csv(…, skipfooter=1).",
+        f"The last row says {word!r}, and is audited like any other.",
+        advice(" If it sums the rest, read the file with pd.read_csv(…, skipfooter=1)."),
     )

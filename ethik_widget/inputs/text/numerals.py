@@ -9,7 +9,7 @@ import numpy as np
 from ethik_widget.engine.arrays import Floats
 from ethik_widget.inputs.names import listing, quoted
 from ethik_widget.inputs.table.columns import Unreadable
-from ethik_widget.messages import private
+from ethik_widget.messages import advice, private
 
 # What people and spreadsheets put where a number or a date is missing. Among words, these are
 # levels like any other: "NA" is also North America.
@@ -116,8 +116,8 @@ def _refuse_ambiguous_commas(texts: list[str], numerals: list[_Numeral]) -> None
     raise Unreadable(
         "it is ambiguous: in ",
         private(quoted(with_comma[0]), "its numbers"),
-        " the comma could mark thousands or decimals; "
-        "read the file with thousands=',' or decimal=',', or convert the column",
+        " the comma could mark thousands or decimals",
+        advice("; read the file with thousands=',' or decimal=',', or convert the column"),
     )
 
 

@@ -19,11 +19,12 @@
 #show heading.where(level: 2): set text(9.5pt)
 #show heading: set block(above: 1.5em, below: 0.8em)
 
-// A long name with no spaces may break anywhere, rather than leave its cell.
-#let loose(words, longest: 40) = {
-  show regex("\\S{" + str(longest) + ",}"): found => found.text.clusters().map(box).join()
-  words
-}
+// A long name with no spaces may break, rather than leave its cell. A space of no width does that
+// and leaves the order of Arabic and Hebrew letters alone.
+#let loose(words, longest: 40) = words.replace(
+  regex("\\S{" + str(longest) + ",}"),
+  found => found.text.clusters().chunks(calc.max(calc.quo(longest, 3), 1)).map(array.join).join("\u{200b}"),
+)
 
 #let set-table(part) = {
   let size = if part.header.len() > 6 { 7pt } else { 8pt }
@@ -53,10 +54,10 @@
 #block(below: 1.1em, text(18pt, weight: 700, loose(doc.title, longest: 30)))
 #for part in doc.blocks {
   if part.kind == "heading" {
-    if part.new_page { pagebreak(weak: true) }
     heading(level: part.level, loose(part.text))
   } else if part.kind == "paragraph" {
-    par(text(fill: if part.is_quiet { muted } else { rgb("#1c2330") }, loose(part.text)))
+    let fill = if part.is_quiet { muted } else { rgb("#1c2330") }
+    block(sticky: part.leads, par(text(fill: fill, loose(part.text))))
   } else if part.kind == "banner" {
     let color = color-of(part.verdict)
     block(width: 100%, inset: 9pt, fill: color.lighten(91%), stroke: (left: 3.5pt + color), {
@@ -65,18 +66,26 @@
       part.detail
     })
   } else if part.kind == "items" {
-    list(..part.items.map(loose))
+    block(breakable: part.items.len() > 12, sticky: part.leads, list(..part.items.map(loose)))
   } else if part.kind == "table" {
-    set-table(part)
+    // A table that fits a third of a page is not split, so that it leaves no row behind.
+    block(breakable: part.rows.len() > 12, set-table(part))
   } else if part.kind == "picture" {
     let room = 498 / part.images.len()
-    grid(columns: part.images.len(), ..part.images.map(one => {
+    block(breakable: false, grid(columns: part.images.len(), ..part.images.map(one => {
       image(one.source, width: calc.min(0.82 * one.width, room) * 1pt, alt: one.alt)
-    }))
-  } else {
-    set text(font: "DejaVu Sans Mono", size: 6.5pt)
-    block(width: 100%, inset: 6pt, fill: rgb("#f6f7f9"), {
-      part.text.trim().split("\n").map(line => loose(line.replace("  ", "\u{a0}\u{a0}"))).join(linebreak())
+    })))
+  } else if part.kind == "signatures" {
+    let line-for(name) = block(width: 100%, inset: (top: 3pt), stroke: (top: 0.5pt), {
+      loose(name)
+      text(7pt, fill: muted, [ · signature and date])
     })
+    let count = calc.min(calc.max(part.names.len(), 2), 3)
+    block(breakable: false, above: 30pt, below: 14pt, grid(
+      columns: (1fr,) * count, column-gutter: 18pt, row-gutter: 30pt, ..part.names.map(line-for),
+    ))
+  } else {
+    pdf.attach(part.name, bytes(part.text), mime-type: "application/json", description: "The suite")
+    par(text(fill: muted, part.words))
   }
 }

@@ -1,25 +1,37 @@
-"""The scenarios that a widget keeps: the page's edits of its suite, and the table that it shows."""
+"""The scenarios that a widget keeps: the page's edits of its suite."""
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ethik_widget.analysis.holds import split_holds
-from ethik_widget.analysis.scenario import Scenario, mean_of, stress
-from ethik_widget.analysis.suites.results import Results
-from ethik_widget.analysis.suites.suite import BASELINE, Suite, checked_name
-from ethik_widget.analysis.suites.verdicts import is_judged, limit_doubt
+from ethik_widget.analysis.origins import origin_of
+from ethik_widget.analysis.scenario import Scenario, kept_spec, stress
+from ethik_widget.analysis.suites.agreement import AGREED, agreed_on
+from ethik_widget.analysis.suites.limits import (
+    BASELINE,
+    CHANGE,
+    RELATIVE_CHANGE,
+    VALUE,
+    Limit,
+    is_plain,
+    limits_of,
+    tightest,
+)
+from ethik_widget.analysis.suites.suite import Suite, checked_name
+from ethik_widget.analysis.suites.verdicts import checked_limit, limit_doubt
+from ethik_widget.charts.asked import is_name_for, name_for
 from ethik_widget.charts.screen.snapshot import Snapshot
-from ethik_widget.charts.terms import capital
-from ethik_widget.charts.verdicts import SIGNS, cell, exact, line_title, overall, reason
-from ethik_widget.charts.wording import show_mean
-from ethik_widget.indicators.status import status_label
-from ethik_widget.messages import Message
+from ethik_widget.charts.verdicts import (
+    exact,
+    limits_words,
+)
 from ethik_widget.stress import formats
 from ethik_widget.stress.specs import Spec
-from ethik_widget.stress.wording import describe, show_key
 from ethik_widget.widget.table.moves import UnreadableValue, read_value
 
-MOST_LINES = 80
-_MOST_UNDOS, _MOST_CAUSES = 200, 5
+_MOST_UNDOS = 200
+_OF_LIMITS = ("low", "high", "limit")
 
 
 class Undo(NamedTuple):
@@ -37,7 +49,9 @@ class Editor:
         self._snapshot, self._found, self._undos = snapshot, found, undos
         self._scenarios = list(snapshot.state.suite.scenarios.items())
         self._indicators = list(snapshot.state.suite.indicators)
-        self._limits = dict(snapshot.state.suite.limits)
+        suite, self._study = snapshot.state.suite, snapshot.state.study
+        self._limits = {asked: limits_of(own) for asked, own in suite.limits.items()}
+        self._agreed = {part: getattr(suite, part) for part in AGREED}
 
     def make(self, edit: dict[str, Any]) -> tuple[dict[str, Any], tuple[Undo, ...]]:
         """The settings that it changes, and the edits that can then be undone."""
@@ -48,13 +62,20 @@ class Editor:
             return self._restored(spec), undos
         if op == "undo":
             return {"suite": undos[-1].before} if undos else {}, undos[:-1]
-        words = self._change(op, name, text)
-        after = Suite(dict(self._scenarios), indicators=self._indicators, limits=self._limits)
+        words = self._change(op, name, text, edit)
+        is_recorded = any(one is not None for one in self._agreed.values())
+        # Once there are limits, only the user may say that they hold at another cut-off.
+        if op == "agree" or not before.limits or (op in _OF_LIMITS and not is_recorded):
+            self._agreed = agreed_on(self._study.sample.outcomes)
+        limits = {asked: own for asked, own in self._limits.items() if own}
+        after = Suite(
+            dict(self._scenarios), indicators=self._indicators, limits=limits, **self._agreed
+        )
         if after == before:
             return {}, undos
         return {"suite": after}, (*undos[-_MOST_UNDOS:], Undo(before, after, words))
 
-    def _change(self, op: str, name: str, text: str) -> str:
+    def _change(self, op: str, name: str, text: str, edit: dict[str, Any]) -> str:
         snapshot, scenarios, which = self._snapshot, self._scenarios, formats.shorten(name)
         match op:
             case "keep" | "keep found":
@@ -67,21 +88,35 @@ class Editor:
                         f"no slider is set, so “{which}” would become the baseline. Press Show, "
                         "move the sliders, and then press Update."
                     )
-                scenarios[self._place(name)] = name, snapshot.scenario.spec
+                at, spec = self._place(name), kept_spec(snapshot.scenario)
+                is_automatic = is_name_for(name, self._study, scenarios[at][1])
+                scenarios[at] = name, spec
+                if is_automatic and not is_name_for(name, self._study, spec):
+                    self._rename(name, self._unused(name_for(self._study, spec)))
                 return f"put “{which}” back as it was"
             case "rename":
                 if text.strip() in dict(scenarios):
                     raise UnreadableValue(
                         f"there is a scenario “{text.strip()}” already; choose another name."
                     )
-                scenarios[self._place(name)] = checked_name(text.strip()), dict(scenarios)[name]
+                self._rename(name, checked_name(text.strip()))
                 return f"call it “{which}” again"
             case "remove":
-                del scenarios[self._place(name)]
+                self._rename(name, None)
                 return f"bring back “{which}”"
             case "low" | "high":
                 self._set_limit(asked := self._asked(name), op == "high", text)
-                return f"put back the limit of {snapshot.state.study.indicator(asked).title}"
+                return f"put back the limit of {self._study.indicator(asked).title}"
+            case "limit":
+                self._add_limit(asked := self._asked(name), edit)
+                return f"remove the new limit of {self._study.indicator(asked).title}"
+            case "unlimit":
+                own = self._limits.get(asked := self._asked(name), [])
+                unit = self._study.indicator(asked).unit
+                self._limits[asked] = [one for one in own if limits_words([one], unit) != text]
+                return f"put back the limit of {self._study.indicator(asked).title}"
+            case "agree":
+                return "go back to the limits as they were agreed"
             case "drop":
                 limit = self._limits.pop(asked := self._asked(name), None)
                 self._indicators = [one for one in self._indicators if one != asked]
@@ -91,42 +126,85 @@ class Editor:
 
     def _keep(self, scenario: Scenario) -> None:
         self._indicators.append(self._snapshot.state.indicator)
-        if scenario.spec and all(spec != scenario.spec for _, spec in self._scenarios):
-            self._scenarios.append((self._unused(_name_for(scenario)), scenario.spec))
+        spec = kept_spec(scenario)
+        if spec and all(other != spec for _, other in self._scenarios):
+            self._scenarios.append((self._unused(name_for(self._study, spec)), spec))
+
+    def _rename(self, name: str, new: str | None) -> None:
+        """In the limits too. With no `new` name it goes, with the limits that are on it alone."""
+        at = self._place(name)
+        self._scenarios[at : at + 1] = [(new, self._scenarios[at][1])] if new else []
+
+        def renamed(limit: Limit) -> list[Limit]:
+            names = [new if one == name else one for one in limit.scenarios or ()]
+            kept = list(filter(None, names))
+            return [replace(limit, scenarios=kept or None)] if kept or not names else []
+
+        for asked, own in self._limits.items():
+            self._limits[asked] = [one for limit in own for one in renamed(limit)]
 
     def _restored(self, spec: Spec) -> dict[str, Any]:
-        """Held means go back to being the option that held them."""
-        scenario, hold = split_holds(stress(self._snapshot.state.study, spec))
+        """Held means go back to being the option that held them. A match or search stays whole."""
+        scenario = stress(self._study, spec)
+        if origin_of(spec):
+            return {"stress": scenario, "hold_others": False, "let_move": ()}
+        scenario, hold = split_holds(scenario)
         let_move = hold.but if hold else ()
         return {"stress": scenario.spec, "hold_others": bool(hold), "let_move": let_move}
 
     def _set_limit(self, asked: Any, is_high: bool, text: str) -> None:
-        indicator, ends = (
-            self._snapshot.state.study.indicator(asked),
-            [*self._limits.get(asked, (None, None))],
+        """One side of the plain limit."""
+        own = self._limits.get(asked, [])
+        ends = [*tightest(filter(is_plain, own))]
+        ends[is_high] = self._end(asked, VALUE, text)
+        plain = [self._checked(asked, ends)] if ends != [None, None] else []
+        self._limits[asked] = plain + [one for one in own if not is_plain(one)]
+
+    def _add_limit(self, asked: Any, edit: dict[str, Any]) -> None:
+        on = str(edit.get("on", VALUE))
+        ends = [self._end(asked, on, str(edit.get(side, ""))) for side in ("low", "high")]
+        if ends == [None, None]:
+            raise UnreadableValue("type at least one end of the limit.")
+        if on != VALUE and edit.get("scenario") == BASELINE:
+            raise UnreadableValue("the baseline has no change; choose another scenario.")
+        scope = {"scenarios": edit.get("scenario") or None, "models": edit.get("model") or None}
+        self._limits.setdefault(asked, []).append(self._checked(asked, ends, on=on, **scope))
+
+    def _end(self, asked: Any, on: str, text: str) -> float | None:
+        indicator = self._study.indicator(asked)
+        is_share = on == RELATIVE_CHANGE or (indicator.is_ratio and "%" in text)
+        text = text.replace("pts", "%") if on == CHANGE else text
+        return (
+            float(read_value(text, "share" if is_share else indicator.unit))
+            if text.strip()
+            else None
         )
-        unit = "share" if indicator.is_ratio and "%" in text else indicator.unit
-        end = ends[is_high] = float(read_value(text, unit)) if text.strip() else None
-        lowest, highest = indicator.bounds
-        if end is not None and not lowest <= end <= highest:
-            low, high = (exact(bound, indicator.unit) for bound in indicator.bounds)
-            raise UnreadableValue(f"{indicator.title} lies in {low} to {high}: type a limit there.")
-        values = self._snapshot.state.study.measures(indicator, group=None).baseline
-        if doubt := limit_doubt(indicator, (end, None), values):
-            raise UnreadableValue(doubt)
-        if ends[0] is not None and ends[1] is not None and ends[0] > ends[1]:
+
+    def _checked(self, asked: Any, ends: list[Any], **options: Any) -> Limit:
+        indicator = self._study.indicator(asked)
+        if None not in ends and ends[0] > ends[1]:
             raise UnreadableValue(
                 "the lower limit would be above the upper one; change that one first."
             )
+        limit = Limit(*ends, **options)
+        try:
+            checked_limit(indicator, limit)
+        except ValueError:
+            low, high = (exact(bound, indicator.unit) for bound in indicator.bounds)
+            fix = "type a limit there." if limit.on == VALUE else "it cannot change by so much."
+            raise UnreadableValue(f"{indicator.title} lies in {low} to {high}: {fix}") from None
+        values = self._study.measures(indicator, group=None).baseline
+        if doubt := limit_doubt(indicator, limit, values):
+            raise UnreadableValue(doubt)
         self._indicators.append(asked)
-        self._limits[asked] = tuple(ends)
-        if ends == [None, None]:
-            del self._limits[asked]
+        return limit
 
     def _asked(self, name: str) -> Any:
-        state = self._snapshot.state
-        known = [*self._indicators, state.indicator]
-        return {state.study.indicator(one).name: one for one in reversed(known)}[name]
+        for one in [*self._indicators, self._snapshot.state.indicator]:
+            with suppress(KeyError, ValueError):
+                if self._study.indicator(one).name == name:
+                    return one
+        raise ValueError(f"the indicator {name!r} is no longer listed")
 
     def _place(self, name: str) -> int:
         names = [kept for kept, _ in self._scenarios]
@@ -139,89 +217,3 @@ class Editor:
         return next(
             n for i in range(1, len(taken) + 2) if (n := name + f" ({i})" * (i > 1)) not in taken
         )
-
-
-def _name_for(scenario: Scenario) -> str:
-    """What it does, in a few words."""
-    if scenario._balance is not None:
-        return "later sample"
-    study, asked = scenario._study, split_holds(scenario)[0]
-    if len(asked.spec) > 2:
-        return "found by search" if scenario.held_out else f"{len(asked.spec)} features"
-    features = study.table.features
-    parts = [
-        f"{formats.shorten(key, 24)} {show_mean(study.sliders[key], mean_of(scenario, key))}"
-        if key in features
-        else show_key(key)
-        for key in asked.spec
-    ]
-    return ", ".join(parts)
-
-
-def scenarios_message(snapshot: Snapshot, results: Results, keys: list[int]) -> dict[str, Any]:
-    """js/src/table/protocol.ts has its type."""
-    state, measures = snapshot.state, results.measures
-    rows, count, lines = list(results.table.itertuples()), len(measures.keys), []
-    specs = {BASELINE: Spec(), **state.suite.scenarios}
-    for k in keys[:MOST_LINES]:
-        key, indicator = measures.entries[k]
-        ends = results.limits.get(key.indicator, (None, None))
-        limit = ["" if end is None else exact(end, indicator.unit) for end in ends]
-        lines.append(
-            {
-                "indicator": key.indicator,
-                "title": line_title(key, indicator),
-                "limit": limit if is_judged(key.group, indicator) else None,
-                "removable": key.indicator != snapshot.scene.panel.indicator.name,
-                "cells": [
-                    _cell(row, indicator.unit, why)
-                    for row, why in zip(rows[k::count], results.reasons[k::count], strict=True)
-                ],
-            }
-        )
-    columns = [
-        {
-            "name": name,
-            "asked": formats.shorten(
-                "; ".join(describe(*entry) for entry in specs[name].items()), 300
-            ),
-            "problem": run.problem.screen,
-            "inForce": specs[name] == state.in_force,
-        }
-        for name, run in results.runs.items()
-    ]
-    headline, hidden = overall(results, keys[:MOST_LINES])
-    # One cause is often that of every scenario.
-    causes: dict[str, str] = {}
-    for at, why in enumerate(results.reasons):
-        if why:
-            causes.setdefault(line_title(*measures.entries[at % count]), why.screen)
-    return {
-        "columns": columns,
-        "lines": lines,
-        "verdict": results.verdict,
-        "headline": headline,
-        "hidden": hidden,
-        "causes": [f"{title}: {why}" for title, why in causes.items()][:_MOST_CAUSES],
-    }
-
-
-def _cell(row: Any, unit: str, why: Message | None) -> dict[str, str]:
-    shown = cell(row, unit)
-    words = [
-        f"{SIGNS[row.verdict]} {row.verdict}" if row.verdict else "",
-        status_label(row.status),
-    ]
-    hints = [
-        shown["between"],
-        shown["change"] and row.scenario != BASELINE and f"Change: {shown['change']}",
-    ]
-    if row.verdict in ("fail", "unclear") and (shown["band"] or why):
-        hints.append(capital(reason(row, unit, why and why.screen)))
-    return {
-        "text": shown["value"],
-        "band": shown["band"],
-        "verdict": shown["verdict"],
-        "word": " · ".join(filter(None, words)),
-        "hint": "\n".join(hint for hint in hints if hint),
-    }

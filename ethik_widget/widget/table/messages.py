@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ethik_widget.analysis.cutoffs import cut_off_range
+from ethik_widget.analysis.scenario import is_match
 from ethik_widget.charts.cut_offs import cut_off_text
 from ethik_widget.charts.description import to_wire
 from ethik_widget.charts.palette import feature_colors
@@ -21,8 +22,8 @@ from ethik_widget.inputs.names import text_of
 from ethik_widget.progress import Checkpoint
 from ethik_widget.stress.specs import asks_of, is_position
 from ethik_widget.stress.wording import describe
-from ethik_widget.widget.table.kept import scenarios_message
 from ethik_widget.widget.table.moves import BUNDLE, CUT_OFF, LET_MOVE, cut_models
+from ethik_widget.widget.table.scenarios import scenarios_message
 from ethik_widget.widget.wire import explain, plain
 
 # The page gets the curves that are ready after this many seconds, and asks for the rest.
@@ -159,8 +160,11 @@ def preview_message(snapshot: Snapshot) -> dict[str, Any]:
 def _chips(state: State) -> Iterator[dict[str, str]]:
     """The parts of the stress that no slider shows."""
     if bundle := state.bundle:
-        is_match = state.origin and state.origin._balance is not None
-        what = "Matched to the later sample" if is_match else f"One shift of {len(bundle)} means"
+        what = (
+            "Matched to the later sample"
+            if is_match(state.origin)
+            else f"One shift of {len(bundle)} means"
+        )
         yield {"id": BUNDLE, "text": f"{what}; a slider starts from it"}
     if state.uncut and state.threshold != state.first_threshold:
         now, before = (cut_off_text(study) or "none" for study in (state.study, state.uncut))

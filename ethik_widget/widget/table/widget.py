@@ -11,7 +11,8 @@ from typing import Any, ClassVar
 
 import traitlets
 
-from ethik_widget.analysis.scenario import Scenario, check_lines
+from ethik_widget.analysis.origins import Searched
+from ethik_widget.analysis.scenario import Scenario, amended, check_lines
 from ethik_widget.analysis.suites.files import suite_text
 from ethik_widget.audit import Audit, later_for
 from ethik_widget.charts.description import Chart
@@ -332,7 +333,8 @@ class TableWidget(RefusesMisspellings, AuditWidget):
         result, words = search(self._snapshot.state, args, checkpoint)
         checkpoint()
         token = self._found[0] + 1 if self._found else 1
-        self._found, self._unchecked = (token, result.scenario), result
+        found = amended(result.scenario, origin=Searched(result.sought))
+        self._found, self._unchecked = (token, found), result
         return {"token": token, **words}
 
     def _answer_match(self, _args: dict[str, Any], checkpoint: Checkpoint) -> dict[str, Any]:

@@ -60,7 +60,7 @@ export interface Move extends Partial<Settings> {
   edits?: Record<string, Edit>;
 }
 
-/** `name` is a scenario's; or for a limit's "low" and "high", and for "drop", an indicator's. */
+/** `name` is a scenario's; or for an edit of a limit, and for "drop", an indicator's. */
 export interface Edit {
   op:
     | "keep"
@@ -72,9 +72,18 @@ export interface Edit {
     | "undo"
     | "low"
     | "high"
+    | "limit"
+    | "unlimit"
+    | "agree"
     | "drop";
   name?: string;
   text?: string;
+  /** The parts of a new "limit". An empty scenario or model stands for all. */
+  on?: string;
+  low?: string;
+  high?: string;
+  scenario?: string;
+  model?: string;
 }
 
 export interface IndicatorInfo {
@@ -245,11 +254,13 @@ export interface ScenarioLine {
   title: string;
   /** Its two sides as text; null for a line that takes no limit. */
   limit: [string, string] | null;
+  /** Its limits that are on a change, or for some scenarios or models, in words. */
+  others: string[];
   removable: boolean;
   cells: { text: string; band: string; verdict: string; word: string; hint: string }[];
 }
 
-/** widget/table/kept.py. The first column is the baseline. */
+/** widget/table/scenarios.py. The first column is the baseline. */
 export interface Scenarios {
   columns: Kept[];
   lines: ScenarioLine[];
@@ -259,6 +270,8 @@ export interface Scenarios {
   hidden: string;
   /** What the values that cannot be judged leave out. */
   causes: string[];
+  /** Whether the predictions are read otherwise than when the limits were agreed. */
+  disagrees: boolean;
 }
 
 /** Request `search` (widget/table/search.py). */

@@ -3,6 +3,7 @@ import "../styles/scenarios.css";
 import { createButton, createCross } from "../controls/fields";
 import { createTyped } from "../controls/typed";
 import { h, keyedList, type Part, setAttribute, setText, setVisible, uniqueId } from "../dom";
+import { createLimitForm } from "./limits";
 import type { Edit, Kept, ScenarioLine, Scenarios } from "./protocol";
 import type { Snapshot, Store } from "./store";
 
@@ -23,12 +24,24 @@ export function createScenarios(store: Store) {
   const body = h("tbody");
   const table = h("table", { "aria-label": "Scenarios" }, h("thead", {}, head), body);
   const problems = h("ul");
+  const form = createLimitForm(store.catalog.models, (change) => edit(store, change));
+  const agree = createButton(
+    "Hold the limits at this reading",
+    () => {
+      el.focus({ preventScroll: true });
+      edit(store, { op: "agree" });
+    },
+    "Record the present cut-off and classes as those that the limits are for",
+  );
+  let names: string[] = [];
   const el = h(
     "div",
     { class: "ew-scenarios", tabindex: -1 },
     h("div", { class: "ew-row" }, verdict, hint, undo),
     h("div", { class: "ew-rows", tabindex: 0, role: "group", "aria-label": "Results" }, table),
+    form.el,
     problems,
+    agree,
   );
   // By position, so that a field keeps the focus when its scenario is renamed.
   const columns = keyedList<[Kept | null, number]>(head, ([, at]) => `${at}`, createColumn);
@@ -81,18 +94,33 @@ export function createScenarios(store: Store) {
       typed.el.placeholder = "none";
       return typed;
     });
-    const limit = h("div", { class: "ew-limit" }, "≥", sides[0].el, "≤", sides[1].el);
+    const about = `Another limit of ${title}: on its change, or for one scenario or model`;
+    const open = () => form.open(indicator, title.split(" · ")[0], names, more);
+    const attributes = { type: "button", class: "ew-icon", title: about, "aria-label": about };
+    const more: HTMLElement = h("button", { ...attributes, onclick: open }, "+");
+    const limit = h("div", { class: "ew-limit" }, "≥", sides[0].el, "≤", sides[1].el, more);
+    const others = h("div", { class: "ew-other-limits" });
+    let listed = "";
+    const other = (text: string) => {
+      const remove = createCross(`Remove the limit ${text}`, () => {
+        more.focus({ preventScroll: true });
+        edit(store, { op: "unlimit", name: indicator, text });
+      });
+      return h("div", {}, h("span", {}, text), remove);
+    };
     const drop = createCross(`Leave out ${title}`, () => {
       el.focus({ preventScroll: true });
       edit(store, { op: "drop", name: indicator });
     });
-    const name = h("th", { scope: "row" }, h("div", {}, h("span", {}, title), drop), limit);
+    const name = h("th", { scope: "row" }, h("div", {}, h("span", {}, title), drop), limit, others);
     const row = h("tr", {}, name);
     return {
       el: row,
       update(line) {
         setVisible(limit, line.limit !== null);
         setVisible(drop, line.removable);
+        if (listed !== line.others.join()) others.replaceChildren(...line.others.map(other));
+        listed = line.others.join();
         for (const [at, side] of sides.entries()) side.show(line.limit?.[at] ?? "");
         while (name.nextSibling) name.nextSibling.remove();
         for (const { text, band, verdict, word, hint } of line.cells) {
@@ -108,6 +136,9 @@ export function createScenarios(store: Store) {
     draw({ columns: kept, lines: shown, verdict: overall, ...words }: Scenarios): void {
       columns.update([null, ...kept].map((column, at) => [column, at]));
       lines.update(shown);
+      names = kept.map(({ name }) => name);
+      setAttribute(table, "style", `--ew-columns:${kept.length}`);
+      setVisible(agree, words.disagrees);
       setText(verdict, words.headline);
       setAttribute(verdict, "data-verdict", overall);
       const advice = overall ? "" : "Type a limit under an indicator to get verdicts.";
