@@ -21,7 +21,12 @@ LIBRARY_TESTS = (
     *(f"--ignore=tests/{own}" for own in ("browser", "delivery", "partitions")),
 )
 # On other versions: not the long tests of our own logic, and of Dask's those that lean on it most.
-OWN_LOGIC = ("-k", "not (test_one_assembly or test_coverage or test_differences)")
+LONG = (
+    *("test_one_assembly", "test_coverage", "test_differences", "test_leaks", "test_verdicts"),
+    *("test_searches", "test_segments", "test_clusters", "test_batches", "on_a_long_table"),
+    *("test_matching", "test_true_and_current", "test_saved_page", "test_summaries"),
+)
+OWN_LOGIC = ("-k", f"not ({' or '.join(LONG)})")
 DASK_TESTS = ("tests/partitions", "-k", "test_passes or test_workers or read or series")
 # Checks run side by side, one to a core.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
@@ -44,8 +49,8 @@ def npm(script):
 # A check is a list of commands. The longest come first, so that the cores finish together.
 CHECKS = {
     "browser": [(PYTHON, *PYTEST, "tests/browser", f"--ignore={ENGINE_TESTS}")],
-    "delivery": [(PYTHON, *PYTEST, "tests/delivery")],
     "python": [(PYTHON, *PYTEST, *LIBRARY_TESTS)],
+    "delivery": [(PYTHON, *PYTEST, "tests/delivery")],
     "partitions": [(PYTHON, *PYTEST, "tests/partitions")],
     "engines": [(PYTHON, *PYTEST, "-rs", ENGINE_TESTS)],
     "mypy": [(PYTHON, "-m", "mypy")],

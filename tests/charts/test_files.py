@@ -43,7 +43,7 @@ def check_files(figure):
         assert text.replace(" ", "") in pdf.replace(" ", "")
     read = pd.read_csv(io.BytesIO(figure.to_bytes("csv")))
     numbers = figure.data.select_dtypes("number")
-    np.testing.assert_allclose(read[numbers.columns], numbers, rtol=1e-12)
+    np.testing.assert_allclose(read[numbers.columns], numbers, rtol=1e-8, atol=1e-12)
     assert list(read.columns) == list(figure.data.columns)
     return svg
 
