@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from ethik_widget.indicators.custom import Indicator
     from ethik_widget.indicators.gaps import Gap
     from ethik_widget.indicators.tails import Shortfall, VaR
+    from ethik_widget.inputs.table.segment import Segment
     from ethik_widget.report.report import Report
     from ethik_widget.stress.specs import (
         OUTCOME,
@@ -69,6 +70,7 @@ __all__ = [
     "Report",
     "Scenario",
     "Sd",
+    "Segment",
     "Shares",
     "Shortfall",
     "Suite",
@@ -100,6 +102,7 @@ _MODULES = {
     "indicators.custom": ("Indicator",),
     "indicators.gaps": ("Gap",),
     "indicators.tails": ("Shortfall", "VaR"),
+    "inputs.table.segment": ("Segment",),
     "engine.errors": ("InfeasibleStress",),
     "engine.joint.projection": ("Projection", "project"),
     "stress.specs": (

@@ -355,12 +355,43 @@ class Audit:
         signed = {"title": title, "conclusion": conclusion, "signatures": signatures}
         return Report(self._study, suite, band=band, reverse=reverse, later=read, **signed)
 
+    def segments(
+        self,
+        indicator: IndicatorLike,
+        *,
+        features: Any = None,
+        n: int = 5,
+        max_conditions: int = 3,
+        min_rows: int = 50,
+        direction: Literal["min", "max"] | None = None,
+        model: str | None = None,
+        label: Any = None,
+        group: Any = None,
+        band: float = 0.95,
+    ) -> pd.DataFrame:
+        """Up to `n` distinct `Segment`s where an indicator is worst, the confirmed ones first.
+
+        `value` and `rest` are of all the rows inside and outside. `difference` and its band come
+        from rows that the search had not seen. With no worse way, as for `bias`, both are sought.
+
+        >>> X, y_pred, y_true = ew.datasets.adult()
+        >>> weakest = ew.Audit(X, y_pred, y_true=y_true).segments("accuracy", n=1).iloc[0]
+        >>> bool(weakest["confirmed"] and weakest["value"] < weakest["rest"])
+        True
+        """
+        from ethik_widget.analysis.segments.segments import segments
+
+        options: dict[str, Any] = {"features": features, "direction": direction, "band": band}
+        options |= {"n": n, "max_conditions": max_conditions, "min_rows": min_rows}
+        return segments(self._study, indicator, model=model, label=label, group=group, **options)
+
     def worst_shift(
         self,
         indicator: IndicatorLike,
         *,
         kl: float = 0.1,
         features: Any = None,
+        max_features: int | None = None,
         direction: Literal["min", "max"] | None = None,
         model: str | None = None,
         label: Any = None,
@@ -369,6 +400,7 @@ class Audit:
         """The shift of these features' means, costing at most `kl`, where an indicator is worst.
 
         `direction` is needed for an indicator that is not worse one way by nature.
+        `max_features` caps how many features it sets.
 
         >>> X, y_pred, y_true = ew.datasets.adult()
         >>> worst = ew.Audit(X, y_pred, y_true=y_true).worst_shift("accuracy", features="age")
@@ -379,6 +411,7 @@ class Audit:
 
         key = {"model": model, "label": label, "group": group}
         options: dict[str, Any] = {"kl": kl, "features": features, "direction": direction}
+        options["max_features"] = max_features
         return with_check(lambda: worst_shift(self._study, indicator, **options, **key))
 
     def breaking_point(
@@ -387,13 +420,14 @@ class Audit:
         value: float,
         *,
         features: Any = None,
+        max_features: int | None = None,
         model: str | None = None,
         label: Any = None,
         group: Any = None,
     ) -> Scenario:
         """The cheapest shift of these features' means that brings an indicator to `value`.
 
-        Raises `InfeasibleStress` if there is none.
+        Raises `InfeasibleStress` if there is none. `max_features` caps how many features it sets.
 
         >>> X, y_pred, y_true = ew.datasets.adult()
         >>> audit = ew.Audit(X, y_pred, y_true=y_true)
@@ -404,9 +438,8 @@ class Audit:
         from ethik_widget.analysis.search.searches import breaking_point, with_check
 
         key = {"model": model, "label": label, "group": group}
-        return with_check(
-            lambda: breaking_point(self._study, indicator, value, features=features, **key)
-        )
+        options: dict[str, Any] = {"features": features, "max_features": max_features}
+        return with_check(lambda: breaking_point(self._study, indicator, value, **options, **key))
 
     def figure(
         self,

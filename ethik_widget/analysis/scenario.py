@@ -18,11 +18,13 @@ from ethik_widget.analysis.origins import Matched, Origin, Searched, origin_of, 
 from ethik_widget.analysis.readings import read_solution
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.tables import between_column, in_user_units, key_columns, status_column
+from ethik_widget.analysis.weighing import weigh
 from ethik_widget.cache import cached_property
 from ethik_widget.engine.arrays import Floats
 from ethik_widget.indicators.partitioned import measures_of
 from ethik_widget.indicators.status import STATUSES, status_codes
 from ethik_widget.inference.intervals import check_level
+from ethik_widget.inputs.table.segment import Segment
 from ethik_widget.messages import Message
 from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.stress.constraints import observed_mean
@@ -251,6 +253,16 @@ class Scenario:
         """
         return rows.resample(self._study.table, self._solution.weights, n, seed)
 
+    def weigh(self, X_other: Any) -> pd.Series:
+        """The same tilt on other rows, such as the training set's: their weights, with mean 1.
+
+        >>> X, y_pred, _ = ew.datasets.adult()
+        >>> older = ew.Audit(X[:9000], y_pred[:9000]).stress({"age": ew.Mean(45)})
+        >>> round(np.average(X["age"][9000:], weights=older.weigh(X[9000:])))
+        45
+        """
+        return weigh(self._study, self._plan, X_other)
+
     @cached_property
     def _lines(self) -> list[str]:
         study, sides = self._study, (self._study.base_weights, self._solution.weights)
@@ -361,8 +373,13 @@ def shift_table(scenario: Scenario) -> pd.DataFrame:
     """`Scenario.shifts`, with dates and durations as seconds."""
     table, (before, sds) = scenario._study.table, scenario._study.moments
     after = feature_means(table, row_weights(scenario))
+    names = list(table.features)
+    for name in (key for key in scenario.spec if isinstance(key, Segment)):
+        slider = scenario._study.sliders[name]
+        before, sds = np.append(before, slider.mean), np.append(sds, slider.sd)
+        names, after = [*names, name], np.append(after, mean_of(scenario, name))
     shift = np.divide(after - before, sds, out=np.zeros_like(sds), where=sds > 0)
-    columns = {"feature": list(table.features), "baseline": before, "value": after, "shift": shift}
+    columns = {"feature": names, "baseline": before, "value": after, "shift": shift}
     # Rounded, so that the two levels of one column keep their order.
     order = np.argsort(-np.abs(shift).round(9), kind="stable")
     return pd.DataFrame(columns).iloc[order].reset_index(drop=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import colorsys
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -31,6 +32,7 @@ DIVERGING_ON_DARK = (
     *("#8ec7f7", "#559fdc", "#3a74a8", "#365170", "#363a43"),
     *("#6e443f", "#aa523f", "#dd7552", "#f9a97f"),
 )
+_SEGMENT = "#8a63d2"
 # What the roles are in files, which are drawn for white paper.
 ON_PAPER = {"ink": "#22262b", "muted": "#6b727c", "paper": "#ffffff"}
 
@@ -42,7 +44,7 @@ def feature_colors(table: Table) -> dict[str, str]:
     # Each round of the palette starts one further on, to spare the first columns a twin.
     turns = (i + i // len(CATEGORIES) for i in range(len(columns)))
     colors = {c: CATEGORIES[turn % len(CATEGORIES)] for c, turn in zip(columns, turns, strict=True)}
-    return {feature.name: colors[feature.column] for feature in features}
+    return defaultdict(lambda: _SEGMENT, {one.name: colors[one.column] for one in features})
 
 
 def series_color(position: int) -> str:

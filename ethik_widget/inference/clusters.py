@@ -125,3 +125,11 @@ def _by_pair(values: Floats, parts: Ints, count: int, codes: Ints, size: int) ->
     return sum_by_pair(
         parts.astype(np.int64), codes, np.ascontiguousarray(values, float), count, size
     )
+
+
+def split(clusters: Clusters, n_rows: int, share: float) -> tuple[Mask, Mask]:
+    """Seeded rows to learn from, about this `share` of each clustering, and rows to test on."""
+    generator = np.random.default_rng(0)
+    each = [(generator.permutation(one.size) < share * one.size)[one.codes] for one in clusters]
+    own = np.array(each or [generator.permutation(n_rows) < share * n_rows])
+    return np.asarray(own.all(axis=0)), np.asarray((~own).all(axis=0))

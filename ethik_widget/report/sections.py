@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from ethik_widget.analysis.matching.later import Later
 from ethik_widget.analysis.origins import Matched, origin_of, with_origin
 from ethik_widget.analysis.ranking import ranking
 from ethik_widget.analysis.scenario import Scenario, is_match, lines_of, shift_table
+from ethik_widget.analysis.search.selection import READABLE
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.suites.files import suite_text
 from ethik_widget.analysis.suites.limits import BASELINE
@@ -71,6 +73,7 @@ from ethik_widget.report.blocks import (
 )
 from ethik_widget.report.fingerprint import fingerprint
 from ethik_widget.report.shown import Shown, for_a_reader
+from ethik_widget.report.weak_segments import weak_segments
 from ethik_widget.stress import formats
 from ethik_widget.stress.specs import Spec
 from ethik_widget.version import __version__
@@ -78,7 +81,6 @@ from ethik_widget.version import __version__
 _MOST_LINES, _MAIN_MOVES = 12, 5
 _PANELS_A_FIGURE, _MOST_WATERFALLS = 6, 3
 # Of a shift that breaks a limit: the moves in its row, and those under the table.
-_FIRST_MOVES, _MOST_MOVES = 3, 200
 METHOD = (
     "A scenario reweights the rows of the test set, by the least change that makes it true (the "
     "least Kullback–Leibler divergence, KL). No row is edited and the model is not run again. "
@@ -120,7 +122,8 @@ class Sections:
 
     @cached_property
     def _features(self) -> list[str]:
-        return shown_features(self._study)
+        asked = (key for spec in self._suite.scenarios.values() for key in spec)
+        return shown_features(self._study, asked)
 
     def blocks(self) -> list[Block]:
         names = self._suite.scenarios
@@ -132,7 +135,8 @@ class Sections:
             up_to(0.85 if self._reverse else 0.1)
             blocks += self._reverse_tests()
             up_to(1.0)
-            last = self._since, self._performance, self._rankings, self._groups, self._appendix
+            last: list[Any] = [self._since, self._performance, partial(weak_segments, self._shown)]
+            last += [self._rankings, self._groups, self._appendix]
             for section in progress(last, len(last), "Sections"):
                 blocks += section()
         return blocks
@@ -258,11 +262,6 @@ class Sections:
         )
         rows = list(map(self._breach, found))
         yield Table(["Limit", "Smallest shift", "On unseen rows"], rows, [1.2, 2.2, 1.4], "left")
-        for (limit, *_), breach in zip(rows, found, strict=True):
-            if len(moves := self._moves(breach)) > _FIRST_MOVES:
-                rest = f"; and {len(moves) - _MOST_MOVES:,} more" * (len(moves) > _MOST_MOVES)
-                whole = "; ".join(moves[:_MOST_MOVES]) + rest
-                yield Paragraph(f"The whole shift for {limit.text}: {whole}.", True)
 
     def _moves(self, breach: Breach) -> list[str]:
         """Of the features that its shift sets, the largest first."""
@@ -285,13 +284,13 @@ class Sections:
         if now.status == WITHHELD:
             return [first, Cell("Withheld: it would single out a few rows"), Cell("")]
         if scenario is None:
-            text = f"None was found, up to KL {LARGEST_KL:g}."
+            text = (
+                f"None was found that sets {READABLE} features or fewer, up to KL {LARGEST_KL:g}."
+            )
             text = "None is needed: its value is past the limit now." if breach.is_broken else text
             return [first, Cell(text), Cell("")]
         moves = self._moves(breach)
-        shift = "; ".join(moves[:_FIRST_MOVES]) or "Withheld: it would single out a few rows"
-        if len(moves) > _FIRST_MOVES:
-            shift += f"; and {len(moves) - _FIRST_MOVES:,} more, listed below. It takes them all"
+        shift = "; ".join(moves) or "Withheld: it would single out a few rows"
         held = scenario.held_out
         assert held is not None
         needed = formats.difference(breach.limit - now.value, unit)

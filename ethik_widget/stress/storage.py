@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ethik_widget.inputs.table.segment import Segment
 from ethik_widget.stress.specs import Key, OutcomeKey, PredictionKey, Spec, asks_of
 from ethik_widget.stress.specs.ask import KINDS, Ask
 from ethik_widget.stress.subjects import plain
@@ -31,6 +32,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "interval": lambda parts: _interval(**parts),
     "prediction": lambda parts: PredictionKey(**parts),
     "outcome": lambda parts: OutcomeKey(**parts),
+    "segment": lambda parts: Segment(dict(map(_condition, parts))),
 }
 
 
@@ -82,6 +84,12 @@ def value_to_json(value: Any) -> Any:
     [None, {'number': 'inf'}, {'duration': '1 days 12:00:00'}]
     """
     match value := plain(value):
+        case Segment():
+            conditions = (
+                {"column": column, "levels" if isinstance(own, list) else "between": tuple(own)}
+                for column, own in value.conditions.items()
+            )
+            return {"segment": value_to_json(tuple(conditions))}
         case dict():
             return {name: value_to_json(item) for name, item in value.items()}
         case tuple():
@@ -117,6 +125,15 @@ def value_from_json(stored: Any) -> Any:
     if len(parts) == 1 and (tag := next(iter(parts))) in _READERS:
         return _READERS[tag](parts[tag])
     return parts
+
+
+def _condition(parts: Any) -> tuple[Any, Any]:
+    match parts:
+        case {"column": column, "between": tuple(ends)} if len(parts) == 2:
+            return column, ends
+        case {"column": column, "levels": tuple(levels)} if len(parts) == 2:
+            return column, list(levels)
+    raise ValueError('a segment lists conditions, as in {"column": "age", "between": [30, 45]}')
 
 
 def _interval(left: Any, right: Any, closed: Any = "right") -> Any:

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from ethik_widget.engine.arrays import Mask
+from ethik_widget.inputs.table.segment import Segment
 from ethik_widget.widget.settings import setting_names
 
 _LONGEST_LINE = 88
@@ -80,6 +81,8 @@ class _Writer:
             or (hasattr(value, "columns") and not is_dataclass(value))
         ):
             return self._function(value)
+        if isinstance(value, Segment):
+            return f"{self.package}.Segment({self._source(value.conditions)})"
         if is_dataclass(value):
             return f"{self.package}.{self._constructed(value)}"
         if isinstance(value, np.ndarray):

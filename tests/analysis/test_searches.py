@@ -44,7 +44,7 @@ def test_both_searches_are_at_least_as_good_as_a_grid(indicator, pair, sign):
     for budget in (0.1,) if "income" in pair else (0.05, 0.25):
         on_grid = sign * (sign * values[costs <= budget]).max()
         worst = AUDIT.worst_shift(indicator, kl=budget, features=pair)
-        assert list(worst.spec) == list(pair)
+        assert set(worst.spec) == set(pair)
         assert worst.kl <= budget
         assert sign * worst.value(indicator) >= sign * on_grid
 

@@ -119,3 +119,18 @@ def test_a_limit_on_the_change_is_set_by_keyboard(session):
     assert notebook.eval('own.suite.limits == {"mean": ew.Limit(None, 0.05, on="relative change")}')
     widget.get_by_label("Remove the limit").press("Enter")
     notebook.wait_until("not own.suite.limits")
+
+
+def test_a_segment_is_found_under_the_ranking_and_gets_a_card_by_keyboard(session):
+    notebook, _ = session
+    widget = notebook.add_cell("""
+        weak = ew.explore(X, score, y_true=truth, indicator="accuracy", view="ranking")
+        weak
+    """).locator(".ethik-widget")
+    widget.get_by_role("tab", name="Features").press("ArrowRight")
+    stage = widget.locator(".ew-stage")
+    expect(stage).to_contain_text("against")
+    for key in ("ArrowDown", "Enter"):
+        stage.get_by_role("application").press(key)
+    notebook.wait_until("isinstance(weak.features[-1], ew.Segment)")
+    assert notebook.eval("weak.features[-1] in list(weak.audit.segments('accuracy')['segment'])")

@@ -273,3 +273,18 @@ def test_very_many_groups():
     audits = twins(table, y_true="default", group_by="shop", max_levels=50)
     assert_same(*(audit.curves(["age", "savings"], "accuracy", taus=3) for audit in audits))
     assert_same(*(audit.stress({"age": 0.2}).indicators(0.95, names="tpr") for audit in audits))
+
+
+def test_a_segment_is_found_on_the_subsample_and_measured_on_all_the_rows():
+    inside = (TABLE["age"] > 45) & (TABLE["region"] == "east")
+    table = TABLE.assign(default=TABLE["default"].mask(inside & (TABLE.index % 2 == 0), 1))
+    ours, theirs = twins(table, y_true="default")
+    first = theirs.segments("bias").iloc[0]
+    found = first["segment"].mask(table)
+    assert first["confirmed"]
+    assert (found & inside).sum() > 0.7 * (found | inside).sum()
+    assert first["rows"] == found.sum()
+    assert first["value"] == pytest.approx((table["score"] - table["default"])[found].mean())
+    assert_same(*(one.curves(first["segment"], "bias", taus=5) for one in (ours, theirs)))
+    spec = {first["segment"]: ew.Times(2), "income": 0.2}
+    assert theirs.stress(spec).value("bias") == pytest.approx(ours.stress(spec).value("bias"))

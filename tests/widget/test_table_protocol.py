@@ -320,7 +320,7 @@ def test_a_hold_names_the_column_in_the_way_and_offers_to_let_it_move():
 def test_a_search_over_all_features_is_one_stress_that_sliders_start_from():
     X, score = with_a_copy_of_age(6)
     page = Page(w := ew.explore(X, score, features=["age", "town=east"]))
-    found = page.result("search", kind="worst", direction="max", scope="all")
+    found = page.result("search", kind="worst", direction="max", scope="all", count="any")
     page.move(found=found["token"])
     (chip,), hours = w._glance["chips"], w.stress["hours"]
     page.move(stress={"age": -0.1})

@@ -1,8 +1,8 @@
 """A search's change on rows that it has not seen, by cross-fitting.
 
-The search is run again on four folds in five, at the cost that it spent, and the tilt that it finds
-weighs the fold left out. Those weights are pooled, so every row is judged by a search blind to it.
-Where rows belong together, the folds hold whole clusters.
+The search, with its choice of features, is run again on four folds in five, at the cost that it
+spent, and the tilt that it finds weighs the fold left out. Those weights are pooled, so every row
+is judged by a search blind to it. Where rows belong together, folds hold whole clusters.
 """
 
 import math
@@ -12,7 +12,7 @@ import numpy as np
 from ethik_widget.analysis.differences import Difference
 from ethik_widget.analysis.search.climbing import Climber
 from ethik_widget.analysis.search.objective import Objective
-from ethik_widget.analysis.search.shift_family import ShiftFamily
+from ethik_widget.analysis.search.selection import Selection
 from ethik_widget.engine.arrays import Floats
 from ethik_widget.indicators.measures import Measures, Tilted
 from ethik_widget.indicators.status import STATUSES
@@ -29,7 +29,7 @@ _RESAMPLES = 40
 
 
 def held_out(
-    family: ShiftFamily,
+    selection: Selection,
     objective: Objective,
     sign: int,
     kl: float,
@@ -37,13 +37,14 @@ def held_out(
     scan: bool,
     checkpoint: Checkpoint,
 ) -> Difference:
-    base = family.origin.shares
+    origin = selection.origin
+    base = origin.shares
     splits = folds(objective.measures.sample.clusters, len(base))
     pooled = base.copy()
     for seen, out in progress(splits if kl > 0 else (), len(splits), "Checking", checkpoint):
-        blind = objective.on(seen, family.origin, checkpoint)
+        blind = objective.on(seen, origin, checkpoint)
         if math.isfinite(blind.baseline):
-            climber = Climber(family, blind, sign)
+            climber = Climber(selection.family(blind), blind, sign)
             found = (climber.explore if scan else climber.climb)(climber.origin, kl)
             if (shares := found.shift.shares[out]).any():
                 pooled[out] = shares * (base[out].sum() / shares.sum())

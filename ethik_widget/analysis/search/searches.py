@@ -11,10 +11,11 @@ import numpy as np
 from ethik_widget.analysis.differences import change_words
 from ethik_widget.analysis.origins import Searched
 from ethik_widget.analysis.scenario import Scenario, amended, stress
-from ethik_widget.analysis.search import partitions
+from ethik_widget.analysis.search import sampled
 from ethik_widget.analysis.search.climbing import Climber, Iterate
 from ethik_widget.analysis.search.cross_fit import held_out
 from ethik_widget.analysis.search.objective import Objective
+from ethik_widget.analysis.search.selection import Selection
 from ethik_widget.analysis.search.shift_family import Shift, ShiftFamily
 from ethik_widget.analysis.study import Study
 from ethik_widget.engine.errors import InfeasibleStress
@@ -27,6 +28,7 @@ _MARGIN = 1e-7
 MAY_BE_CHANCE = say(
     "search", "this shift may be chance: rows that the search had not seen do not confirm it"
 )
+_FEWEST_ROWS = 2
 _LEAST_KL = 1e-12  # below this, a KL is mostly rounding
 
 
@@ -34,7 +36,7 @@ class Found(NamedTuple):
     """A search's result, before its check on unseen rows."""
 
     scenario: Scenario
-    family: ShiftFamily
+    selection: Selection
     objective: Objective
     sign: int
     # As in "the lowest accuracy".
@@ -43,8 +45,8 @@ class Found(NamedTuple):
 
     def checked(self, checkpoint: Checkpoint = no_op) -> Scenario:
         """The scenario with its `held_out`, and a note if it may be chance."""
-        scenario, family, objective, sign, sought, scan = self
-        change = held_out(family, objective, sign, scenario.kl, scan=scan, checkpoint=checkpoint)
+        scenario, selection, objective, sign, sought, scan = self
+        change = held_out(selection, objective, sign, scenario.kl, scan=scan, checkpoint=checkpoint)
         found = objective.indicator
         words = (
             f"on rows the search had not seen, {found.title}: {change_words(change, found.unit)}"
@@ -72,6 +74,7 @@ def worst_shift(
     *,
     kl: float = 0.1,
     features: Any = None,
+    max_features: int | None = None,
     direction: str | None = None,
     model: str | None = None,
     label: Any = None,
@@ -82,12 +85,11 @@ def worst_shift(
     if _number("kl", kl, "a budget such as 0.1") <= 0:
         raise ValueError(f"kl must be above 0, not {kl!r}; 0.1 is a moderate shift")
     key = {"model": model, "label": label, "group": group}
-    if study.held is not study:
-        options: Any = {"kl": kl, "features": features, "direction": direction, **key}
-        found = worst_shift(
-            study.held, study.indicator(indicator), checkpoint=checkpoint, **options
-        )
-        return found._replace(scenario=partitions.scaled_to_cost(study, found.scenario, kl))
+    options: Any = {"features": features, "max_features": max_features, "checkpoint": checkpoint}
+    if own := sampled.stand_in(study, indicator, **key):
+        options["features"] = _named(study, features)
+        found = worst_shift(study.sampled, own, kl=kl, direction=direction, **options, **key)
+        return found._replace(scenario=sampled.scaled_to_cost(study, found.scenario, kl))
     objective = _objective(study, indicator, checkpoint, **key)
     name, way = (
         objective.indicator.name,
@@ -99,7 +101,8 @@ def worst_shift(
         raise ValueError(
             f'{name!r} is not worse one way by nature; pass direction="min" or direction="max"'
         )
-    family = _family(study, features)
+    selection = Selection(study, features, max_features)
+    family = selection.family(objective)
     sign = 1 if way == "max" else -1
     sought = f"the {'highest' if way == 'max' else 'lowest'} {objective.indicator.title}"
     climber = Climber(family, objective, sign)
@@ -112,14 +115,14 @@ def worst_shift(
     if best.height <= 1e-12 * abs(objective.baseline):
         moves = "raises" if way == "max" else "lowers"
         note = say("search", f"no shift of these features' means was found that {moves} it")
-        return Found(stress(study, {}, notes=[note]), family, objective, sign, sought)
+        return Found(stress(study, {}, notes=[note]), selection, objective, sign, sought)
     scenario = _scenario(study, family, best.shift, kl)
     if scenario.kl < 0.99 * kl:
         size = in_python(f"kl={kl:g}", "the size that was chosen")
         scenario = amended(
             scenario, notes=[say("search", "the worst shift found costs less than ", size)]
         )
-    return Found(scenario, family, objective, sign, sought, climber.needed_scan)
+    return Found(scenario, selection, objective, sign, sought, climber.needed_scan)
 
 
 def breaking_point(
@@ -128,6 +131,7 @@ def breaking_point(
     value: float,
     *,
     features: Any = None,
+    max_features: int | None = None,
     model: str | None = None,
     label: Any = None,
     group: Any = None,
@@ -137,13 +141,14 @@ def breaking_point(
     """The shift of the features' means, cheapest in KL, that brings the indicator to `value`."""
     value = _number("value", value, "the indicator's value to reach, such as 0.8")
     key: Any = {"model": model, "label": label, "group": group}
-    if study.held is not study:
+    if own := sampled.stand_in(study, indicator, **key):
         chosen = study.indicator(indicator)
-        baseline = partitions.baseline(study, chosen, **key)
-        aim = partitions.aim_on_sample(study, chosen, value, **key)
-        options: Any = {"features": features, "largest_kl": largest_kl, "checkpoint": checkpoint}
+        baseline = sampled.baseline(study, chosen, **key)
+        aim = sampled.aim_on_sample(study, chosen, own, value, **key)
+        options: Any = {"features": _named(study, features), "max_features": max_features}
+        options |= {"largest_kl": largest_kl, "checkpoint": checkpoint}
         try:
-            found = breaking_point(study.held, chosen, aim, **options, **key)
+            found = breaking_point(study.sampled, own, aim, **options, **key)
         except InfeasibleStress:
             if aim == value:
                 raise
@@ -152,14 +157,15 @@ def breaking_point(
                 f"brings {chosen.name} from {formats.number(baseline)} to {value:g}. Choose a "
                 "nearer value, or more features."
             ) from None
-        scenario = partitions.scaled_to_value(study, found.scenario, chosen, value, **key)
+        scenario = sampled.scaled_to_value(study, found.scenario, chosen, value, **key)
         reached, gap = scenario.value(chosen, **key), abs(value - baseline)
         sought = f"{chosen.title} at {formats.quantity(value, chosen.unit)}"
         return found._replace(
             scenario=_with_miss(scenario, chosen.name, reached, value, gap), sought=sought
         )
     objective = _objective(study, indicator, checkpoint, **key)
-    name, family = objective.indicator.name, _family(study, features)
+    name, selection = objective.indicator.name, Selection(study, features, max_features)
+    family = selection.family(objective)
     lowest, highest = objective.indicator.bounds
     if not lowest <= value <= highest:
         hint = "; write 80% as 0.8" if objective.indicator.unit == "share" else ""
@@ -175,7 +181,7 @@ def breaking_point(
         unstressed = stress(
             study, {}, notes=[say("search", f"{name} has that value with no stress")]
         )
-        return Found(unstressed, family, objective, sign, sought)
+        return Found(unstressed, selection, objective, sign, sought)
     climber = Climber(family, objective, sign)
     with stages("Searching") as up_to:
         up_to(0.2)
@@ -198,9 +204,13 @@ def breaking_point(
             reachable=(min(end, objective.baseline), max(end, objective.baseline)),
         )
     scenario = _scenario(study, family, best.shift, math.inf)
+    if scenario.ess < _FEWEST_ROWS < study.unstressed.tilt.ess:
+        what = in_python(f"{name} to {value:g}", f"it to {sought.rpartition(' at ')[2]}")
+        lack = "there is no breaking point: only a shift that rests on a single row brings "
+        raise InfeasibleStress(say("refusal", lack, what, ". Choose a nearer value."))
     reached = objective.value(scenario.weights.to_numpy() / study.table.n_rows)
     scenario = _with_miss(scenario, name, reached, value, gap)
-    return Found(scenario, family, objective, sign, sought, climber.needed_scan)
+    return Found(scenario, selection, objective, sign, sought, climber.needed_scan)
 
 
 def _with_miss(scenario: Scenario, name: str, reached: float, value: float, gap: float) -> Scenario:
@@ -270,11 +280,9 @@ def _objective(study: Study, indicator: Any, checkpoint: Checkpoint, **key: Any)
     return objective
 
 
-def _family(study: Study, features: Any) -> ShiftFamily:
-    chosen = study.table.select(features)
-    if not chosen:
-        raise ValueError("there is no feature to shift; name one, or pass features=None for all")
-    return ShiftFamily(study, chosen)
+def _named(study: Study, features: Any) -> list[str]:
+    """As another table knows them, which has not met this one's segments."""
+    return [feature.name for feature in study.table.select(features)]
 
 
 def _number(name: str, given: Any, meaning: str) -> float:

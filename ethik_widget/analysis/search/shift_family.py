@@ -120,9 +120,14 @@ class ShiftFamily:
             return self._design.moments(shift.shares * (values - shift.shares @ values), means).sums
 
     def spec(self, shift: Shift) -> dict[str, Any]:
-        """A mean for each feature; a τ for one that is stressed by rank, which no mean pins."""
+        """A mean for each feature; a τ for one that is stressed by rank, which no mean pins.
+
+        The largest moves, in standard deviations, come first.
+        """
         spec: dict[str, Any] = {}
-        for slider, target in zip(self._sliders, self._targets(shift), strict=True):
+        for slider, target in sorted(
+            zip(self._sliders, self._targets(shift), strict=True), key=_by_move
+        ):
             name = slider.feature.name
             if slider.ranked and not np.isnan(target):
                 spec[name] = float(np.clip(slider.tau(target), -1, 1))
@@ -169,6 +174,12 @@ class ShiftFamily:
             return None
         # On a face, the ξ that led there is as good a way back to it as any.
         return Shift(xi if np.isfinite(xi).all() else shift.xi, weights / len(weights), kl)
+
+
+def _by_move(pair: tuple[Any, float]) -> float:
+    slider, target = pair
+    sd = 12**-0.5 if slider.ranked else slider.sd
+    return -round(float(np.nan_to_num(abs(target - slider.centre) / (sd or 1.0))), 9)
 
 
 def _without_complements(table: Table, features: list[Feature]) -> list[Feature]:

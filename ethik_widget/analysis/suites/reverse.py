@@ -8,6 +8,7 @@ import numpy as np
 
 from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.search.searches import breaking_point, with_check
+from ethik_widget.analysis.search.selection import READABLE
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.suites.limits import VALUE, Ends, Limit, tightest
 from ethik_widget.analysis.suites.results import Results
@@ -89,6 +90,6 @@ def _search(
     options = {"features": features, "model": model, "label": label, "group": group}
     search = partial(breaking_point, study, results.indicator(name), breach.limit, **options)
     try:
-        return with_check(partial(search, largest_kl=LARGEST_KL))
+        return with_check(partial(search, largest_kl=LARGEST_KL, max_features=READABLE))
     except InfeasibleStress:
         return None

@@ -151,7 +151,9 @@ class Drift:
     def __init__(self, study: Study, names: Sequence[str]) -> None:
         self._table = table = study.table
         places = dict(zip(table.features, range(len(table.features)), strict=True))
-        self.before, sds = (array[[places[name] for name in names]] for array in study.moments)
+        # A segment has no place among them, and is not listed.
+        own = [places.get(name, -1) for name in names]
+        self.before, sds = (np.append(array, 0.0)[own] for array in study.moments)
         listed = {name for column in table.columns for name in offered(table, column)}
         self._sds = np.where(np.array([name in listed for name in names]) & (sds > 0), sds, np.inf)
         self._columns = [table.features[name].column for name in names]

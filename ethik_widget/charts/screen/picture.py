@@ -58,8 +58,9 @@ def _view(live: Snapshot, shared: Shared, checkpoint: Checkpoint) -> Chart:
         results, keys = Cached(live.memo, checkpoint).results(study, suite, **live.state.one_group)
         table, named = shared_results(study, results)
         return scenarios_chart(results, table, [k for k in keys if k in named], BAND)
-    if view == "rows":
-        view = "weights"
+    if view in ("rows", "segments"):
+        # What those two show has not been checked for a few rows' sake.
+        view = "weights" if view == "rows" else "ranking"
     elif view not in _FROM_SOURCES:
         read = [state.indicator, *["observed"] * ("observed" in state.study.offered)]
         is_thin = _hidden(snapshot.scenario, state.study.measures(read, **state.selectors)).any()

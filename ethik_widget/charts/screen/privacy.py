@@ -3,7 +3,7 @@
 So are two averages that differ by very few rows, or a total less the parts that are shown.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -19,6 +19,7 @@ from ethik_widget.engine.rows.vectors import reduce, rowwise
 from ethik_widget.engine.sums import add_up, blocks
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.inputs.table.columns import CategoricalColumn, values_of
+from ethik_widget.inputs.table.segment import Segment
 
 FEWEST_ROWS = 5
 # Past this, one or two rows carry a stress, and their values can be read off what else moves.
@@ -119,8 +120,11 @@ def hidden_maps(study: Study, measures: Measures, labels: list[Any], rare: list[
     return np.asarray(thin_values(measures, study.base_weights) | is_rare)
 
 
-def shown_features(study: Study) -> list[str]:
-    """All but the levels that set a few rows apart, and those that would then give them away."""
+def shown_features(study: Study, in_use: Iterable[Any] = ()) -> list[str]:
+    """All but the levels that set a few rows apart, and those that would then give them away.
+
+    Then come the segments among those `in_use` that do neither, and name no such level.
+    """
     table, counted = study.table, study.base_weights > 0
     sizes = dict(zip(table.features, feature_means(table, counted.astype(float)), strict=True))
     shown, whole = [], counted.sum()
@@ -131,7 +135,26 @@ def shown_features(study: Study) -> list[str]:
         if len(features) > 1:
             hidden = with_remainder(counts, hidden, whole)
         shown += [feature.name for feature, out in zip(features, hidden, strict=True) if not out]
-    return shown
+    own = (
+        one for one in dict.fromkeys(in_use) if isinstance(one, Segment) and one in table.features
+    )
+    return shown + [one for one in own if _is_sound(study, one, shown)]
+
+
+def _is_sound(study: Study, segment: Segment, shown: list[str]) -> bool:
+    table, counted = study.table, study.base_weights > 0
+    inside = float((table.values(segment) * counted).sum())
+    if too_few([inside, counted.sum() - inside]).any():
+        return False
+    near = []
+    for label, condition in segment.conditions.items():
+        column = table.columns[table.column_name(label)]
+        near += [one.name for one in table.features_of(column.name) if one.name in shown]
+        if isinstance(column, CategoricalColumn) and isinstance(condition, list):
+            codes = (table.level_code(label, one) for one in condition if one is not None)
+            if not all(f"{column.name}={column.levels[code]}" in shown for code in codes):
+                return False
+    return all(segment in without_near_twins(study, [name, segment]) for name in near)
 
 
 def without_near_twins(study: Study, names: Sequence[str]) -> list[str]:

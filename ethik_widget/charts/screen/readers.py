@@ -27,6 +27,7 @@ from ethik_widget.charts.screen.privacy import (
 )
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.inputs.table.columns import MISSING, CategoricalColumn
+from ethik_widget.inputs.table.segment import Segment
 from ethik_widget.messages import say
 from ethik_widget.stress import formats
 from ethik_widget.stress.specs import Key, Mean, Quantile, Shares, Spec, asks_of
@@ -92,7 +93,8 @@ def shared_results(study: Study, results: Results) -> tuple[pd.DataFrame, list[i
         k for k, key in enumerate(measures.keys) if key.group in named and key.label not in rare
     ]
     runs = [run.scenario for run in results.runs.values()]
-    stressed = [f for f in study.table.features if any(one and f in one.spec for one in runs)]
+    asked = dict.fromkeys(key for one in runs if one for key in one.spec)
+    stressed = [key for key in asked if key in study.table.features]
     always, along = thin_cells(study, measures, stressed)
     hidden: list[Any] = []
     for scenario in runs:
@@ -142,6 +144,8 @@ def _may_name(study: Study, key: Any, shown: Collection[str]) -> bool:
     """A level that these data lack may have been one person's in the data that it came from."""
     if isinstance(key, Key):
         return key.label is None or key.label not in rare_labels(study)
+    if isinstance(key, Segment):
+        return key in shown
     name = study.table.source.name_of(key)
     return (
         name in shown

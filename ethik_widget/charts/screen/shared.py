@@ -35,7 +35,7 @@ def for_readers(snapshot: Snapshot) -> Shared:
     check_enough_rows(snapshot.state.study)
     snapshot = snapshot.settled() if snapshot.estimate else snapshot
     state, notes = _on_shared_study(snapshot)
-    allowed = shown_features(state.study)
+    allowed = shown_features(state.study, [*state.features, *state.stress])
     first = [name for name in state.features if name in allowed]
     twins = set(first) - set(without_near_twins(state.study, first))
     if not (allowed := [name for name in allowed if name not in twins]):

@@ -19,6 +19,7 @@ from ethik_widget.engine.rows.picks import rows_of_largest, taken
 from ethik_widget.engine.rows.vectors import reduce
 from ethik_widget.indicators.keys import keys_of
 from ethik_widget.inputs.names import counted, text_of
+from ethik_widget.inputs.table.segment import Segment
 from ethik_widget.stress import formats
 
 HEAVIEST_ROWS = 10
@@ -66,6 +67,15 @@ def heaviest_rows(study: Study, scenario: Scenario, **keys: Any) -> HeaviestRows
         else np.abs(one.decided - truth) > 0
         for one in list(outcomes.values())[: len(models)]
     ]
+    by_error = truth is not None and any(isinstance(key, Segment) for key in scenario.spec)
+    if by_error:
+        # A segment's rows all weigh the same, so a nudge too small to be shown decides among them.
+        first = next(iter(outcomes.values()))
+        errors = np.nan_to_num(np.abs(first.values - truth))
+        errors = (
+            errors > 0 if first.classes else errors / (errors + (errors.sum() / len(errors) or 1))
+        )
+        weights = weights * (1 + 1e-10 * errors)
     found = rows_of_largest(weights, HEAVIEST_ROWS, study.table.pickable, *vectors)
     count = int(np.isfinite(found[0]).sum())
     last = float(found[0][count - 1])
@@ -77,6 +87,7 @@ def heaviest_rows(study: Study, scenario: Scenario, **keys: Any) -> HeaviestRows
         note = f"Every row{of} weighs the same{' until a slider moves' * (not scenario.spec)}."
     elif ties > _count_ties(found[0], last)[1]:
         note += f"; {ties:,} rows tie at {formats.number(last)}×"
+        note += ", and the worst come first" * by_error
 
     heaviest, rows, *values = (taken(vector, slice(count)) for vector in found)
     own, wrong = study.table.as_frame(rows), np.transpose(values[len(outcomes) :])
@@ -86,8 +97,8 @@ def heaviest_rows(study: Study, scenario: Scenario, **keys: Any) -> HeaviestRows
     }
     stressed = named_columns(study.table, scenario.spec)
     columns = sorted(range(own.shape[1]), key=lambda at: text_of(own.columns[at]) not in stressed)
-    first = {"row": list(own.index), "weight": heaviest, **shown}
-    parts = [pd.DataFrame(first), own.iloc[:, columns].reset_index(drop=True)]
+    leading = {"row": list(own.index), "weight": heaviest, **shown}
+    parts = [pd.DataFrame(leading), own.iloc[:, columns].reset_index(drop=True)]
     note += f"; {WRONG} marks a wrong prediction" * bool(wrong.any())
     return HeaviestRows(pd.concat(parts, axis=1), wrong, note)
 

@@ -19,13 +19,14 @@ from ethik_widget.analysis.origins import Origin, origin_of, with_origin
 from ethik_widget.analysis.paths import with_tau
 from ethik_widget.analysis.ranking import ranking
 from ethik_widget.analysis.scenario import Scenario, indicator_table
+from ethik_widget.analysis.segments.segments import segments
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.suites.limits import BASELINE
 from ethik_widget.analysis.suites.results import Results, Run, judged, measured, run_one
 from ethik_widget.analysis.suites.suite import Suite
 from ethik_widget.analysis.surface import surface
 from ethik_widget.cache import Cache
-from ethik_widget.indicators.keys import keys_of
+from ethik_widget.indicators.keys import Key, keys_of
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.inference.intervals import check_level
 from ethik_widget.progress import Checkpoint, no_op
@@ -52,6 +53,11 @@ class Sources:
 
     def ranking(self, study: Study, indicator: Any, **options: Any) -> Any:
         return self.table(ranking, study, indicator, **{"kl": KL, "by": "column", **options})
+
+    def segments(self, study: Study, indicator: Any, key: Key) -> Any:
+        return self.table(
+            segments, study, indicator, model=key.model, label=key.label, group=key.group
+        )
 
     def surface(self, study: Study, names: Sequence[str], indicator: Any, **options: Any) -> Any:
         return self.table(surface, study, *names, indicator, **options)

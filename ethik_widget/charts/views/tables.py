@@ -12,6 +12,7 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ethik_widget.analysis.cutoffs import by_cut_off, calibration, roc
@@ -25,7 +26,7 @@ from ethik_widget.analysis.scenario import stress as solve
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.suites.limits import is_plain, limits_of, tightest
 from ethik_widget.analysis.suites.suite import Suite
-from ethik_widget.analysis.tables import in_user_units
+from ethik_widget.analysis.tables import in_user_units, key_columns
 from ethik_widget.charts.axes import Range
 from ethik_widget.charts.cut_offs import cut_off_text, with_cut_off
 from ethik_widget.charts.figure import Figure
@@ -48,6 +49,7 @@ from ethik_widget.charts.views.registry import Views
 from ethik_widget.charts.views.rows import heaviest_rows, rows_panel
 from ethik_widget.charts.views.scenarios import scenarios_chart
 from ethik_widget.charts.views.scores import calibration_chart, roc_chart, threshold_chart
+from ethik_widget.charts.views.segments import segments_chart
 from ethik_widget.charts.views.shifts import shifts_chart
 from ethik_widget.charts.views.sources import BAND, KL, Sources
 from ethik_widget.charts.views.surface import surface_chart
@@ -55,6 +57,8 @@ from ethik_widget.charts.views.weights import rests_on, weights_chart, weights_t
 from ethik_widget.charts.wording import CANNOT_BE_TOLD
 from ethik_widget.indicators.keys import ALL
 from ethik_widget.inference.intervals import check_level
+from ethik_widget.inputs.names import text_of
+from ethik_widget.inputs.table.segment import Segment
 from ethik_widget.stress import formats
 from ethik_widget.stress.wording import describe
 
@@ -246,7 +250,8 @@ def _influence(
     if observed and drawn.intersection(BESIDE_OBSERVED) - off_scale:
         behind["observed"] = sources.curves(study, names, "observed", **common)
     if predict is not None and "mean" in drawn:
-        lines = [sources.dependence(study, name, predict, taus) for name in names]
+        own = [name for name in names if not isinstance(name, Segment)]
+        lines = [sources.dependence(study, name, predict, taus) for name in own]
         if any(line is not None for line in lines):
             behind["dependence"] = pd.concat(lines)
     chart = influence_chart(
@@ -287,6 +292,29 @@ def _ranking(
     study.indicator(indicator)  # A list of them is refused.
     table = sources.ranking(study, indicator, kl=kl, by=by, model=model, label=label, group=group)
     return Figure(ranking_chart(table, study, kl=kl, top=top, is_held=is_held), table)
+
+
+@VIEWS.add("segments", "In which rows the indicator is worst")
+def _segments(
+    study: Study,
+    *,
+    sources: Sources,
+    indicator: Any = "mean",
+    label: Any = None,
+    model: Any = None,
+    group: Any = None,
+) -> Figure:
+    chosen = study.indicator(indicator)
+    keys = study.measures(chosen, model=model, label=label, group=group).keys
+    tables = [sources.segments(study, indicator, key) for key in keys[:MOST_RESULTS]]
+    names = [" · ".join(text_of(one) for one in key[:3] if one is not None) for key in keys]
+    chart = segments_chart(dict(zip(names, tables, strict=False)), chosen, BAND)
+    cut = [f"The first {MOST_RESULTS} of {len(keys):,}: choose a model or a class for another."]
+    chart = replace(chart, caption=[*cut * (len(keys) > MOST_RESULTS), *chart.caption])
+    whose = key_columns(keys, np.repeat(np.arange(len(tables)), list(map(len, tables))))
+    return Figure(
+        chart, pd.concat([pd.DataFrame(whose), pd.concat(tables, ignore_index=True)], axis=1)
+    )
 
 
 @VIEWS.add("distribution")

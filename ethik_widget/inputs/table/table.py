@@ -1,8 +1,9 @@
 """The user's table once it has been read: its columns, its features, and the ways back."""
 
 import functools
+import operator
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from decimal import Decimal
 from numbers import Real
@@ -28,11 +29,32 @@ from ethik_widget.inputs.table.columns import (
     values_of,
 )
 from ethik_widget.inputs.table.levels import code_finder, level_key
+from ethik_widget.inputs.table.segment import Segment, meets
 from ethik_widget.inputs.table.setting import filled_with
 from ethik_widget.inputs.table.source import Source
 from ethik_widget.messages import Message, private, say
 
 __all__ = ["CategoricalColumn", "Feature", "LazyTable", "NumericColumn", "Table"]
+
+
+class _AndSegments(dict[str, Any]):
+    """A table's own columns or features. Those of a segment can be looked up, but not listed."""
+
+    def __init__(self, own: Mapping[str, Any], of_segment: Callable[[Any], Any]) -> None:
+        super().__init__(own)
+        self._of_segment = of_segment
+
+    def __missing__(self, name: Any) -> Any:
+        return self._of_segment(name)
+
+    def __contains__(self, name: object) -> bool:
+        return self.get(name) is not None
+
+    def get(self, name: Any, default: Any = None) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            return default
 
 
 class Table(Shared):
@@ -57,14 +79,37 @@ class Table(Shared):
         self.n_rows, self.index = source.n_rows, source.index
         # The most that are in memory at once.
         self.held_rows = source.n_rows
-        self.columns, self.left_out, self.notes = columns, left_out, notes
+        self.columns: dict[str, Column] = _AndSegments(columns, self._segment_column)
+        self.left_out, self.notes = left_out, notes
+        self._segments: dict[str, NumericColumn] = {}
         self.source, self.roles, self.unvarying = source, roles or {}, unvarying or {}
         self._finders: dict[str, dict[str, int]] = {}
         self._features_of = {name: column.features() for name, column in columns.items()}
         features = [feature for own in self._features_of.values() for feature in own]
         limits.check_features(len(features))
-        self.features = {feature.name: feature for feature in features}
-        _refuse_shared_names(features, self.features, columns)
+        by_name = {feature.name: feature for feature in features}
+        _refuse_shared_names(features, by_name, columns)
+        self.features: dict[str, Feature] = _AndSegments(by_name, self._segment_feature)
+
+    def _segment_column(self, name: Any) -> NumericColumn:
+        """A segment's rows, as a column of 0 and 1. Once it is known, its words alone find it."""
+        if isinstance(name, Segment) and name not in self._segments:
+            marks = (self._meets(*one) for one in name.conditions.items())
+            inside = functools.reduce(operator.and_, marks)
+            if not 0 < (count := int(inside.sum())) < self.n_rows:
+                which = "every row" if count else "no row"
+                raise _refusal(f"{which} is in ", private(f"the segment {name}", "its segment"))
+            stored = inside if self.has_all_rows else inside * 1.0
+            self._segments[name] = NumericColumn(name, "share", stored, 0.0, 1.0)
+        return self._segments[name]
+
+    def _segment_feature(self, name: Any) -> Feature:
+        return self._segment_column(name).features()[0]
+
+    def _meets(self, label: object, condition: Any) -> Any:
+        name = self.column_name(label)
+        cells, code_of = self.source.array(name), functools.partial(self.level_code, name)
+        return meets(self.columns[name], cells, condition, code_of)
 
     def feature(self, name: object) -> Feature:
         """The feature of that name, or a KeyError that says what to ask for."""
@@ -99,6 +144,8 @@ class Table(Shared):
         return name
 
     def features_of(self, column: object) -> list[Feature]:
+        if column in self._segments:
+            return [self.features[column]]
         return list(self._features_of[self.column_name(column)])
 
     def values(self, feature_name: object, rows: Ints | slice = slice(None)) -> Floats:
@@ -239,7 +286,8 @@ class Table(Shared):
 
         The columns that stand for another argument are dropped, since a model does not take them.
         """
-        feature = self.feature(feature_name)
+        if isinstance((feature := self.feature(feature_name)).name, Segment):
+            raise ValueError("no one value puts a row in a segment; name one of its columns")
         column, cells = self.columns[feature.column], self.source.array(feature.column)
         changed = self.source.with_column(column.name, filled_with(cells, column, feature, value))
         return changed.rebuild(changed.select(self.inputs))
@@ -253,6 +301,10 @@ class Table(Shared):
         return dict(zip(self.source.names, self.source.labels.tolist(), strict=True))
 
     def _find(self, label: object) -> Feature | list[Feature]:
+        if isinstance(label, Segment):
+            if self.features[label].column != label or label in self._features_of:
+                raise _refusal(f"a feature of X is named {str(label)!r} too; rename its column")
+            return self.features[label]
         if isinstance(label, str) and label in self.features:
             return self.features[label]
         name = self.source.name_of(label)

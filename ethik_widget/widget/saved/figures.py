@@ -97,8 +97,8 @@ class Figures(Sources):
         paths, middle = self._paths, len(TAUS) // 2
         near = paths.columns["status"][:, [middle - 1, middle + 1]]
         is_open = (near[..., self._places(indicator, options)] != WITHHELD).all(axis=1)
-        shown = np.zeros((len(study.table.features), is_open.shape[1]), bool)
-        shown[list(map(list(study.table.features).index, paths.features))] = is_open
+        by_name, closed = dict(zip(paths.features, is_open, strict=True)), is_open[0] & False
+        shown = np.array([by_name.get(name, closed) for name in study.table.features])
         rankings = self._rankings[study.indicator(indicator).name]
         return rankings.table(self._places(indicator, options, rankings.measures), "column", shown)
 

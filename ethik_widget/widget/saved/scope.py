@@ -65,7 +65,7 @@ def choose_scope(shared: Shared) -> Scope:
     features = _strongest(snapshot, cards, allowed, min(MOST_CURVES // per_feature, MOST_FEATURES))
     is_cut = len(features) < len(allowed)
     distinct = set(without_near_twins(study, list(dict.fromkeys([*cards, *features]))))
-    rare = len(study.table.features) - len(allowed) + len(features) - len(distinct)
+    rare = len(set(study.table.features) - set(allowed)) + len(features) - len(distinct)
     features = [name for name in features if name in distinct]
     if rare:
         few = f"fewer than {FEWEST_ROWS} rows"

@@ -31,6 +31,7 @@ SLICE = 0.5
 MOST_COLUMNS = 40
 # Views that answer one question share a tab.
 TAB_GROUPS = dict.fromkeys(("calibration", "roc", "threshold"), "performance")
+TAB_GROUPS |= dict.fromkeys(("ranking", "segments"), "ranking")
 
 
 def catalog(state: State) -> dict[str, Any]:
@@ -207,6 +208,8 @@ def view_message(
             state.study, state.options(state.view)["suite"], **state.one_group
         )
         return message | {"scenarios": scenarios_message(snapshot, results, keys)}
+    if state.view == "segments" and scene.panel.indicator.needs_bootstrap:
+        return message | {"message": "Segments need a built-in indicator: choose one above."}
     if (
         state.view == "change"
         and len(state.study.measures(state.indicator, **state.one_group).keys) > 1
@@ -222,6 +225,8 @@ def view_message(
         scene.y_range = chart.panels[0].y.domain
         message |= {"waiting": list(sources.waiting), "provisional": list(sources.provisional)}
         message |= _troubled_cards(snapshot, figure.data)
+    if state.view == "segments":
+        message["note"] = " ".join(chart.caption[:-1])
     if state.view == "change":
         message["note"] = " ".join(chart.caption[1:])
     if state.view == "rows":

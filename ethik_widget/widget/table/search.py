@@ -4,6 +4,7 @@ from typing import Any
 
 from ethik_widget.analysis.scenario import Scenario, shift_table
 from ethik_widget.analysis.search.searches import Found, breaking_point, worst_shift
+from ethik_widget.analysis.search.selection import READABLE
 from ethik_widget.charts.screen.panel import value_lines
 from ethik_widget.charts.screen.state import State
 from ethik_widget.charts.terms import capital, precision
@@ -38,6 +39,7 @@ def search(
 
     notes: list[str] = []
     options = {"features": features, "checkpoint": checkpoint, **chosen}
+    options["max_features"] = None if args.get("count") == "any" else READABLE
     if args.get("kind") == "worst":
         budget, direction = args.get("kl", 0.1), args.get("direction")
         result = worst_shift(study, indicator, kl=budget, direction=direction, **options)

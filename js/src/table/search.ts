@@ -15,6 +15,8 @@ export function createSearch(store: Store) {
   const popover = createPopover("What breaks it?");
   const scope = createSelect("Shift", forget);
   scope.show(choices(["cards", "the features on the cards"], ["all", "all the features"]), "cards");
+  const count = createSelect("Set", forget);
+  count.show(choices(["few", "at most three of them"], ["any", "as many as it takes"]), "few");
   const direction = createSelect("Push it", forget);
   const budget = createSelect("Size", forget);
   budget.show(
@@ -65,6 +67,7 @@ export function createSearch(store: Store) {
   popover.panel.classList.add("ew-search");
   popover.panel.append(
     scope.el,
+    count.el,
     worstTitle,
     row(direction.el, budget.el),
     row(worst),
@@ -107,7 +110,11 @@ export function createSearch(store: Store) {
     running = true;
     setAttribute(button, "data-busy", true);
     show(null);
-    const answer = store.link.request<Found>("search", { ...args, scope: scope.select.value });
+    const answer = store.link.request<Found>("search", {
+      ...args,
+      scope: scope.select.value,
+      count: count.select.value,
+    });
     try {
       const result = await answer.finally(() => (running = false));
       show(result);

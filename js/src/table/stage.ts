@@ -11,6 +11,8 @@ const GUIDES: Record<string, string> = {
   ranking:
     "Every feature gets a shift of the same size, down and up. " +
     "Click a bar to add its card; ● marks those that have one, and a click there shows its curve.",
+  segments:
+    "Click a bar to give its segment a card. Raise that slider, and Rows lists its worst rows.",
   calibration: "A calibrated model lies on the diagonal.",
   roc: "Each point is one cut-off.",
   threshold: "Drag the cut-off: accuracy and the other rates follow.",
@@ -19,7 +21,7 @@ const GUIDES: Record<string, string> = {
 };
 
 /** These views are the same whatever the sliders say. */
-const UNSTRESSED = ["ranking", "scenarios", "change"];
+const UNSTRESSED = ["ranking", "segments", "scenarios", "change"];
 /** A longer cell is text to be read, and wraps. */
 const WRAPS_PAST = 28;
 const SCALES = "These scores have scales of their own: choose a model to move its cut-off.";
@@ -56,7 +58,7 @@ export function createStage(
 
   function pick({ key }: Pick): void {
     const { view, features, pair } = now.settings;
-    if (view === "ranking" && typeof key === "string") {
+    if (["ranking", "segments"].includes(view) && typeof key === "string") {
       // The ranking, which has the focus, is about to go.
       if (features.includes(key)) focusCard(key);
       store.move(features.includes(key) ? { view: "influence" } : { features: [...features, key] });
@@ -67,7 +69,7 @@ export function createStage(
 
   function mount(name: string): void {
     mounted?.chart.destroy();
-    const onPick = name === "ranking" || name === "surface" ? pick : undefined;
+    const onPick = ["ranking", "segments", "surface"].includes(name) ? pick : undefined;
     const height = { influence: 300, surface: 400, rows: 190, calibration: 320, roc: 320 }[name];
     mounted = name ? { name, chart: mountChart(plot, { onPick, height, caption: false }) } : null;
     drawn = null;

@@ -47,7 +47,10 @@ export function createTabs(store: Store, stageId: string) {
   });
   const list = h("div", { role: "tablist", "aria-label": "View", onkeydown: walk }, ...tabs);
   const shared = views.filter(([, , group]) => group);
-  const innerTabs = shared.map(([view, title]) => tab(view, title, () => open(view)));
+  const innerTabs = shared.map(([view, title]) =>
+    // The ranking's tab has its name, so the view within it goes by what it ranks.
+    tab(view === "ranking" ? "features" : view, title, () => open(view)),
+  );
   const inner = h("div", { role: "tablist", "aria-label": "Chart", onkeydown: walk }, ...innerTabs);
 
   const overlay = createSwitch(
@@ -82,7 +85,7 @@ export function createTabs(store: Store, stageId: string) {
     const step = { ArrowRight: 1, ArrowLeft: -1 }[event.key];
     if (!step) return;
     event.preventDefault();
-    const row = event.currentTarget === list ? tabs : innerTabs;
+    const row = event.currentTarget === list ? tabs : innerTabs.filter(({ hidden }) => !hidden);
     const next = row.at((row.indexOf(event.target as HTMLButtonElement) + step) % row.length);
     next?.focus();
     next?.click();
@@ -93,8 +96,11 @@ export function createTabs(store: Store, stageId: string) {
     const { settings, scene } = snapshot;
     last.set(tabOf(settings.view), settings.view);
     for (const [at, name] of names.entries()) select(tabs[at], name === tabOf(settings.view));
-    for (const [at, [view]] of shared.entries()) select(innerTabs[at], view === settings.view);
-    setVisible(inner, shared.length > 1 && tabOf(settings.view) !== settings.view);
+    for (const [at, [view]] of shared.entries()) {
+      select(innerTabs[at], view === settings.view);
+      setVisible(innerTabs[at], tabOf(view) === tabOf(settings.view));
+    }
+    setVisible(inner, innerTabs.filter(({ hidden }) => !hidden).length > 1);
     const kept = tabs[names.indexOf("scenarios")];
     if (kept) setAttribute(kept, "data-count", scene.kept || null);
     overlay.show(settings.overlay);

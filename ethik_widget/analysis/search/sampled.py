@@ -1,4 +1,4 @@
-"""On partitions, a search runs on a sample, and the shift it finds is scaled on all the rows."""
+"""On a long table, a search runs on a sample, and the shift it finds is scaled on all the rows."""
 
 import math
 from collections.abc import Callable
@@ -7,11 +7,30 @@ from typing import Any
 from ethik_widget.analysis.scenario import Scenario, amended, stress
 from ethik_widget.analysis.study import Study
 from ethik_widget.engine.errors import InfeasibleStress
+from ethik_widget.indicators.custom import on_rows_of
+from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.messages import say
 from ethik_widget.stress.specs import Mean
 
 # The shift is scaled until its cost or its value is this near to what was asked.
 _NEAR, _SECANT_STEPS = 1e-4, 6
+_LONG_TABLE, _FEWEST_SAMPLED = 100_000, 2000
+
+
+def stand_in(study: Study, indicator: Any, **key: Any) -> Indicator | None:
+    """The indicator on `study.sampled`; None if all the rows are to be searched.
+
+    They are if they are few, or if they are in memory and few of the sample's bear on the value.
+    """
+    if study.held is not study:
+        return study.indicator(indicator)
+    if study.table.n_rows <= _LONG_TABLE:
+        return None
+    chosen, weights = study.indicator(indicator), study.sampled.base_weights
+    own = on_rows_of(chosen, study.sampled.sample)
+    measures, ess = study.sampled.single(own, **key), study.sampled.unstressed.tilt.ess
+    rows = measures.rests_on(measures.means(weights), measures.support_ess(weights), ess)[0]
+    return own if rows >= _FEWEST_SAMPLED else None
 
 
 def scaled_to_cost(study: Study, found: Scenario, kl: float) -> Scenario:
@@ -27,9 +46,9 @@ def scaled_to_value(
     return _scaled(study, found, lambda one: one.value(indicator, **key) - start, value - start)
 
 
-def aim_on_sample(study: Study, indicator: Any, value: float, **key: Any) -> float:
+def aim_on_sample(study: Study, indicator: Any, stand_in: Any, value: float, **key: Any) -> float:
     """The same change as to `value`, from where the sample's own value happens to be."""
-    whole, own = (baseline(one, indicator, **key) for one in (study, study.held))
+    whole, own = baseline(study, indicator, **key), baseline(study.sampled, stand_in, **key)
     low, high = indicator.bounds
     aim = min(max(own + value - whole, low), high)
     return aim if low <= value <= high and not math.isnan(aim) else value
@@ -48,17 +67,23 @@ def _scaled(
     notes = [*found._notes, say("search", how)]
     table, before = study.table, found._study.sliders
     moves = {
-        name: table.to_number(name, ask.value) - before[name].mean
+        name: ask if before[name].ranked else table.to_number(name, ask.value) - before[name].mean
         for name, ask in found.spec.items()
     }
 
-    def scaled(factor: float) -> Scenario:
-        means = {name: study.sliders[name].mean + factor * move for name, move in moves.items()}
-        return stress(
-            study, {name: Mean(table.to_user(name, mean)) for name, mean in means.items()}
-        )
+    best: Scenario | None = None
 
-    best, tried, factor = None, [(0.0, 0.0)], 1.0
+    def moved(name: str, move: float) -> Any:
+        slider = study.sliders[name]
+        if slider.ranked:
+            return min(max(move, -1.0), 1.0)
+        return Mean(table.to_user(name, slider.mean + move))
+
+    def scaled(factor: float) -> Scenario:
+        spec = {name: moved(name, factor * move) for name, move in moves.items()}
+        return stress(study, spec, start=best)
+
+    tried, factor = [(0.0, 0.0)], 1.0
     for _ in range(_SECANT_STEPS if moves else 0):
         try:
             best = scaled(factor)
