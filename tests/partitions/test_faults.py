@@ -153,10 +153,15 @@ def test_an_interrupt_leaves_the_audit_usable(interruptible):
     audit = ew.Audit(frame, "score")
     reader.gate.clear()
     reader.calls = 0
-    threading.Thread(target=lambda: (until(lambda: reader.calls), _thread.interrupt_main())).start()
+
+    def interrupt():
+        until(lambda: reader.calls)
+        _thread.interrupt_main()
+        reader.gate.set()
+
+    threading.Thread(target=interrupt).start()
     with pytest.raises(KeyboardInterrupt):
         audit.curves(["age", "region"], given={"loan": 0.2}, taus=3)
-    reader.gate.set()
     assert audit.stress(JOINT).kl == pytest.approx(ew.Audit(TABLE, "score").stress(JOINT).kl)
 
 
@@ -186,9 +191,9 @@ def test_a_drag_is_provisional_then_exact_and_a_newer_move_stops_the_older_pass(
     w._receive({"page": "p", "request": 99, "name": "settle"})
     until(lambda: reader.calls)
     page.move(stress={"loan": 0.4})
-    until(lambda: not any(t.name.endswith("(<lambda>)") for t in threading.enumerate()))
+    # The pass stops once the partitions that are being read are in.
     reader.gate.set()
-    until(lambda: not any(t.name == "ethik-widget-passes" for t in threading.enumerate()))
+    until(lambda: not any(t.name.endswith("(<lambda>)") for t in threading.enumerate()))
     assert reader.calls < 30
 
     page.request("settle")

@@ -85,7 +85,7 @@ def _lifted(
     scores = {name: given[argument] for name, (argument, _) in models.items()}
     source = replace(rows.source(arguments.own), group_counts=rows.counts(crossed))
     # An index may restart in each file, so it names no cluster.
-    source = replace(source, thinning=rows.n_rows / source.n_rows, indexed=False)
+    source = replace(source, thinning=rows.n_rows / max(source.n_rows, 1), indexed=False)
     some = f"Among {source.n_rows:,} rows (a random sample, and each column's extremes and levels)"
     is_whole = source.n_rows == rows.n_rows
     try:
