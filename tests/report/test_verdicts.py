@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -270,10 +271,10 @@ def test_a_reverse_test_prints_its_whole_shift_and_claims_only_what_unseen_rows_
     audit = ew.Audit(table, table.sum(axis=1) + rng.normal(0, 9, 2000))
     suite = ew.Suite({}, limits={"mean": (None, 2.0)})
     text = Page(audit.report(suite).save(tmp_path / "r.html")).text
-    assert "and 5 more, listed below" in text
-    whole = text.partition("The whole shift for")[2].partition("\n")[0]
-    assert all(f" {name} " in whole for name in table)
-    assert audit.breaking_point("mean", 2.0).held_out.low < 2.0 - audit.stress({}).value("mean")
+    broken = audit.breaking_point("mean", 2.0, max_features=3)
+    whole = text.partition("On unseen rows")[2].partition("Reweighted")[0]
+    assert re.findall(r"\b([a-h]) \S+ →", whole) == list(broken.spec)
+    assert broken.held_out.low < 2.0 - audit.stress({}).value("mean")
     assert "Moves towards the limit" in text
     assert "Breaks the limit" not in text
 
