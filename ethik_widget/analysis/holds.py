@@ -17,6 +17,7 @@ from ethik_widget.progress import no_op
 from ethik_widget.stress import formats
 from ethik_widget.stress.constraints import Constraint, mean_constraint
 from ethik_widget.stress.specs import Mean, Spec
+from ethik_widget.stress.subjects import parts_of
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Others:
 
 def named_columns(table: Table, keys: Iterable[Any]) -> set[Any]:
     """The columns that these keys of a spec touch."""
-    return {table.features[key].column if key in table.features else key for key in _parts(keys)}
+    return {table.features[key].column if key in table.features else key for key in parts_of(keys)}
 
 
 def held_spec(study: Study, spec: Spec, hold: Any = "others") -> Spec:
@@ -100,10 +101,6 @@ def describe_hold(hold: Any) -> str:
     return listed and f"Held still: the means of {listed}."
 
 
-def _parts(keys: Iterable[Any]) -> set[Any]:
-    return {part for key in keys for part in (key if isinstance(key, tuple) else [key])}
-
-
 def held_constraints(study: Study, hold: Any, moved: Feature, given: Spec) -> list[Constraint]:
     """What `hold` asks for, less what is being moved or stressed: that takes precedence."""
     if hold is None:
@@ -117,7 +114,7 @@ def held_constraints(study: Study, hold: Any, moved: Feature, given: Spec) -> li
 def _held_features(table: Table, hold: Any, stressed: Iterable[Any]) -> list[Feature]:
     if hold is None:
         return []
-    keys = _parts(stressed)
+    keys = parts_of(stressed)
     busy = named_columns(table, keys)
     if others := _as_others(hold):
         busy |= set(others.but)

@@ -1,7 +1,6 @@
 """The user's own rows, chosen by weight."""
 
 import zlib
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from ethik_widget.engine.arrays import Floats
 from ethik_widget.engine.rows.picks import joined, rows_of_largest
 from ethik_widget.engine.rows.vectors import reduce, refuse
 from ethik_widget.inputs.limits import check_result_rows
+from ethik_widget.inputs.names import is_count
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.inputs.table.table import Table
 
@@ -96,6 +96,6 @@ def _either(a: Any, b: Any) -> tuple[Any, ...]:
 
 
 def _checked_count(count: Any) -> int:
-    if isinstance(count, bool) or not isinstance(count, Integral) or count < 0:
+    if not is_count(count, 0):
         raise ValueError(f"n is a count of rows, not {count!r}; pass a whole number, 0 or more")
     return int(count)

@@ -39,6 +39,8 @@ from ethik_widget.stress.subjects import Subjects
 
 _KEPT_MEASURES = 256 * MB
 _SAMPLED_ROWS = 20_000
+#: Past this many rows, work starts on `Study.sampled`: a curve's first draft, or a search.
+LONG_TABLE = 100_000
 
 
 class Study(Shared):

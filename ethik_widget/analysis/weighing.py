@@ -22,7 +22,7 @@ from ethik_widget.inputs.table.segment import Segment
 from ethik_widget.inputs.table.table import Table
 from ethik_widget.stress.plan import Plan
 from ethik_widget.stress.solution import solve
-from ethik_widget.stress.subjects import Key
+from ethik_widget.stress.subjects import Key, parts_of
 
 
 def weigh(study: Study, plan: Plan, X_other: Any) -> pd.Series:
@@ -41,8 +41,7 @@ def weigh(study: Study, plan: Plan, X_other: Any) -> pd.Series:
 
 
 def _needed(table: Table, plan: Plan) -> list[str]:
-    parts = (one for key in plan.spec for one in (key if isinstance(key, tuple) else [key]))
-    columns = [getattr(table.features.get(one), "column", one) for one in parts]
+    columns = [getattr(table.features.get(one), "column", one) for one in parts_of(plan.spec)]
     if keys := [str(one) for one in columns if isinstance(one, Key)]:
         raise ValueError(
             f"this scenario stresses the {keys[0]}, which X_other lacks; make an Audit of those "

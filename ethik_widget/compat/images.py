@@ -1,6 +1,6 @@
 """The explainer of images, for which each pixel of each channel is a feature."""
 
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from ethik_widget.compat.reading import Scored, read_scored
 from ethik_widget.compat.wording import Quantity
 from ethik_widget.engine.arrays import Floats
 from ethik_widget.inputs.images import read_images
+from ethik_widget.inputs.names import is_count
 
 # Room, in pixels, for a map's title, and for the colour bar and the caption.
 _TITLE, _FOOT = 30, 130
@@ -62,7 +63,7 @@ class ImageClassificationExplainer(PlottingExplainer):
         >>> ew.ImageClassificationExplainer().plot_influence(images, images[:, 0, :2])
         <Figure: 2 panels, 36 rows of data>
         """
-        if isinstance(n_cols, bool) or not isinstance(n_cols, Integral) or n_cols < 1:
+        if not is_count(n_cols, 1):
             raise ValueError(f"n_cols is a count of maps per row, such as 3, not {n_cols!r}")
         if cell_width is not None and not (isinstance(cell_width, Real) and cell_width > 0):
             raise ValueError(f"cell_width is one map's width in pixels, not {cell_width!r}")

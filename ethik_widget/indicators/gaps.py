@@ -1,7 +1,6 @@
 """`Gap`: any indicator, compared between groups."""
 
 from dataclasses import KW_ONLY, dataclass, replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from ethik_widget.indicators.comparison import Comparison
 from ethik_widget.indicators.indicator import Indicator, IndicatorSpec
 from ethik_widget.indicators.keys import find_indicator
 from ethik_widget.indicators.omissions import group_sizes
-from ethik_widget.inputs.names import listing, plain, quoted, text_of, unknown
+from ethik_widget.inputs.names import is_count, listing, plain, quoted, text_of, unknown
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.messages import advice, private, say
 
@@ -41,8 +40,7 @@ class Gap(IndicatorSpec):
     def __post_init__(self) -> None:
         if not isinstance(self.ratio, bool | np.bool_):
             raise TypeError(f"ratio is True or False, not {quoted(self.ratio)}")
-        is_count = isinstance(self.min_rows, Integral) and not isinstance(self.min_rows, bool)
-        if not is_count or self.min_rows < 0:
+        if not is_count(self.min_rows, 0):
             raise ValueError(f"min_rows is a count of rows, not {quoted(self.min_rows)}")
         for name in ("reference", "ratio", "min_rows"):
             object.__setattr__(self, name, plain(getattr(self, name)))

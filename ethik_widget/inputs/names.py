@@ -6,6 +6,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable
+from numbers import Integral
 
 import numpy as np
 
@@ -101,3 +102,8 @@ def checked_names(labels: Iterable[object], argument: str) -> list[str]:
 def words_of(name: str) -> list[str]:
     """A column's name in lower-case words, however they are joined."""
     return [word.lower() for word in _WORD.findall(name)]
+
+
+def is_count(value: object, least: int) -> bool:
+    """Whether an argument is a whole number, and at least so large. True and False are not."""
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least

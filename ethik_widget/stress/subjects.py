@@ -1,6 +1,6 @@
 """What a spec's key points to: a feature, a column, the prediction or the outcome."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -23,6 +23,11 @@ from ethik_widget.stress.sliders import Slider, Sliders
 def plain(value: Any) -> Any:
     """NumPy's numbers as Python's, so that a repr can be pasted as it is."""
     return value.item() if getattr(getattr(value, "dtype", None), "kind", "O") in "biuf" else value
+
+
+def parts_of(keys: Iterable[Any]) -> set[Any]:
+    """A spec's keys, with each pair as its two features."""
+    return {part for key in keys for part in (key if isinstance(key, tuple) else [key])}
 
 
 class Key:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ethik_widget.analysis.scenario import Scenario, amended, stress
-from ethik_widget.analysis.study import Study
+from ethik_widget.analysis.study import LONG_TABLE, Study
 from ethik_widget.engine.errors import InfeasibleStress
 from ethik_widget.indicators.custom import on_rows_of
 from ethik_widget.indicators.indicator import Indicator
@@ -14,7 +14,7 @@ from ethik_widget.stress.specs import Mean
 
 # The shift is scaled until its cost or its value is this near to what was asked.
 _NEAR, _SECANT_STEPS = 1e-4, 6
-_LONG_TABLE, _FEWEST_SAMPLED = 100_000, 2000
+_FEWEST_SAMPLED = 2000
 
 
 def stand_in(study: Study, indicator: Any, **key: Any) -> Indicator | None:
@@ -24,7 +24,7 @@ def stand_in(study: Study, indicator: Any, **key: Any) -> Indicator | None:
     """
     if study.held is not study:
         return study.indicator(indicator)
-    if study.table.n_rows <= _LONG_TABLE:
+    if study.table.n_rows <= LONG_TABLE:
         return None
     chosen, weights = study.indicator(indicator), study.sampled.base_weights
     own = on_rows_of(chosen, study.sampled.sample)

@@ -176,7 +176,8 @@ def breaking_point(
         )
         raise InfeasibleStress(words)
     gap, sign = abs(value - objective.baseline), 1 if value > objective.baseline else -1
-    sought = f"{objective.indicator.title} at {formats.quantity(value, objective.indicator.unit)}"
+    show = partial(formats.quantity, unit=objective.indicator.unit)
+    sought = f"{objective.indicator.title} at {show(value)}"
     if gap <= 1e-12 * abs(value):
         unstressed = stress(
             study, {}, notes=[say("search", f"{name} has that value with no stress")]
@@ -191,7 +192,6 @@ def breaking_point(
             best = _cheapest(climber, min(gap * (1 + _MARGIN), best.height), best)
     if not is_reached:
         end = objective.baseline + sign * best.height
-        show = partial(formats.quantity, unit=objective.indicator.unit)
         reach = in_python(
             f"{name} to {value:g}: from {formats.number(objective.baseline)}, it goes as far as "
             f"{formats.number(end)}",
@@ -205,7 +205,7 @@ def breaking_point(
         )
     scenario = _scenario(study, family, best.shift, math.inf)
     if scenario.ess < _FEWEST_ROWS < study.unstressed.tilt.ess:
-        what = in_python(f"{name} to {value:g}", f"it to {sought.rpartition(' at ')[2]}")
+        what = in_python(f"{name} to {value:g}", f"it to {show(value)}")
         lack = "there is no breaking point: only a shift that rests on a single row brings "
         raise InfeasibleStress(say("refusal", lack, what, ". Choose a nearer value."))
     reached = objective.value(scenario.weights.to_numpy() / study.table.n_rows)

@@ -1,6 +1,5 @@
 """Which features a search may move: none that rests on a few rows, and at most so many."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from ethik_widget.analysis.search.objective import Objective
 from ethik_widget.analysis.search.shift_family import ShiftFamily
 from ethik_widget.analysis.study import Study
 from ethik_widget.engine.arrays import Floats
-from ethik_widget.inputs.names import quoted
+from ethik_widget.inputs.names import is_count, quoted
 from ethik_widget.inputs.table.columns import CategoricalColumn, Feature
 
 #: How many features the widget's searches and the report's set, so that a shift can be read.
@@ -22,9 +21,7 @@ class Selection:
     """The shifts that a search chooses among, for any objective."""
 
     def __init__(self, study: Study, features: Any, most: Any) -> None:
-        if most is not None and (
-            isinstance(most, bool) or not isinstance(most, Integral) or most < 1
-        ):
+        if most is not None and not is_count(most, 1):
             raise ValueError(f"max_features is 1 or more, or None for no cap; not {quoted(most)}")
         if not (chosen := study.table.select(features)):
             raise ValueError(

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from ethik_widget.indicators.measures import Measures
 from ethik_widget.inference.clusters import ClusterWeights, split
 from ethik_widget.inference.intervals import check_level, margins
 from ethik_widget.inference.noise import Effects, degrees_of_freedom
-from ethik_widget.inputs.names import quoted
+from ethik_widget.inputs.names import is_count, quoted
 from ethik_widget.inputs.table.segment import Segment
 from ethik_widget.messages import advice, in_python, say
 from ethik_widget.progress import Checkpoint, no_op, progress
@@ -43,7 +42,7 @@ def segments(
     checkpoint: Checkpoint = no_op,
 ) -> pd.DataFrame:
     for name, count in {"n": n, "max_conditions": max_conditions, "min_rows": min_rows}.items():
-        if isinstance(count, bool) or not isinstance(count, Integral) or count < 1:
+        if not is_count(count, 1):
             raise ValueError(f"{name} is a whole number of 1 or more, not {quoted(count)}")
     if direction not in (None, "min", "max"):
         raise ValueError(f'direction must be "min" or "max", not {direction!r}')

@@ -31,7 +31,7 @@ from ethik_widget.inputs.table.segment import Segment
 from ethik_widget.messages import say
 from ethik_widget.stress import formats
 from ethik_widget.stress.specs import Key, Mean, Quantile, Shares, Spec, asks_of
-from ethik_widget.stress.subjects import Subject
+from ethik_widget.stress.subjects import Subject, parts_of
 
 _NUMBERS = ["value", "low", "high", "change", "change_low", "change_high"]
 
@@ -51,9 +51,7 @@ def shared_spec(study: Study, spec: Spec, shown: Collection[str]) -> tuple[Spec,
     """`spec` with its edges rounded and only the levels that are `shown`; and if any was not."""
     entries, is_cut = {}, False
     for key, entry in spec.items():
-        if not all(
-            _may_name(study, part, shown) for part in (key if isinstance(key, tuple) else [key])
-        ):
+        if not all(_may_name(study, part, shown) for part in parts_of([key])):
             is_cut = True
             continue
         asks = []

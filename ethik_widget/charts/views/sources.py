@@ -20,7 +20,7 @@ from ethik_widget.analysis.paths import with_tau
 from ethik_widget.analysis.ranking import ranking
 from ethik_widget.analysis.scenario import Scenario, indicator_table
 from ethik_widget.analysis.segments.segments import segments
-from ethik_widget.analysis.study import Study
+from ethik_widget.analysis.study import LONG_TABLE, Study
 from ethik_widget.analysis.suites.limits import BASELINE
 from ethik_widget.analysis.suites.results import Results, Run, judged, measured, run_one
 from ethik_widget.analysis.suites.suite import Suite
@@ -32,8 +32,6 @@ from ethik_widget.inference.intervals import check_level
 from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.stress.specs import Spec
 
-# Above this many rows, or for a slow indicator, a first draft of a curve comes before it.
-LONG_TABLE = 100_000
 MOST_CHANGES = 12
 BAND = 0.95
 KL = 0.1

@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -57,7 +56,7 @@ from ethik_widget.charts.views.weights import rests_on, weights_chart, weights_t
 from ethik_widget.charts.wording import CANNOT_BE_TOLD
 from ethik_widget.indicators.keys import ALL
 from ethik_widget.inference.intervals import check_level
-from ethik_widget.inputs.names import text_of
+from ethik_widget.inputs.names import is_count, text_of
 from ethik_widget.inputs.table.segment import Segment
 from ethik_widget.stress import formats
 from ethik_widget.stress.wording import describe
@@ -499,6 +498,6 @@ def _limit_of(suite: Suite | None, indicator: Any) -> Any:
 
 
 def _checked_top(top: Any) -> int | None:
-    if top is not None and (isinstance(top, bool) or not isinstance(top, Integral) or top < 1):
+    if top is not None and not is_count(top, 1):
         raise ValueError(f"top is how many bars to draw, or None for all of them, not {top!r}")
     return None if top is None else int(top)
