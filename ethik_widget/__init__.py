@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from ethik_widget.indicators.custom import Indicator
     from ethik_widget.indicators.gaps import Gap
     from ethik_widget.indicators.tails import Shortfall, VaR
+    from ethik_widget.indicators.versus import Versus
+    from ethik_widget.inputs.metrics import Metric
     from ethik_widget.inputs.table.segment import Segment
     from ethik_widget.report.report import Report
     from ethik_widget.stress.specs import (
@@ -63,6 +65,7 @@ __all__ = [
     "InfeasibleStress",
     "Limit",
     "Mean",
+    "Metric",
     "Plus",
     "Projection",
     "Quantile",
@@ -76,6 +79,7 @@ __all__ = [
     "Suite",
     "Times",
     "VaR",
+    "Versus",
     "datasets",
     "explore",
     "plot_curves",
@@ -102,6 +106,8 @@ _MODULES = {
     "indicators.custom": ("Indicator",),
     "indicators.gaps": ("Gap",),
     "indicators.tails": ("Shortfall", "VaR"),
+    "indicators.versus": ("Versus",),
+    "inputs.metrics": ("Metric",),
     "inputs.table.segment": ("Segment",),
     "engine.errors": ("InfeasibleStress",),
     "engine.joint.projection": ("Projection", "project"),

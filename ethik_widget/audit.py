@@ -15,10 +15,12 @@ from ethik_widget.analysis.surface import surface
 from ethik_widget.analysis.tables import in_user_units
 from ethik_widget.engine.threads import thread_count
 from ethik_widget.indicators.indicator import IndicatorSpec
-from ethik_widget.indicators.keys import USUAL_INDICATOR
+from ethik_widget.indicators.keys import USUAL_INDICATOR, check_metric_names
 from ethik_widget.inference.intervals import check_level
 from ethik_widget.inputs.arguments import is_dask
 from ethik_widget.inputs.groups import USUAL_MAX_LEVELS
+from ethik_widget.inputs.metrics import metrics_of
+from ethik_widget.inputs.names import listing
 from ethik_widget.inputs.sample import read_sample
 
 if TYPE_CHECKING:
@@ -41,6 +43,9 @@ class Audit:
             dict of them, by the model's name. Like `y_true` and `sample_weight`, it may be the
             name of a column of X, which is then not a feature.
         y_true: what really happened, for the indicators that need it.
+        metrics: scores that each row has already, beside the predictions or in their place. Each
+            name has a column's name, an array, a dict of those by model, or an `ew.Metric`, and
+            becomes an indicator. A list of columns' names will do.
         task: "regression", "binary" or "multiclass", if the inferred one is wrong.
         positive: the positive class of two; by default the last in sorted order.
         classes: the classes, in the order of y_pred's columns.
@@ -68,9 +73,10 @@ class Audit:
     def __init__(
         self,
         X: Any,
-        y_pred: Any,
+        y_pred: Any = None,
         *,
         y_true: Any = None,
+        metrics: Any = None,
         task: Literal["regression", "binary", "multiclass"] | None = None,
         positive: Any = None,
         classes: Sequence[Any] | None = None,
@@ -84,6 +90,10 @@ class Audit:
         max_levels: int = USUAL_MAX_LEVELS,
         n_jobs: int | None = None,
     ) -> None:
+        if y_pred is None and not metrics_of(metrics):
+            raise TypeError(
+                "y_pred is None; pass the model's predictions, or a score for each row in metrics="
+            )
         read: Any = partial(read_sample, n_jobs=thread_count(n_jobs))
         if is_dask(X):
             from ethik_widget.inputs.partitions.sample import read_partitioned
@@ -93,6 +103,7 @@ class Audit:
             X,
             y_pred,
             y_true=y_true,
+            metrics=metrics,
             task=task,
             positive=positive,
             classes=classes,
@@ -103,17 +114,18 @@ class Audit:
             cluster=cluster,
             max_levels=max_levels,
         )
+        check_metric_names(sample)
         self._study = Study(sample, alpha=alpha, scale=scale, n_jobs=n_jobs)
         self._study.prepare()
 
     @property
-    def task(self) -> str:
-        """`"regression"`, `"binary"` or `"multiclass"`.
+    def task(self) -> str | None:
+        """`"regression"`, `"binary"` or `"multiclass"`; None if there are no predictions.
 
         >>> ew.Audit([1, 2, 3], [2.5, 4.0, 7.5]).task
         'regression'
         """
-        return self._study.task
+        return self._study.task if self._study.sample.outcomes.models else None
 
     @property
     def features(self) -> list[str]:
@@ -126,10 +138,10 @@ class Audit:
 
     @property
     def indicators(self) -> list[str]:
-        """The built-in indicators that this task and these data allow.
+        """The metrics, and the built-in indicators that this task and these data allow.
 
         >>> ew.Audit([1, 2, 3], [2.5, 4.0, 7.5]).indicators
-        ['mean', 'variance', 'total']
+        ['mean', 'variance', 'total', 'psi']
         """
         return list(self._study.offered)
 
@@ -154,7 +166,7 @@ class Audit:
     def curves(
         self,
         features: Any = None,
-        indicators: IndicatorLike | Sequence[IndicatorLike] = "mean",
+        indicators: IndicatorLike | Sequence[IndicatorLike] = USUAL_INDICATOR,
         *,
         taus: int | Sequence[float] = 21,
         given: Mapping[Any, Any] | None = None,
@@ -180,7 +192,7 @@ class Audit:
 
     def ranking(
         self,
-        indicator: IndicatorLike = "mean",
+        indicator: IndicatorLike = USUAL_INDICATOR,
         *,
         kl: float = 0.1,
         by: Literal["column", "feature"] = "column",
@@ -196,7 +208,7 @@ class Audit:
         self,
         first: Any,
         second: Any,
-        indicator: IndicatorLike = "mean",
+        indicator: IndicatorLike = USUAL_INDICATOR,
         *,
         taus: int | Sequence[float] = 11,
     ) -> pd.DataFrame:
@@ -287,8 +299,9 @@ class Audit:
         study, read = self._study, later_for(self._study, later)
         measures = study.single(indicator, model=model, label=label, group=group)
         if not can_measure(study, read, measures.indicators[0]):
+            lack = "metrics" if measures.indicators[0].metric else "y_true"
             raise ValueError(
-                f"{measures.keys[0].indicator!r} needs the later audit's y_true; until it is "
+                f"{measures.keys[0].indicator!r} needs the later audit's {lack}; until it is "
                 "known, match(X_new, y_pred=…) gives the value to expect"
             )
         return Change(study, account(study, read, measures, check_level(band), features=features))
@@ -300,6 +313,7 @@ class Audit:
         by: Any,
         y_pred: Any = None,
         y_true: Any = None,
+        metrics: Any = None,
         indicators: IndicatorLike | Sequence[IndicatorLike] | None = None,
         freq: str | None = None,
         band: float | None = 0.95,
@@ -311,7 +325,7 @@ class Audit:
         """For each period of a new table, the `value` that a match expects, and that `observed`.
 
         `by` is a column's name or an array; `freq`, such as "M" or "W", groups dates. The audit's
-        `sample_weight`, `exposure` and `group_by` carry over if they were columns.
+        `sample_weight`, `exposure`, `group_by` and `metrics` carry over if they were columns.
         `attrs["notes"]` says what could not be matched.
 
         >>> X, y_pred, y_true = ew.datasets.adult()
@@ -322,7 +336,12 @@ class Audit:
         from ethik_widget.analysis.matching.monitor import monitor
 
         given = {"y_pred": y_pred, "y_true": y_true, "sample_weight": sample_weight}
-        given |= {"exposure": exposure, "group_by": group_by, "features": features}
+        given |= {
+            "exposure": exposure,
+            "group_by": group_by,
+            "metrics": metrics,
+            "features": features,
+        }
         return monitor(
             self._study, X_new, by=by, indicators=indicators, freq=freq, band=band, **given
         )
@@ -452,15 +471,16 @@ class Audit:
     ) -> "Figure":
         """A figure of a view, such as "influence", "ranking", "surface", "calibration" or "roc".
 
-        The `indicator` is by default the mean prediction; or accuracy, past ten classes.
-        The manual's page on export lists every view, and its `options`.
+        The `indicator` is by default the first metric, or the mean prediction, or past ten classes
+        the accuracy. The manual's page on export lists every view, and its `options`.
 
         >>> audit = ew.Audit(*ew.datasets.adult()[:2])
         >>> _ = audit.figure(features="age", stress={"age": 0.5}).save("age.svg")
         """
         from ethik_widget.charts.views.tables import table_figure, usual_indicator
 
-        indicator = usual_indicator(self._study) if indicator is USUAL_INDICATOR else indicator
+        if indicator is USUAL_INDICATOR:
+            indicator = usual_indicator(self._study, view)
         shared = {"features": features, "indicator": indicator, "stress": stress}
         return table_figure(self._study, view, **shared, **options)
 
@@ -470,8 +490,12 @@ class Audit:
             "regression": "regression",
             "binary": f"binary, positive {classes[-1]!r}" if classes else "",
             "multiclass": f"{len(classes)} classes",
-        }[self.task]
-        return f"<Audit: {table.n_rows:,} rows, {len(table.features):,} features, {task}>"
+        }[self._study.task]
+        metrics = self._study.sample.metrics
+        parts = [task] * bool(self.task) + [f"metrics {listing(metrics)}"] * bool(metrics)
+        return (
+            f"<Audit: {table.n_rows:,} rows, {len(table.features):,} features, {', '.join(parts)}>"
+        )
 
 
 def later_for(study: Study, later: Any) -> "Later":

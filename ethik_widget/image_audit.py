@@ -71,7 +71,7 @@ class ImageAudit:
         """The names of the indicators that can be mapped.
 
         >>> ew.ImageAudit(*ew.datasets.mnist()[:2]).indicators
-        ['mean', 'variance', 'positive_rate', 'total']
+        ['mean', 'variance', 'positive_rate', 'total', 'psi']
         """
         return list(self._images.study.offered)
 

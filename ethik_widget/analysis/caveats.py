@@ -23,6 +23,7 @@ _NAMED_ROWS = 5
 _KINDS_OF_ROW: dict[Any, str] = {
     terms.actual: "real positives",
     terms.actual_negative: "real negatives",
+    terms.nonzero: "outcomes above zero",
     terms.predicted: "rows flagged by the model",
     terms.actual_or_predicted: "rows that are positive or flagged",
 }
@@ -79,11 +80,12 @@ def left_out(measures: Measures, k: int, solution: Solution) -> list[Message]:
     """What makes a key's value incomplete, in a sentence for each cause."""
     sample, omitted, weights = measures.sample, measures.omissions(k), solution.weights
     unmeasured, found = list(omitted.unmeasured), []
-    if measures.indicators[k].across_groups:
-        lost = measures.lost_groups(k, measures.means(weights), measures.support_ess(weights))
-        unmeasured += [str(measures.groups(k)[at]) for at in np.flatnonzero(lost)]
+    for own, gap in measures.widest_gaps(k):
+        lost = own.lost_groups(gap, measures.means(weights), measures.support_ess(weights))
+        unmeasured += [str(own.groups(gap)[at]) for at in np.flatnonzero(lost)]
     if unmeasured:
-        why = ": with too few outcomes, or none of the kind that it needs, there is no value."
+        what = "scores" if measures.indicators[k].metric else "outcomes"
+        why = f": with too few {what}, or none of the kind that it needs, there is no value."
         found.append(say("caveat", "It leaves out ", _groups(unmeasured), why))
     if omitted.pooled:
         why = ", which have enough rows but are pooled as (other)."
@@ -123,11 +125,7 @@ def _few_rows(study: Study, solution: Solution, measures: Measures | None, k: in
         return words
     was_enough = not (falls_short(before[0], FEWEST_ROWS) or falls_short(before[1], FEWEST_EVENTS))
     fix = "Ease the stress." if was_enough else "Only more data can help."
-    if (
-        not was_enough
-        and measures
-        and (measures.keys[k].group or measures.indicators[k].comparison)
-    ):
+    if not was_enough and measures and (measures.keys[k].group or measures.indicators[k].of_groups):
         fix = "Only more data, or larger groups, can help."
     by_events = not falls_short(rows, FEWEST_ROWS)
     if by_events and not falls_short(events, FEWEST_EVENTS):
@@ -179,7 +177,7 @@ def _what_is_few(
     if group is None:
         return what, ""
     where = f" in the group “{formats.shorten(group)}”"
-    is_rare = group_sizes(measures.sample, False)[group] < _NAMED_ROWS
+    is_rare = group_sizes(measures.sample)[group] < _NAMED_ROWS
     return what, private(where, " in one group") if is_rare else where
 
 

@@ -9,7 +9,7 @@ from ethik_widget.analysis.grids import tau_grid
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.sweep import Sweeper
 from ethik_widget.analysis.tables import readings_frame, stress_columns
-from ethik_widget.indicators.keys import ALL
+from ethik_widget.indicators.keys import ALL, USUAL_INDICATOR
 from ethik_widget.inference.intervals import check_level
 from ethik_widget.inputs.limits import check_result_rows
 from ethik_widget.progress import Checkpoint
@@ -18,7 +18,7 @@ from ethik_widget.progress import Checkpoint
 def curves(
     study: Study,
     features: Any = None,
-    indicators: Any = "mean",
+    indicators: Any = USUAL_INDICATOR,
     *,
     taus: Any = 21,
     given: Any = None,

@@ -1,4 +1,4 @@
-"""What a model's scores are worth: calibration, the ROC curve, and indicators by cut-off."""
+"""What a model's scores are worth: calibration, ROC and Lorenz curves, and every cut-off."""
 
 from dataclasses import replace
 from typing import Any
@@ -30,15 +30,14 @@ _PROBES = 20_000
 def _rows(study: Study, scenario: Scenario, measures: Measures, k: int) -> tuple[Any, ...]:
     """A key's scores, its outcomes, its rows, and their weights before and under the stress."""
     layout, key = Layout(study.sample), measures.keys[k]
-    rows, indicator = layout.rows(key), measures.indicators[k]
+    rows = layout.rows(key, indicator := measures.indicators[k])
     sides = (
-        layout.row_weights(key.group, indicator, w)
-        for w in (study.base_weights, row_weights(scenario))
+        layout.row_weights(key, indicator, w) for w in (study.base_weights, row_weights(scenario))
     )
     return (
         rows.score,
         rows.of(terms.actual).astype(float),
-        layout.marks(key.group, indicator),
+        layout.marks(key, indicator),
         *sides,
     )
 
@@ -125,6 +124,27 @@ def roc(study: Study, scenario: Scenario, **keys: Any) -> pd.DataFrame:
         names = "baseline_fpr", "baseline_tpr", "fpr", "tpr"
         rates = {name: one / (one[0] or np.nan) for name, one in zip(names, above, strict=True)}
         return _frame(measures.keys[k], {"threshold": cut_offs} | rates)
+
+    return pd.concat(study.each(of_key, range(len(measures.keys))), ignore_index=True)
+
+
+def lorenz(study: Study, scenario: Scenario, **keys: Any) -> pd.DataFrame:
+    """The shares of the weight and of the outcome up to many predictions, before and after."""
+    if study.task != "regression":
+        raise ValueError('the Lorenz curve is a regression\'s; for classes, see figure("roc")')
+    measures = study.measures("gini", **keys)
+
+    def of_key(k: int) -> pd.DataFrame:
+        scores, truth, kept, *sides = _rows(study, scenario, measures, k)
+        edges = np.r_[_quantiles(on_subsample(scores)[on_subsample(kept)], _ROC_POINTS), np.inf]
+        masses = [weights * amounts for weights in sides for amounts in (1.0, truth)]
+        sums = reduce(_weighted_sums, 1.0, np.searchsorted(edges, scores), len(edges), masses)
+        names = "baseline_weight", "baseline_outcome", "weight", "outcome"
+        shares = {
+            name: np.r_[0.0, own] / (own[-1] or np.nan)
+            for name, own in zip(names, sums.cumsum(axis=1), strict=True)
+        }
+        return _frame(measures.keys[k], {"prediction": np.r_[-np.inf, edges]} | shares)
 
     return pd.concat(study.each(of_key, range(len(measures.keys))), ignore_index=True)
 

@@ -31,6 +31,7 @@ def partial_dependence(
             f"predict is the model's function, not {type(predict).__name__}; "
             "pass model.predict, or model.predict_proba"
         )
+    study.indicator("mean")  # It is refused if there are no predictions.
     chosen, grid = study.table.feature(feature), tau_grid(taus)
     targets = _targets(study, chosen, grid)
 

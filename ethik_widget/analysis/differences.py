@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ethik_widget.analysis.readings import bootstrap, read_batch, read_solutions
+from ethik_widget.analysis.readings import bootstrap, read_batch, read_solution, read_solutions
 from ethik_widget.indicators.bands import Estimate, difference_limits
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import STATUSES
@@ -63,19 +63,17 @@ def changes(
     return [
         found
         for piece in measures.pieces()
-        for pairs in [[(k, k) for k in range(len(piece.keys))]]
-        for found in differences(piece, pairs, (stressed, unstressed), level, checkpoint)
+        for found in differences(piece, (stressed, unstressed), level, checkpoint)
     ]
 
 
 def differences(
     measures: Measures,
-    pairs: list[tuple[int, int]],
     solutions: tuple[Solution, Solution],
     level: float | None,
     checkpoint: Checkpoint = no_op,
 ) -> list[Difference]:
-    """For each pair of keys, the first under one solution minus the second under the other."""
+    """For each key, its value under one solution minus that under the other."""
     first, second = read_solutions(measures, solutions)
     sums = measures.each(
         lambda one: read_batch(measures, [one], True)[0], solutions if level else ()
@@ -83,26 +81,32 @@ def differences(
     clusters = min(one.regression.effective_clusters for one in solutions)
     draws = cache(partial(_resampled, measures, solutions, checkpoint))
 
-    def of_pair(pair: tuple[int, int]) -> Difference:
+    def of_key(k: int) -> Difference:
         checkpoint()
-        a, b = pair
-        value, limits = float(first.value[a] - second.value[b]), (math.nan, math.nan)
+        value, limits = float(first.value[k] - second.value[k]), (math.nan, math.nan)
         if level is None or math.isnan(value):
             pass
-        elif a == b and not solutions[0].constraints:
+        elif not solutions[0].constraints:
             limits = 0.0, 0.0
-        elif measures.indicators[a].needs_bootstrap:
-            limits = bootstrap_limits(value, draws()[:, 0, a] - draws()[:, 1, b], level, clusters)
+        elif measures.indicators[k].needs_bootstrap:
+            limits = bootstrap_limits(value, draws()[:, 0, k] - draws()[:, 1, k], level, clusters)
         else:
-            ours, theirs = measures.each(
-                lambda side: Estimate.of(measures, pair[side], sums[side]), (0, 1)
-            )
-            limits = difference_limits(measures, pair, (ours, theirs), level)
-        reach = measures.highest[a] - measures.lowest[a]
+            ours, theirs = measures.each(partial(Estimate.of, measures, k), sums)
+            limits = difference_limits(measures, k, (ours, theirs), level)
+        reach = measures.highest[k] - measures.lowest[k]
         low, high = np.clip(limits, -reach, reach).tolist()
-        return Difference(value, low, high, STATUSES[min(first.status[a], second.status[b])])
+        return Difference(value, low, high, STATUSES[min(first.status[k], second.status[k])])
 
-    return measures.each(of_pair, pairs)
+    return measures.each(of_key, range(len(measures.keys)))
+
+
+def of_versus(
+    measures: Measures, solution: Solution, level: float | None, checkpoint: Checkpoint = no_op
+) -> list[Difference]:
+    """Each key of a `Versus`, under one stress."""
+    read = read_solution(measures, solution, level, checkpoint)
+    numbers = zip(read.value.tolist(), read.low.tolist(), read.high.tolist(), strict=True)
+    return [Difference(*own, s) for own, s in zip(numbers, STATUSES[read.status], strict=True)]
 
 
 def _resampled(
@@ -111,8 +115,6 @@ def _resampled(
     """Both sides' values on each resample: (resamples, 2, keys)."""
     first, second = solutions
     draws = list(bootstrap(measures, first, checkpoint))
-    if second is first:
-        return np.array([(values, values) for values, _ in draws])
     if not second.constraints:
         return np.array([(values, measures.evaluate(w / w.mean())) for values, w in draws])
     pairs = zip(draws, bootstrap(measures, second, checkpoint), strict=True)

@@ -16,7 +16,7 @@ from ethik_widget.analysis.sweep import Sweeper
 from ethik_widget.analysis.tables import key_columns, pick, status_column
 from ethik_widget.engine.arrays import Floats, Ints
 from ethik_widget.engine.summaries.weights import tilt_column
-from ethik_widget.indicators.keys import ALL
+from ethik_widget.indicators.keys import ALL, USUAL_INDICATOR
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import OK
 from ethik_widget.inputs.limits import check_result_rows
@@ -35,7 +35,7 @@ def check_budget(kl: Any) -> float:
 
 def ranking(
     study: Study,
-    indicator: Any = "mean",
+    indicator: Any = USUAL_INDICATOR,
     *,
     kl: Any = 0.1,
     by: str = "column",

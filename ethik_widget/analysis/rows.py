@@ -17,6 +17,11 @@ from ethik_widget.inputs.table.table import Table
 
 def heaviest(sample: Sample, weights: Floats, count: Any) -> pd.DataFrame:
     outcomes = outcome_columns(sample, list(sample.outcomes.models), None)
+    outcomes |= {
+        name: column
+        for name, column in score_columns(sample, None).items()
+        if name not in sample.table.roles
+    }
     vectors = sample.table.pickable, *(column.values for column in outcomes.values())
     own, rows, *values = rows_of_largest(weights, _checked_count(count), *vectors)
     frame = sample.table.as_frame(rows).copy()
@@ -54,6 +59,16 @@ def outcome_columns(sample: Sample, models: list[Any], label: Any) -> dict[str, 
     if outcomes.truth is not None:
         columns["truth"] = OutcomeColumn(outcomes.truth, outcomes.classes)
     return columns
+
+
+def score_columns(sample: Sample, model: str | None) -> dict[str, OutcomeColumn]:
+    """Each metric, for that `model` if it has it, or else for all."""
+    return {
+        name + f" of {own}" * (own is not None): OutcomeColumn(values, [])
+        for name, scores in sample.metrics.items()
+        for own, values in scores.values.items()
+        if own == model or model is None or model not in scores.values
+    }
 
 
 def _unused(name: str, prefix: str, frame: pd.DataFrame) -> str:

@@ -12,7 +12,7 @@ import pandas as pd
 from ethik_widget.analysis import rows
 from ethik_widget.analysis.caveats import caveat
 from ethik_widget.analysis.contributions import contributions
-from ethik_widget.analysis.differences import Difference, changes, differences
+from ethik_widget.analysis.differences import Difference, changes, of_versus
 from ethik_widget.analysis.moments import feature_means
 from ethik_widget.analysis.origins import Matched, Origin, Searched, origin_of, with_origin
 from ethik_widget.analysis.readings import read_solution
@@ -21,8 +21,9 @@ from ethik_widget.analysis.tables import between_column, in_user_units, key_colu
 from ethik_widget.analysis.weighing import weigh
 from ethik_widget.cache import cached_property
 from ethik_widget.engine.arrays import Floats
-from ethik_widget.indicators.partitioned import measures_of
+from ethik_widget.indicators.stability import Deciles, stability_index
 from ethik_widget.indicators.status import STATUSES, status_codes
+from ethik_widget.indicators.versus import Versus
 from ethik_widget.inference.intervals import check_level
 from ethik_widget.inputs.table.segment import Segment
 from ethik_widget.messages import Message
@@ -157,19 +158,15 @@ class Scenario:
         0.047
         """
         study, solution, level = self._study, self._solution, check_level(band)
-        found = study.indicator(indicator)
         if models is None:
-            measures = study.single(found, model=model, label=label, group=group)
+            measures = study.single(indicator, model=model, label=label, group=group)
             return changes(measures, solution, study.unstressed, level)[0]
         if model is not None:
             raise ValueError("pass model= for one model's change, or models= for two; not both")
         if isinstance(models, str) or not isinstance(models, Sequence) or len(models) != 2:
             raise ValueError(f'models names two models, such as ("new", "old"), not {models!r}')
-        sides = [study.single(found, model=name, label=label, group=group) for name in models]
-        if sides[0].keys == sides[1].keys:
-            raise ValueError(f"models names {models[0]!r} twice; name two different models")
-        both = measures_of(study.sample, [(side.keys[0], found) for side in sides])
-        return differences(both, [(0, 1)], (solution, solution), level)[0]
+        measures = study.single(Versus(indicator, *models), model=None, label=label, group=group)
+        return of_versus(measures, solution, level)[0]
 
     def contributions(
         self,
@@ -229,11 +226,16 @@ class Scenario:
     def shifts(self) -> pd.DataFrame:
         """Every feature's mean before and after, the largest shift (in standard deviations) first.
 
+        `psi` is its population stability index, over ten bins of its unstressed values.
+
         >>> scenario = ew.Audit(*ew.datasets.adult()[:2]).stress({"age": 0.5})
         >>> scenario.shifts()["feature"].head(2).tolist()
         ['age', 'marital-status=Never-married']
         """
-        return in_user_units(shift_table(self), self._study.table, ["baseline", "value"])
+        table = shift_table(self)
+        rows = zip(table["feature"], table["baseline"], table["value"], strict=True)
+        table["psi"] = self._study.each(lambda row: _stability(self, *row), rows)
+        return in_user_units(table, self._study.table, ["baseline", "value"])
 
     def rows(self, n: int = 10) -> pd.DataFrame:
         """The `n` heaviest rows of X, with their weight, their prediction and their truth.
@@ -369,8 +371,19 @@ def indicator_table(
     return pd.DataFrame({**keys, "baseline": baseline, **numbers, **last})
 
 
+def _stability(scenario: Scenario, name: str, before: float, after: float) -> float:
+    """A level has two bins, which its share gives. A number's are of the rows that have it."""
+    table = scenario._study.table
+    if table.features[name].kind != "number":
+        return stability_index(*np.clip([[before, 1 - before], [after, 1 - after]], 0, 1))
+    values = table.values(name)
+    deciles = Deciles.of(values, scenario._study.sample.weights)
+    shares = deciles.shares_under(values, row_weights(scenario) * ~np.isnan(values))
+    return stability_index(deciles.shares, shares)
+
+
 def shift_table(scenario: Scenario) -> pd.DataFrame:
-    """`Scenario.shifts`, with dates and durations as seconds."""
+    """`Scenario.shifts`, with no `psi`, and with dates and durations as seconds."""
     table, (before, sds) = scenario._study.table, scenario._study.moments
     after = feature_means(table, row_weights(scenario))
     names = list(table.features)

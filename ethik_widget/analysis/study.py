@@ -25,7 +25,7 @@ from ethik_widget.indicators.keys import (
     single_key,
 )
 from ethik_widget.indicators.measures import Measures
-from ethik_widget.indicators.omissions import group_sizes
+from ethik_widget.indicators.omissions import NOTHING, TRUTH, group_sizes
 from ethik_widget.indicators.partitioned import measures_of
 from ethik_widget.inputs.limits import check_constraints
 from ethik_widget.inputs.sample import Sample
@@ -73,14 +73,26 @@ class Study(Shared):
 
     @cached_property
     def indicators(self) -> list[str]:
-        """The built-in indicators that are listed unasked."""
-        return [name for name in self.offered if self.task in CATALOG[name].listed_in]
+        """The indicators that are listed unasked."""
+        return list(filter(self._is_listed, self.offered))
 
     @cached_property
     def offered(self) -> list[str]:
-        """All the built-in indicators that apply, those listed unasked first."""
-        names = available_indicators(self.sample)
-        return sorted(names, key=lambda name: self.task not in CATALOG[name].listed_in)
+        """The metrics, and the built-in indicators that apply; those listed unasked first."""
+        names = [*self.sample.metrics, *available_indicators(self.sample)]
+        return sorted(names, key=lambda name: not self._is_listed(name))
+
+    def _is_listed(self, name: str) -> bool:
+        return name in self.sample.metrics or self.task in CATALOG[name].listed_in
+
+    @cached_property
+    def yardsticks(self) -> list[str]:
+        """What says how good a model is, the most telling first."""
+        return [*self.sample.metrics, *filter(self.has, ("accuracy", "rmse", "auc", "mean"))]
+
+    def has(self, name: str) -> bool:
+        """Whether a built-in indicator applies. A metric of that name is another thing."""
+        return name in self.offered and name not in self.sample.metrics
 
     @property
     def notes(self) -> list[Message]:
@@ -135,7 +147,7 @@ class Study(Shared):
         firsts = {(f.column, f.kind): name for name, f in self.table.features.items()}
         steps: list[Any] = [partial(self.sliders.__getitem__, name) for name in firsts.values()]
         if self.sample.groups:
-            steps += [partial(group_sizes, self.sample, with_truth) for with_truth in (False, True)]
+            steps += [partial(group_sizes, self.sample, needs) for needs in (NOTHING, TRUTH)]
         alongside(self.table.index, no_op, *steps, lambda: self.unstressed)
 
     def indicator(self, asked: Any) -> Indicator:
@@ -148,7 +160,9 @@ class Study(Shared):
 
     def asked_as(self, indicator: Indicator) -> Any:
         """The name, function or recipe that gave an indicator, to ask another study for it."""
-        return getattr(indicator.scorer, "asked", None) or self._asked[indicator.name]
+        is_wrapped = indicator.comparison or indicator.side
+        function = None if is_wrapped else getattr(indicator.scorer, "asked", None)
+        return function or self._asked[indicator.name]
 
     def indicator_named(self, name: str) -> Indicator:
         """The indicator behind a name in one of this study's tables, which may be a user's own."""

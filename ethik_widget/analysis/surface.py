@@ -11,7 +11,7 @@ from ethik_widget.analysis.readings import stack
 from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.tables import readings_frame, stress_columns
 from ethik_widget.analysis.walks import Route, walk_each
-from ethik_widget.indicators.keys import ALL
+from ethik_widget.indicators.keys import ALL, USUAL_INDICATOR
 from ethik_widget.inputs.limits import check_result_rows
 from ethik_widget.progress import Checkpoint
 
@@ -20,7 +20,7 @@ def surface(
     study: Study,
     first: Any,
     second: Any,
-    indicator: Any = "mean",
+    indicator: Any = USUAL_INDICATOR,
     *,
     taus: Any = 11,
     given: Any = None,

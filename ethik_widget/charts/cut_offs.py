@@ -12,7 +12,8 @@ from ethik_widget.stress import formats
 
 def cut_off_text(study: Study, model: Any = None) -> str:
     """That of the `model`, or of all: "0.3", or "0.3 for a, 0.5 for b". Empty if there is none."""
-    cuts = {name: cut for name, cut in _cut_offs(study).items() if model in (None, name)}
+    cuts = _cut_offs(study)
+    cuts = {model: cuts[model]} if model in cuts else cuts
     texts = {name: "none" if cut is None else exact(cut, "number") for name, cut in cuts.items()}
     if len(set(texts.values())) > 1:
         return ", ".join(f"{text} for {formats.shorten(str(name))}" for name, text in texts.items())

@@ -89,9 +89,12 @@ class Terms:
 
     def indicator_title(self, name: str) -> str:
         indicator = self.indicator(name)
-        # A name that the user chose keeps its case.
-        own = indicator.family == "Your own"
-        title = formats.shorten(indicator.title) if own else capital(indicator.title)
+        title = capital(indicator.title)
+        title = (
+            formats.shorten(indicator.title, 60 if indicator.side else 40)
+            if indicator.keeps_case
+            else title
+        )
         outcome = self.outcome() if indicator.names_outcome else None
         return f"{title} ({outcome})" if outcome else title
 
@@ -110,7 +113,7 @@ class GuessedTerms(Terms):
                 self._zoned.add(name)
             self._colors[name] = palette.series_color(position)
             self._means[name] = next(iter(targets[as_numbers(rows["tau"]) == 0]), np.nan)
-        self.task = "regression"
+        self.task, self._curves = "regression", curves
 
     def unit(self, feature: str) -> str:
         return self._units[feature]
@@ -128,9 +131,18 @@ class GuessedTerms(Terms):
         return None
 
     def indicator(self, name: str) -> Indicator:
-        found = CATALOG.get(name) or Indicator(name, name, "", "Your own")
+        own = self._curves["indicator"] == name if "indicator" in self._curves else slice(None)
+        found = guessed_indicator(name, as_numbers(self._curves["value"][own]))
         # Nothing in the table says whether `mean` is a probability, so it stays a plain number.
         return found if found.unit == "share" else replace(found, unit="number")
+
+
+def guessed_indicator(name: str, values: Floats) -> Indicator:
+    """The built-in one of that name, unless the values show it to be a metric on another scale."""
+    known = CATALOG.get(name)
+    if known and not (values > (known.multiclass_bounds or known.bounds)[1]).any():
+        return known
+    return Indicator(name, name, "", "Your own")
 
 
 def as_numbers(column: pd.Series) -> Floats:

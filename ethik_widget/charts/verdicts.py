@@ -32,7 +32,7 @@ _DOUBTS = {
 
 def line_title(key: Key, indicator: Indicator) -> str:
     """The indicator, and the model, class and group that it is of."""
-    title = indicator.title if indicator.family == "Your own" else capital(indicator.title)
+    title = indicator.title if indicator.keeps_case else capital(indicator.title)
     label = None if key.label is None else f"class {text_of(key.label)}"
     return " · ".join(part for part in (title, key.model, label, key.group) if part is not None)
 

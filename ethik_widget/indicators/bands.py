@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -20,7 +20,7 @@ from ethik_widget.inference.intervals import (
     normal_quantile,
     rate_margins,
 )
-from ethik_widget.inference.noise import Noise, Noises, noises_of
+from ethik_widget.inference.noise import Effects, Noise, Noises, noises_of
 from ethik_widget.inference.sandwich import Sandwich, StressRegression
 
 _ROUNDING = 1e-12
@@ -54,9 +54,14 @@ class Estimate(NamedTuple):
             if not (operands := measures.operands(k, regression.shares, means, sizes)):
                 return cls(math.nan, [], None, 1.0)
             effects = regression.effects(measures.combined_influence(k, operands))
+            effects = _with_rows(effects, measures.baseline_effects(k, regression.shares))
         comparison, values = measures.indicators[k].comparison, [one.value for one in operands]
         value = comparison.of(*values) if comparison else values[0]
         return cls(value, operands, effects, stress.tail_factors[0, k])
+
+
+def _with_rows(effects: Effects, more: Any) -> Effects:
+    return effects._replace(rows=effects.rows + more)
 
 
 def band_limits(
@@ -109,7 +114,61 @@ def _limits_of_key(measures: Measures, k: int, batch: Batch, level: float) -> li
         else:
             correlation, own = correlations[0, len(operands) - 1], noises[: len(operands)]
             limits[at] = key_limits(measures, k, operands, own, correlation, level)
+    indicator = measures.indicators[k]
+    if indicator.side and indicator.side.counts_rows and not indicator.of_groups:
+        paired = {at: noises.each[0] for at, (_, noises) in found.items()}
+        for at, wider in _limits_of_two_rates(measures, k, batch, paired, level):
+            limits[at] = _hull(limits[at], wider)
     return limits
+
+
+def _limits_of_two_rates(
+    measures: Measures, k: int, batch: Batch, paired: dict[int, Noise], level: float
+) -> Iterator[tuple[int, Limits]]:
+    """Under each stress where a `Versus` rests on few events, what its band must reach too."""
+    sides, keys = measures.sides, measures.sides_of(k)
+    sizes = [sides.part_sizes(i, batch.support_ess, batch.ess) for i in keys]
+    scarce = []
+    for at, noise in paired.items():
+        both = [
+            sides.linearised(i, batch.means[at], own[at])[0]
+            for i, own in zip(keys, sizes, strict=True)
+        ]
+        if noise.error <= _ROUNDING:
+            # Two models that agree on every row at hand need not agree on all.
+            reach = rate_margins(0.0, 0.0, min(one.rows for one in both), level).above
+            yield at, (both[0].value - both[1].value - reach, both[0].value - both[1].value + reach)
+        elif any(_is_scarce(sides, keys[0], one) for one in both):
+            scarce.append(at)
+    parts = [[0] if at in scarce else [] for at in range(len(batch.ess))]
+    with np.errstate(all="ignore"):
+        found = [_noises(sides, i, batch, own, parts) for i, own in zip(keys, sizes, strict=True)]
+    for at in scarce:
+        operands, noises = [own[at][0][0] for own in found], [own[at][1].each[0] for own in found]
+        a, b = (one.error for one in noises)
+        correlation = (a**2 + b**2 - paired[at].error ** 2) / (2 * a * b) if a * b else 0.0
+        yield at, _newcombe(sides, keys[0], operands, noises, correlation, level)
+
+
+def _newcombe(
+    measures: Measures,
+    k: int,
+    operands: Sequence[Operand],
+    noises: Sequence[Noise],
+    correlation: float,
+    level: float,
+) -> Limits:
+    """The interval of one rate minus another, where a few events say little of their variance."""
+    if not correlation < 1 - 1e-9:
+        return _NO_BAND
+    reaches = [_margins(measures, k, *pair, level) for pair in zip(operands, noises, strict=True)]
+    return combined_limits(
+        operator.sub, (operands[0].value, operands[1].value), reaches, correlation
+    )
+
+
+def _hull(first: Limits, second: Limits) -> Limits:
+    return float(np.fmin(first[0], second[0])), float(np.fmax(first[1], second[1]))
 
 
 def _noises(
@@ -122,8 +181,13 @@ def _noises(
         """An influence function that depends on the weights is a column of its own."""
         regression = batch.regressions[at]
         operands = measures.operands(k, regression.shares, batch.means[at], sizes[at], parts[at])
-        sandwich = Sandwich([regression], [one.influence for one in operands])
-        (noises,) = sandwich.noises(np.eye(len(operands))[None])
+        if measures.indicators[k].against_baseline:
+            own = (regression.effects(one.influence) for one in operands)
+            before = (measures.baseline_effects(k, regression.shares, part) for part in parts[at])
+            noises = noises_of(*map(_with_rows, own, before))
+        else:
+            sandwich = Sandwich([regression], [one.influence for one in operands])
+            (noises,) = sandwich.noises(np.eye(len(operands))[None])
         return [one._replace(influence=np.empty(0)) for one in operands], noises
 
     if not (places and measures.indicators[k].is_quick):
@@ -222,9 +286,9 @@ def _rough_errors(
 
 
 def difference_limits(
-    measures: Measures, keys: tuple[int, int], estimates: tuple[Estimate, Estimate], level: float
+    measures: Measures, k: int, estimates: tuple[Estimate, Estimate], level: float
 ) -> Limits:
-    """The paired band of one estimate minus another."""
+    """The paired band of a key under one stress minus the same under another."""
     if not all(estimate.operands for estimate in estimates):
         return _NO_BAND
     value = estimates[0].value - estimates[1].value
@@ -232,20 +296,11 @@ def difference_limits(
     factor = max(estimate.tail_factor for estimate in estimates)
     reach = margins(first.plus(second.times(-1)).noise._replace(tail_factor=factor), level)
     low, high = value - reach.below, value + reach.above
-    indicator = measures.indicators[keys[0]]
     operands = [estimate.operands[0] for estimate in estimates]
-    if not indicator.comparison and any(_is_scarce(measures, keys[0], one) for one in operands):
-        # Newcombe's interval, since a few events say little of their own variance.
-        noises, correlations = noises_of(first, second)
-        reaches = [
-            _margins(measures, keys[0], one, noise, level)
-            for one, noise in zip(operands, noises, strict=True)
-        ]
-        values, correlation = (operands[0].value, operands[1].value), correlations[0, 1]
-        if correlation < 1 - 1e-9:
-            wider = combined_limits(operator.sub, values, reaches, correlation)
-            low, high = min(low, wider[0]), max(high, wider[1])
-    return low, high
+    if measures.indicators[k].comparison or not any(_is_scarce(measures, k, o) for o in operands):
+        return low, high
+    noises, correlations = noises_of(first, second)
+    return _hull((low, high), _newcombe(measures, k, operands, noises, correlations[0, 1], level))
 
 
 def _margins(measures: Measures, k: int, operand: Operand, noise: Noise, level: float) -> Margins:
@@ -270,6 +325,9 @@ def _margins(measures: Measures, k: int, operand: Operand, noise: Noise, level: 
     elif is_flat and is_correlation and math.isclose(operand.value, 1, rel_tol=_ROUNDING):
         below, _ = rate_margins(1.0, 0.0, operand.rows, level)
         reach = Margins(below * (1 - indicator.bounds[0]), 0.0)
+    elif is_flat and (indicator.side or indicator.against_baseline) and not indicator.is_row_value:
+        # The same difference on every row, or no change of the weights, is no matter of chance.
+        return Margins(0.0, 0.0)
     elif is_flat:
         return Margins(*_NO_BAND)
     elif indicator.counts_rows and operand.rows > 0:

@@ -11,8 +11,11 @@ from ethik_widget.engine.arrays import Floats, Mask
 from ethik_widget.indicators import ranks, terms
 from ethik_widget.indicators.comparison import Comparison
 from ethik_widget.indicators.indicator import CLASSIFICATION, EVERY_TASK, REGRESSION, Indicator
+from ethik_widget.indicators.stability import Stability
 from ethik_widget.indicators.terms import ModelRows, Term
+from ethik_widget.inputs.metrics import Scores
 from ethik_widget.inputs.names import counted
+from ethik_widget.inputs.predictions.outcomes import Outcomes
 
 
 def _ratio(part: Any, whole: Any) -> Any:
@@ -49,6 +52,12 @@ def _balanced_accuracy(hits: Any, actual: Any) -> Any:
     """As in scikit-learn, a class with no row is left out."""
     present = actual.real > 0
     return np.where(present, hits / actual, 0).sum(axis=-1) / present.sum(axis=-1)
+
+
+def _macro_f1(hits: Any, either: Any) -> Any:
+    """As in scikit-learn, a class that is neither true nor predicted of any row is left out."""
+    present = either.real > 0
+    return np.where(present, 2 * hits / (hits + either), 0).sum(axis=-1) / present.sum(axis=-1)
 
 
 def _rows_of_an_average(rows: Floats) -> tuple[Floats, Floats]:
@@ -456,6 +465,69 @@ _ON_REQUEST = (
         bounds=(0, math.inf),
         worse="max",
     ),
+    _rate(
+        "macro_f1",
+        "macro F1 score",
+        "Each class's F1 score, averaged over the classes.",
+        terms.true_positive,
+        terms.actual_or_predicted,
+        formula=_macro_f1,
+        over_classes=True,
+        supports=(terms.actual_or_predicted,),
+        pools=_rows_of_an_average,
+        averages_classes=True,
+        per_class=False,
+        worse="min",
+    ),
+    Indicator(
+        "psi",
+        "population stability index",
+        "How far the stress moves the scores among their ten unstressed bins. Over 0.25 is much.",
+        "Predictions",
+        scorer=Stability,
+        against_baseline=True,
+        needs_truth=False,
+        bounds=(0, math.inf),
+        worse="max",
+    ),
 )
 CATALOG = {one.name: replace(one, listed_in=one.listed_in or EVERY_TASK) for one in _LISTED}
 CATALOG |= {one.name: one for one in _ON_REQUEST}
+
+_IN_A_REGRESSION = CATALOG | {
+    "gini": replace(
+        CATALOG["gini"],
+        description="Twice the area between the Lorenz curve and the diagonal: 0 for chance.",
+        scorer=ranks.LorenzGini,
+        supports=(terms.nonzero,),
+        tasks=REGRESSION,
+        out_of_domain=_needs("outcomes of 0 or more", y_true=lambda y: y < 0),
+    )
+}
+
+
+def catalog_for(outcomes: Outcomes) -> dict[str, Indicator]:
+    """Only `gini` differs by task."""
+    return _IN_A_REGRESSION if outcomes.task == "regression" else CATALOG
+
+
+def of_metric(name: str, scores: Scores) -> Indicator:
+    """The mean of a score that the user gave for each row."""
+    what = "The share of rows that score 1" if scores.is_share else "The mean of this score"
+    way = {"min": " Higher is better.", "max": " Lower is better.", None: ""}[scores.worse]
+    return Indicator(
+        name,
+        name,
+        f"{what}, among the rows that have one.{way}",
+        "Your scores",
+        (terms.score,),
+        metric=name,
+        counts_rows=scores.is_share,
+        events=("rows that score 1", "rows that score 0"),
+        needs_truth=False,
+        per_class=False,
+        unit="share" if scores.is_share else "number",
+        bounds=(0, 1) if scores.is_share else Indicator.bounds,
+        worse=scores.worse,
+        prominence=2,
+    )

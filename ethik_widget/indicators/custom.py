@@ -121,7 +121,8 @@ def on_rows_of(indicator: Definition, sample: Sample) -> Definition:
     """A function that reads columns gets those of this sample."""
     if not isinstance(indicator.scorer, _Scorer):
         return indicator
-    return replace(indicator, scorer=indicator.scorer.asked._define(sample).scorer)
+    side = indicator.side and on_rows_of(indicator.side, sample)
+    return replace(indicator, scorer=indicator.scorer.asked._define(sample).scorer, side=side)
 
 
 def with_distinct_names(indicators: Sequence[Definition]) -> list[Definition]:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ethik_widget.indicators.comparison import Comparison
-from ethik_widget.indicators.indicator import Indicator, IndicatorSpec
-from ethik_widget.indicators.keys import find_indicator
-from ethik_widget.indicators.omissions import group_sizes
+from ethik_widget.indicators.indicator import Indicator, IndicatorSpec, name_around
+from ethik_widget.indicators.keys import find_indicator, models_with
+from ethik_widget.indicators.omissions import Needs, group_sizes
 from ethik_widget.inputs.names import is_count, listing, plain, quoted, text_of, unknown
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.messages import advice, private, say
@@ -47,7 +47,7 @@ class Gap(IndicatorSpec):
 
     def _define(self, sample: Sample) -> Indicator:
         of = find_indicator(sample, self.indicator)
-        if of.comparison:
+        if of.of_groups:
             raise ValueError(f"{of.name} compares the groups already; pass it without Gap")
         if sample.groups is None:
             fix = advice(": pass group_by=…, a column's name")
@@ -57,12 +57,14 @@ class Gap(IndicatorSpec):
         reference = None if self.reference is None else text_of(self.reference)
         if reference is not None and reference not in sample.groups.levels:
             raise unknown("group for reference= named", self.reference, sample.groups.levels)
-        rows, sizes = (group_sizes(sample, with_truth) for with_truth in (False, of.needs_truth))
+        rows, what = group_sizes(sample), "a score" if of.metric else "an outcome"
+        each = [group_sizes(sample, Needs.of(of, model)) for model in models_with(sample, of)]
+        sizes = {group: max(own[group] for own in each) for group in rows}
         kept = tuple(group for group, size in sizes.items() if size >= self.min_rows)
         small = [group for group in sizes if group not in kept]
         if reference in small or len(kept) < 2:
             group = str(reference) if reference in small else max(small, key=sizes.__getitem__)
-            which = " with an outcome" * (sizes[group] < rows[group])
+            which = f" with {what}" * (sizes[group] < rows[group])
             raise ValueError(
                 f"the group {group!r} has only {sizes[group]:,} rows{which}, and this Gap needs "
                 f"it; lower min_rows from {self.min_rows}, or choose larger groups"
@@ -71,8 +73,8 @@ class Gap(IndicatorSpec):
             # Each has a value of its own, whose status then says that outcomes are lacking.
             kept = tuple(group for group, size in rows.items() if size >= self.min_rows)
             small = [group for group in small if group not in kept]
-        name = repr(replace(self, indicator=_Name(of.name, isinstance(self.indicator, str))))
-        which = " that have an outcome" * any(rows[group] >= self.min_rows for group in small)
+        name = name_around(self, of)
+        which = f" that have {what}" * any(rows[group] >= self.min_rows for group in small)
         note = say(
             "left out",
             f"{name} passes over groups with fewer than {self.min_rows} rows{which}: ",
@@ -82,14 +84,3 @@ class Gap(IndicatorSpec):
         )
         gap = of.compared(Comparison(self.ratio, reference, kept, self.min_rows), name)
         return replace(gap, notes=(note,) if small else ())
-
-
-@dataclass(frozen=True)
-class _Name:
-    """Prints as the indicator was written."""
-
-    text: str
-    is_quoted: bool
-
-    def __repr__(self) -> str:
-        return repr(self.text) if self.is_quoted else self.text

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import MISSING, dataclass, fields, replace
 from typing import Any, Literal
 
 from ethik_widget.engine.arrays import Floats
@@ -15,13 +15,14 @@ from ethik_widget.messages import Message
 
 # Prepares, for the rows at some positions, the function from their weights to a value.
 # Unless it is a user's, that has a `gradient` of the weights too: the influence function.
-Scorer = Callable[[ModelRows, Any], Callable[[Floats], float]]
+Scorer = Callable[..., Callable[[Floats], float]]
 
 REGRESSION = ("regression",)
 CLASSIFICATION = ("binary", "multiclass")
 EVERY_TASK = REGRESSION + CLASSIFICATION
 # The headings of the widget's menu, in order.
 FAMILIES = (
+    "Your scores",
     "Predictions",
     "Errors",
     "Decisions",
@@ -29,6 +30,7 @@ FAMILIES = (
     "Calibration",
     "Tails",
     "Fairness",
+    "Model against model",
     "Your own",
 )
 
@@ -57,6 +59,16 @@ class Indicator:
     # The formula gets weighted sums, in the sample's own total of weight, and not means.
     summed: bool = False
     comparison: Comparison | None = None
+    # The score for each row that it averages, in place of a prediction.
+    metric: str | None = None
+    # Of a `Versus`, the indicator whose values for the `pair` of models it subtracts. That `side`
+    # has the pair too, and leaves out the rows that either model lacks.
+    side: "Indicator | None" = None
+    pair: tuple[str, ...] = ()
+    # Whether it holds the stressed rows against the unstressed ones, as `psi` does; and on a later
+    # sample, the audited one that it holds them against.
+    against_baseline: bool = False
+    audited: Sample | None = None
     # The sets of rows that the value rests on; all rows when there is none.
     supports: tuple[Term, ...] = ()
     # Of one `over_classes`: from the rows of each support by class, those that it is worth as a
@@ -106,9 +118,23 @@ class Indicator:
         return self.scorer is None
 
     @property
+    def keeps_case(self) -> bool:
+        """Whether its title is a name that the user chose."""
+        return self.metric is not None or (self.side or self).family == "Your own"
+
+    @property
+    def in_a_sentence(self) -> str:
+        return f"“{self.title}”" if self.metric else f"the {self.title}"
+
+    @property
+    def of_groups(self) -> Comparison | None:
+        """How it compares groups: itself or, in a `Versus` of gaps, on each side."""
+        return self.comparison or (self.side.comparison if self.side else None)
+
+    @property
     def across_groups(self) -> bool:
         """Whether it has one value for all the groups together, and none for each."""
-        return self.comparison is not None and self.comparison.reference is None
+        return self.of_groups is not None and self.of_groups.reference is None
 
     def worse_from(self, value: float) -> Literal["min", "max"] | None:
         """The way in which it gets worse. A gap to a reference does so away from parity."""
@@ -145,6 +171,8 @@ class Indicator:
 
     def adapted(self, outcomes: Outcomes) -> "Indicator":
         """With the unit and the bounds that it has for these predictions."""
+        if self.metric or self.side:
+            return self
         unit, bounds = self.unit, self.bounds
         if unit in ("prediction", "outcome"):
             ranking = any(model.ranking for model in outcomes.models.values())
@@ -176,6 +204,23 @@ class IndicatorSpec(ABC):
         """The indicator that it stands for on this sample."""
 
     def __repr__(self) -> str:
-        first, *others = ((field, getattr(self, field.name)) for field in fields(self))
-        options = [f"{field.name}={value!r}" for field, value in others if value != field.default]
-        return f"{type(self).__name__}({', '.join([repr(first[1]), *options])})"
+        given = [
+            repr(value) if field.default is MISSING else f"{field.name}={value!r}"
+            for field in fields(self)
+            if (value := getattr(self, field.name)) != field.default
+        ]
+        return f"{type(self).__name__}({', '.join(given)})"
+
+
+def name_around(spec: Any, of: Indicator) -> str:
+    """The name of a spec that wraps the indicator `of`: as it was written, with no address."""
+    return repr(replace(spec, indicator=_Name(of.name, isinstance(spec.indicator, str))))
+
+
+@dataclass(frozen=True)
+class _Name:
+    text: str
+    is_quoted: bool
+
+    def __repr__(self) -> str:
+        return repr(self.text) if self.is_quoted else self.text

@@ -2,11 +2,12 @@
 
 import difflib
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ethik_widget.engine.rows.vectors import on_subsample
 from ethik_widget.indicators import custom
-from ethik_widget.indicators.catalog import CATALOG
+from ethik_widget.indicators.catalog import CATALOG, catalog_for, of_metric
 from ethik_widget.indicators.indicator import Indicator, IndicatorSpec
 from ethik_widget.indicators.terms import ModelRows
 from ethik_widget.inputs.names import UnknownName, text_of, unknown
@@ -39,7 +40,23 @@ USUAL_INDICATOR: str = _Unasked("mean")
 
 
 def available_indicators(sample: Sample) -> list[str]:
-    return [name for name, indicator in CATALOG.items() if not _obstacle(sample, indicator)]
+    """The built-in ones that apply."""
+    return [
+        name for name, one in catalog_for(sample.outcomes).items() if not _obstacle(sample, one)
+    ]
+
+
+def plainest(sample: Sample) -> str:
+    """An indicator that every row bears on: the mean prediction, or else the first metric."""
+    return "mean" if sample.outcomes.models else next(iter(sample.metrics))
+
+
+def check_metric_names(sample: Sample) -> None:
+    for name in sample.metrics.keys() & CATALOG.keys():
+        if name in available_indicators(sample):
+            raise ValueError(
+                f"the predictions have an indicator {name!r} already; give that metric another name"
+            )
 
 
 def find_indicator(sample: Sample, asked: Any) -> Indicator:
@@ -51,47 +68,62 @@ def find_indicator(sample: Sample, asked: Any) -> Indicator:
         sample.table.require_rows(f"the function {getattr(function, '__name__', function)}")
     if callable(asked):
         asked = custom.from_function(asked, sample.outcomes)
-    found = asked._define(sample) if isinstance(asked, IndicatorSpec) else built_in(asked, sample)
+    found = asked._define(sample) if isinstance(asked, IndicatorSpec) else _by_name(asked, sample)
     if obstacle := _obstacle(sample, found):
         raise ValueError(say("refusal", private(f"the indicator {found.name!r}", "it"), obstacle))
     return found.adapted(sample.outcomes)
 
 
-def carried_over(indicator: Indicator, later: Sample) -> Indicator:
+def carried_over(indicator: Indicator, audited: Sample, later: Sample) -> Indicator:
     """An audit's indicator on a later sample. A gap compares the same groups there."""
     if obstacle := _obstacle(later, indicator):
         raise ValueError(f"on the later rows, the indicator {indicator.name!r}{obstacle}")
-    return custom.on_rows_of(indicator, later)
+    if not indicator.against_baseline:
+        return custom.on_rows_of(indicator, later)
+    side = indicator.side and replace(indicator.side, audited=audited)
+    return replace(indicator, side=side, audited=audited)
 
 
-def built_in(name: Any, sample: Sample | None = None) -> Indicator:
-    """The catalog's entry. The error lists those that apply to the `sample`, or all."""
-    if isinstance(name, str) and name in CATALOG:
-        return CATALOG[name]
-    choices = ", ".join(available_indicators(sample) if sample else CATALOG)
-    if not isinstance(name, str):
+def check_name(name: Any, choices: Iterable[str] = CATALOG) -> None:
+    if not (isinstance(name, str) and name.strip()):
         raise TypeError(
             "an indicator is a name or a function f(y_true, y_pred, sample_weight=…), "
-            f"not {name!r}; the names are {choices}"
+            f"not {name!r}; the names are {', '.join(choices)}"
         )
+
+
+def _by_name(name: Any, sample: Sample) -> Indicator:
+    name = plainest(sample) if name is USUAL_INDICATOR else name
+    if isinstance(name, str) and name in sample.metrics:
+        return of_metric(name, sample.metrics[name])
+    if isinstance(name, str) and name in CATALOG:
+        return catalog_for(sample.outcomes)[name]
+    check_name(name, choices := [*available_indicators(sample), *sample.metrics])
     # One letter can make another indicator, so only a slip in a long name gets a suggestion.
-    near = difflib.get_close_matches(name.casefold(), CATALOG, n=1, cutoff=0.92)
-    hint = f"did you mean {near[0]!r}? The" if near else "the"
-    raise UnknownName(f"no indicator {name!r}; {hint} choices are {choices}")
+    known = {one.casefold(): one for one in [*CATALOG, *sample.metrics]}
+    near = difflib.get_close_matches(name.casefold(), known, n=1, cutoff=0.92)
+    hint = f"did you mean {known[near[0]]!r}? The" if near else "the"
+    words = f"no indicator {name!r}; {hint} choices are {', '.join(choices)}"
+    raise UnknownName(say("refusal", private(words, "this audit has no indicator of that name")))
 
 
 def _obstacle(sample: Sample, indicator: Indicator) -> Message | None:
     outcomes = sample.outcomes
+    if not (indicator.metric or outcomes.models):
+        fix = f": pass y_pred, or choose among {', '.join(sample.metrics)}"
+        return say("part", " needs predictions", advice(fix))
     if outcomes.task not in indicator.tasks:
-        fitting = (name for name, other in CATALOG.items() if outcomes.task in other.tasks)
+        fitting = (n for n, one in catalog_for(outcomes).items() if outcomes.task in one.tasks)
         fix = f"; choose among {', '.join(fitting)}, or pass task=… if the task was misread"
         return say("part", f" does not apply to a {outcomes.task} task", advice(fix))
     lacking = []
     if indicator.needs_truth and outcomes.truth is None:
         lacking.append(_need("the true outcomes", "pass y_true=…"))
-    if indicator.comparison and sample.groups is None:
+    if indicator.of_groups and sample.groups is None:
         lacking.append(_need("groups to compare", "pass group_by=…, a column's name or an array"))
-    for name, model in outcomes.models.items():
+    for name, model in () if indicator.metric else outcomes.models.items():
+        if indicator.pair and name not in indicator.pair:
+            continue
         argument = "y_pred" if name is None else f"y_pred[{name!r}]"
         lack = _lack(indicator, argument, model)
         if not lacking and indicator.out_of_domain:
@@ -123,16 +155,25 @@ def _lack(indicator: Indicator, argument: str, model: Prediction) -> Message | N
     return None
 
 
+def models_with(sample: Sample, indicator: Indicator) -> list[str | None]:
+    """The models that have a value of it each. A lone one is None, and so is a pair."""
+    if indicator.side:
+        return [None]
+    own = sample.metrics[indicator.metric].values if indicator.metric else sample.outcomes.models
+    return list(own)
+
+
 def keys_of(
     sample: Sample, indicator: Indicator, *, model: Any = ALL, label: Any = ALL, group: Any = ALL
 ) -> list[Key]:
     """The indicator's keys. None selects every model or class, but the whole sample as group.
 
-    A class or a group is ignored by an indicator that has no value for it.
+    A model, a class or a group is ignored by an indicator that has no value for it.
     """
-    models = list(sample.outcomes.models)
+    models = models_with(sample, indicator)
     if model is not ALL and model is not None:
-        models = [_named("model", model, models, "pass y_pred as a dict of models")]
+        chosen = _named("model", model, sample.models, "pass y_pred as a dict of models")
+        models = [chosen] if chosen in models else models
 
     labels: list[Any] = [None]
     if sample.outcomes.task == "multiclass" and indicator.per_class:
@@ -143,9 +184,9 @@ def keys_of(
     groups: list[str | None] = [None]
     if not indicator.across_groups and group is not None:
         levels = sample.groups.levels if sample.groups else []
-        chosen = group is not ALL
-        groups = [_named("group", group, levels, "pass group_by=…")] if chosen else [None, *levels]
-    if (comparison := indicator.comparison) and comparison.reference is not None:
+        is_one = group is not ALL
+        groups = [_named("group", group, levels, "pass group_by=…")] if is_one else [None, *levels]
+    if (comparison := indicator.of_groups) and comparison.reference is not None:
         others: Any = [name for name in comparison.groups or () if name != comparison.reference]
         groups = groups if groups[0] in others else others
 
@@ -155,6 +196,9 @@ def keys_of(
 def single_key(sample: Sample, indicator: Indicator, *, model: Any, label: Any, group: Any) -> Key:
     """The one key that these choices leave, with an error if they leave several or none."""
     keys = keys_of(sample, indicator, model=model, label=label, group=group)
+    if model is not None and keys[0].model != text_of(model):
+        fix = "leave out model=" if keys[0].model is None else "choose another"
+        raise ValueError(f"{indicator.name!r} has no value for the model {model!r} alone; {fix}")
     if group is not None and keys[0].group not in (None, text_of(group)):
         raise ValueError(
             f"{indicator.name!r} has no value for the group {group!r}, which is its reference or "

@@ -9,8 +9,10 @@ from ethik_widget.engine.arrays import Floats, Ints, Mask
 from ethik_widget.engine.rows.vectors import ones_like, reduce, rowwise
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import Key
+from ethik_widget.indicators.omissions import NOTHING, Needs
 from ethik_widget.indicators.terms import ModelRows, Term
 from ethik_widget.inputs.limits import check_indicator_columns
+from ethik_widget.inputs.predictions.scores import Prediction
 from ethik_widget.inputs.sample import Sample
 
 
@@ -18,22 +20,24 @@ class Part(NamedTuple):
     """An indicator on one group's rows, or on all.
 
     `terms` are its columns, with a second axis if it runs over the classes. `size` is the column
-    of those rows' share of the weight, and None if that is all of it.
+    of those rows' share of the weight, and None if that is all of it. A `Versus` has the columns
+    of both its `sides`, which are places in the layout's list of those.
     """
 
     group: str | None
     terms: Ints
     size: int | None
     supports: list[int]
+    sides: tuple[int, ...] = ()
 
 
 class _Scope(NamedTuple):
     group: str | None
-    with_truth: bool
+    needs: Needs
 
 
 CODED_ABOVE = 16
-_EVERY_ROW = _Scope(None, False)
+_EVERY_ROW = _Scope(None, NOTHING)
 # A term on the rows of a scope and 0 elsewhere; with no term, the scope's own mask.
 _Column = tuple[Term | None, ModelRows | None, _Scope]
 
@@ -41,9 +45,12 @@ _Column = tuple[Term | None, ModelRows | None, _Scope]
 class Layout:
     def __init__(self, sample: Sample) -> None:
         self._sample = sample
-        self._rows: dict[tuple[str | None, int | None], ModelRows] = {}
+        self._rows: dict[tuple[Any, ...], ModelRows] = {}
         self._columns: dict[_Column, int] = {}
         self._supports: dict[_Column, int] = {}
+        self._known: dict[Needs, Mask | None] = {}
+        #: The keys whose values a `Versus` subtracts, each with its indicator.
+        self.sides: dict[Any, int] = {}
 
     @property
     def width(self) -> int:
@@ -55,31 +62,35 @@ class Layout:
         if (comparison := indicator.comparison) and (groups := self._sample.groups):
             against = comparison.reference
             names = (comparison.groups or groups.levels) if against is None else [*names, against]
-        return [self._part(key, indicator, name) for name in names]
+        place = self._paired if indicator.side else self._part
+        return [place(key._replace(group=name), indicator) for name in names]
 
-    def rows(self, key: Key) -> ModelRows:
+    def rows(self, key: Key, indicator: Indicator) -> ModelRows:
+        """Of a `Versus`, those of its first model."""
         outcomes = self._sample.outcomes
         position = 1 if outcomes.task == "binary" else None
         if key.label is not None:
             position = outcomes.class_position(key.label)
-        return self._rows_for(key.model, position)
+        model = indicator.pair[0] if indicator.side else key.model
+        return self._rows_for(model, position, indicator.metric)
 
-    def kept_rows(self, group: str | None, indicator: Indicator) -> Any:
-        scope = self._scope(indicator, group)
+    def kept_rows(self, key: Key, indicator: Indicator) -> Any:
+        scope = self._scope(key, indicator)
         return slice(None) if scope == _EVERY_ROW else np.flatnonzero(self._mask(scope))
 
-    def marks(self, group: str | None, indicator: Indicator) -> Mask:
+    def marks(self, key: Key, indicator: Indicator) -> Mask:
         """The `kept_rows`, as a mask."""
         everywhere = ones_like(self._sample.table.index) > 0
-        return everywhere & self._mask(self._scope(indicator, group))  # type: ignore[no-any-return]
+        return everywhere & self._mask(self._scope(key, indicator))  # type: ignore[no-any-return]
 
-    def row_weights(self, group: str | None, indicator: Indicator, weights: Floats) -> Floats:
+    def row_weights(self, key: Key, indicator: Indicator, weights: Floats) -> Floats:
         """Times the exposure, and 0 but on the `kept_rows`."""
-        scope, exposure = self._scope(indicator, group), self._sample.exposure
+        scope, exposure = self._scope(key, indicator), self._sample.exposure
         weights = weights if exposure is None else weights * exposure
         return weights if scope == _EVERY_ROW else weights * self._mask(scope)
 
-    def build_columns(self) -> Floats:
+    @cached_property
+    def columns(self) -> Floats:
         """Each is times the exposure, so that its plain weighted mean counts that too."""
         return self._stack(list(self._columns), np.float64)
 
@@ -133,19 +144,39 @@ class Layout:
         groups = len(self._sample.groups.levels) + 1
         return reduce(_by_group, weights, self._slots, groups, coded, count)  # type: ignore[no-any-return]
 
-    def build_supports(self) -> Mask:
+    @cached_property
+    def supports(self) -> Mask:
         return self._stack(list(self._supports), np.bool_)
 
-    def _rows_for(self, model: str | None, position: int | None) -> ModelRows:
-        if (model, position) not in self._rows:
-            self._rows[model, position] = self._view(model, position)
-        return self._rows[model, position]
+    def _rows_for(
+        self, model: str | None, position: int | None, metric: str | None = None
+    ) -> ModelRows:
+        if (model, position, metric) not in self._rows:
+            outcomes = self._sample.outcomes
+            own = (
+                Prediction(self._sample.metrics[metric].values[model], None, hard=False)
+                if metric
+                else outcomes.models[model]
+            )
+            self._rows[model, position, metric] = self._view(ModelRows(outcomes, own, position))
+        return self._rows[model, position, metric]
 
-    def _view(self, model: str | None, position: int | None) -> ModelRows:
-        return ModelRows(self._sample.outcomes, self._sample.outcomes.models[model], position)
+    def _view(self, rows: ModelRows) -> ModelRows:
+        return rows
 
-    def _part(self, key: Key, indicator: Indicator, group: str | None) -> Part:
-        scope, views = self._scope(indicator, group), [self.rows(key)]
+    def _paired(self, key: Key, indicator: Indicator) -> Part:
+        side = indicator.side
+        assert side is not None
+        entries = [(key._replace(model=model), side) for model in indicator.pair]
+        parts = [part for entry in entries for part in self.parts(*entry)]
+        used = {part.size for part in parts if part.size is not None}
+        used = used.union(*(part.terms.ravel().tolist() for part in parts))
+        supports = [support for part in parts for support in part.supports]
+        sides = tuple(_place(self.sides, entry) for entry in entries)
+        return Part(key.group, np.array(sorted(used), np.intp), parts[0].size, supports, sides)
+
+    def _part(self, key: Key, indicator: Indicator) -> Part:
+        scope, views = self._scope(key, indicator), [self.rows(key, indicator)]
         if indicator.over_classes:
             positions = range(len(self._sample.outcomes.classes))
             views = [self._rows_for(key.model, position) for position in positions]
@@ -157,23 +188,19 @@ class Layout:
         ]
         has_size = own and indicator.terms and not indicator.summed
         return Part(
-            group,
+            key.group,
             np.array(terms if indicator.over_classes else [t[0] for t in terms], np.intp),
             _place(self._columns, own[0]) if has_size else None,
             [_place(self._supports, support) for support in supports],
         )
 
-    def _scope(self, indicator: Indicator, group: str | None) -> _Scope:
-        return _Scope(group, indicator.needs_truth and self._has_truth is not None)
-
-    @cached_property
-    def _has_truth(self) -> Mask | None:
-        """None when there is no row to leave out."""
-        truth = self._sample.outcomes.truth
-        return None if truth is None or not np.isnan(truth).any() else ~np.isnan(truth)
+    def _scope(self, key: Key, indicator: Indicator) -> _Scope:
+        if (needs := Needs.of(indicator, key.model)) not in self._known:
+            self._known[needs] = needs.rows_in(self._sample)
+        return _Scope(key.group, NOTHING if self._known[needs] is None else needs)
 
     def _mask(self, scope: _Scope) -> Any:
-        mask: Any = self._has_truth if scope.with_truth else True
+        mask: Any = True if scope.needs == NOTHING else self._known[scope.needs]
         groups = self._sample.groups
         if groups and scope.group is not None:
             mask = mask & (groups.codes == groups.levels.index(scope.group))
@@ -186,7 +213,7 @@ class Layout:
         elif scope == _EVERY_ROW:
             values = rows.of(term)
         else:
-            # A term need not be finite on the rows that have no outcome.
+            # A term need not be finite on the rows that have no outcome, or no score.
             with np.errstate(all="ignore"):
                 values = np.where(self._mask(scope), rows.of(term), False)
         return values if self._sample.exposure is None else values * self._sample.exposure
@@ -210,5 +237,5 @@ def _by_group(weights: Floats, slots: Ints, groups: int, coded: list[Any], count
     return sums
 
 
-def _place(places: dict[_Column, int], column: Any) -> int:
+def _place(places: dict[Any, int], column: Any) -> int:
     return places.setdefault(column, len(places))

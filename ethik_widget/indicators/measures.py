@@ -17,6 +17,8 @@ from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import Key
 from ethik_widget.indicators.layout import Layout, Part
 from ethik_widget.indicators.omissions import Omissions, omissions
+from ethik_widget.indicators.scorers import OnRows, Paired
+from ethik_widget.indicators.stability import Deciles, Stability
 from ethik_widget.indicators.status import status_codes
 from ethik_widget.indicators.terms import Term
 from ethik_widget.inference.clusters import Clustering, by_part_and_cluster, effective_count
@@ -58,13 +60,15 @@ class Measures:
 
     _layout_type = Layout
 
-    def __init__(self, sample: Sample, entries: Sequence[tuple[Key, Indicator]]) -> None:
+    def __init__(
+        self, sample: Sample, entries: Sequence[tuple[Key, Indicator]], layout: Layout | None = None
+    ) -> None:
         self.sample, self.entries = sample, list(entries)
         self.keys = [key for key, _ in entries]
         self.indicators = [indicator for _, indicator in entries]
         self.additive = all(indicator.scorer is None for indicator in self.indicators)
         self._compares = any(indicator.comparison for indicator in self.indicators)
-        self._layout = self._layout_type(sample)
+        self._layout = layout or self._layout_type(sample)
         self._parts = [self._layout.parts(key, indicator) for key, indicator in entries]
         self._part_spreads: dict[int, Floats] = {}
         self._omitted: dict[int, Omissions] = {}
@@ -73,13 +77,22 @@ class Measures:
             check_indicator_columns(self.width, sample.table.held_rows, held=False)
         self.lowest, self.highest = np.array([i.bounds for i in self.indicators]).T
 
-    @cached_property
+    @property
     def columns(self) -> Floats:
-        return self._layout.build_columns()
+        return self._layout.columns
+
+    @property
+    def supports(self) -> Mask:
+        return self._layout.supports
 
     @cached_property
-    def supports(self) -> Mask:
-        return self._layout.build_supports()
+    def sides(self) -> "Measures":
+        """The values that the keys of a `Versus` subtract, on these same columns."""
+        return type(self)(self.sample, list(self._layout.sides), self._layout)
+
+    def sides_of(self, k: int) -> list[int]:
+        """A key's places among the `sides`: two for each of its parts, or none."""
+        return [side for part in self._parts[k] for side in part.sides]
 
     @cached_property
     def baseline(self) -> Floats:
@@ -140,17 +153,18 @@ class Measures:
 
     def score(self, weights: Floats) -> dict[int, float]:
         """The values of the keys that are not additive, by position."""
-        scores = self.each(
-            lambda k: float(self._as_given(k, self._scored(k, weights))), self._scorers
-        )
+        scores = self.each(lambda k: float(self._as_given(k, weights)), self._scorers)
         return {
             k: v if math.isfinite(v) else math.nan
             for k, v in zip(self._scorers, scores, strict=True)
         }
 
-    def _as_given(self, k: int, values: Floats) -> Any:
-        combined = self._combine(k, values)
-        return self.for_readers(k, combined) if self.sample.is_shared else combined
+    def scored_value(self, k: int, weights: Floats) -> Any:
+        return self._combine(k, self._scored(k, weights))
+
+    def _as_given(self, k: int, weights: Floats) -> Any:
+        value = self.scored_value(k, weights)
+        return self.for_readers(k, value) if self.sample.is_shared else value
 
     def for_readers(self, k: int, values: Any) -> Any:
         """A key's values, rounded if they are single rows' own."""
@@ -159,7 +173,7 @@ class Measures:
     @cached_property
     def _row_spreads(self) -> dict[int, float]:
         return {
-            k: float(np.nanstd(on_subsample(self._layout.rows(key).of(one.sorts))))
+            k: float(np.nanstd(on_subsample(self._layout.rows(key, one).of(one.sorts))))
             for k, (key, one) in enumerate(self.entries)
             if one.is_row_value and one.sorts and not one.is_ratio
         }
@@ -168,6 +182,19 @@ class Measures:
         """∂ value / ∂ the share of each row, for a key that needs no bootstrap."""
         operands = self.operands(k, shares, self.means(shares))
         return self.combined_influence(k, operands) if operands else shares * np.nan
+
+    def baseline_effects(self, k: int, shares: Floats, part: int | None = None) -> Any:
+        """What each row adds to a key's error, or a part's, through the unstressed weights."""
+        if not self.indicators[k].against_baseline:
+            return 0.0
+        if part is not None:
+            return self._scorers[k][part].baseline_effects(shares)
+        values = self._scored(k, shares)
+        operands = [
+            Operand(values[at], np.nan, self.baseline_effects(k, shares, at))
+            for at in self.deciding_parts(k, values)
+        ]
+        return self.combined_influence(k, operands) if operands else np.nan
 
     def combined_influence(self, k: int, operands: Sequence[Operand]) -> Floats:
         if len(operands) == 1:
@@ -199,10 +226,10 @@ class Measures:
                 one._replace(influence=self._combined(one.influence))
                 for one in self.linearised(k, means, sizes, parts)
             ]
-        values = self._scored(k, shares)
+        values, scorers = self._scored(k, shares), self._scorers[k]
         return [
             Operand(
-                values[at], np.nan if sizes is None else sizes[at], self._gradient(k, at, shares)
+                values[at], np.nan if sizes is None else sizes[at], scorers[at].gradient(shares)
             )
             for at in parts or self.deciding_parts(k, values)
         ]
@@ -241,15 +268,24 @@ class Measures:
 
     def _omissions(self, k: int) -> Omissions:
         indicator, groups, undefined = self.indicators[k], self.groups(k), []
-        if indicator.across_groups:
+        if indicator.comparison and indicator.across_groups:
             shares, means = self._unstressed
             values = self.part_values(k, shares * len(shares), means)
             undefined = [groups[at] for at in np.flatnonzero(~np.isfinite(values))]
         found = omissions(self.sample, indicator, groups, undefined)
+        if indicator.side:
+            each = map(self.sides.omissions, self.sides_of(k))
+            return Omissions._make(map(max, zip(found, *each, strict=True)))
         if not indicator.averages_classes:
             return found
         masses = (self._unstressed[1][part.terms[-1]] for part in self._parts[k])
         return found._replace(classes=max(int((own == 0).sum()) for own in masses))
+
+    def widest_gaps(self, k: int) -> list[tuple["Measures", int]]:
+        """The gaps across all the groups that a key is, or subtracts."""
+        if not (indicator := self.indicators[k]).across_groups:
+            return []
+        return [(self, k)] if indicator.comparison else [(self.sides, i) for i in self.sides_of(k)]
 
     def lost_groups(self, k: int, means: Floats, support_ess: Floats) -> Mask:
         """Under a stress, the groups of a gap that have weight and yet no value; on a last axis."""
@@ -263,16 +299,11 @@ class Measures:
     def _are_incomplete(self, means: Floats, support_ess: Floats) -> Mask:
         found = np.zeros((*means.shape[:-1], len(self.keys)), bool)
         for k, one in enumerate(self.indicators):
-            if one.comparison or one.summed or one.averages_classes:
+            if one.comparison or one.side or one.summed or one.averages_classes:
                 found[..., k] = self.omissions(k).is_incomplete
-            if one.across_groups:
-                found[..., k] |= self.lost_groups(k, means, support_ess).any(axis=-1)
+            for own, gap in self.widest_gaps(k):
+                found[..., k] |= own.lost_groups(gap, means, support_ess).any(axis=-1)
         return found
-
-    def _gradient(self, k: int, part: int, shares: Floats) -> Floats:
-        (kept, scorer), slopes = self._scorers[k][part], np.zeros(len(shares))
-        slopes[kept] = scorer.gradient(self._exposed(shares)[kept])
-        return self._exposed(slopes)
 
     def _combined(self, slopes: Floats) -> Floats:
         """A linear function of the columns."""
@@ -354,6 +385,12 @@ class Measures:
     def _part_rows(self, k: int, support_ess: Floats, ess: Any) -> tuple[Floats, Floats]:
         """The two differ only for a mean over the classes."""
         indicator, parts = self.indicators[k], self._parts[k]
+        if indicator.side:
+            each = [[self.sides._part_rows(i, support_ess, ess) for i in p.sides] for p in parts]
+            # Of the groups that a side compares, one with no row takes no part.
+            fewest = np.where(np.greater(each, 0), each, np.inf).min(axis=-1)
+            rows, counted = np.moveaxis(np.nan_to_num(fewest, posinf=0).min(axis=1), 0, -1)
+            return rows, counted
         if indicator.pools:
             sizes = np.stack([support_ess[..., part.supports] for part in parts], axis=-2)
             return indicator.pools(sizes.reshape(*sizes.shape[:-1], len(indicator.supports), -1))
@@ -370,13 +407,17 @@ class Measures:
 
     def counts(self, means: Floats, support_ess: Floats, ess: Any) -> tuple[Floats, Floats]:
         """`rests_on`; and for a share of rows, how many of them have the rarer outcome."""
-        found = []
+        has_sides = any(indicator.side for indicator in self.indicators)
+        found, of_sides = [], self.sides.counts(means, support_ess, ess) if has_sides else ()
         for k, indicator in enumerate(self.indicators):
             sizes, counted = self._part_rows(k, support_ess, ess)
             if indicator.across_groups and k in self._scorers:
                 # Which groups decide is not known here, but one with no row is not among them.
                 counted = np.where(counted > 0, counted, np.inf)
             counts = [counted, sizes + np.inf]
+            if indicator.side and k not in self._scorers:
+                pairs = [part.sides for part in self._parts[k]]
+                counts = [own[..., pairs].min(axis=-1) for own in of_sides]
             if k not in self._scorers and (indicator.counts_rows or indicator.comparison):
                 values = self._part_values(k, means)
                 if indicator.counts_rows and not indicator.exact_on:
@@ -394,7 +435,9 @@ class Measures:
         found = []
         for k, indicator in enumerate(self.indicators):
             own = np.array([self._clusters_by_group[group] for group in self.groups(k)])
-            if indicator.comparison and k not in self._scorers:
+            if indicator.side and not indicator.comparison:
+                found.append(self.sides.clusters_behind(means)[..., self.sides_of(k)].min(axis=-1))
+            elif indicator.comparison and k not in self._scorers:
                 values = self._part_values(k, means)
                 pair = indicator.comparison.operands(values, np.broadcast_to(own, values.shape))
                 found.append(np.minimum(*pair))
@@ -420,6 +463,10 @@ class Measures:
     ) -> tuple[str | None, Term | None, float]:
         """Behind one of `counts`: the group, the kind of row that it lacks, and its value."""
         indicator, parts = self.indicators[k], self._parts[k]
+        if sides := self.sides_of(k):
+            counts = self.sides.counts(means, support_ess, ess)[by_events][sides]
+            side = sides[int(counts.argmin())]
+            return self.sides.scarcest(side, means, support_ess, ess, by_events=by_events)
         sizes = self.sound_sizes(k, support_ess, ess)
         values = np.full(len(parts), np.nan) if k in self._scorers else self._part_values(k, means)
         counts = sizes * np.minimum(values, 1 - values) if by_events else sizes
@@ -539,6 +586,10 @@ class Measures:
 
     def _part_value(self, k: int, part: Part, means: Any) -> Any:
         """The formula on a part's rows; 0/0 is the NaN of an undefined value."""
+        if part.sides:
+            first, second = (self.sides._value(side, means) for side in part.sides)
+            with np.errstate(all="ignore"):
+                return first - second
         indicator = self.indicators[k]
         size: Any = 1 / self.sample.total_weight if indicator.summed else 1.0
         if part.size is not None:
@@ -548,23 +599,40 @@ class Measures:
 
     def _scored(self, k: int, weights: Any) -> Floats:
         """The scorer on each part's rows."""
-        exposed = self._exposed(weights)
-        parts = ((scorer, exposed[kept]) for kept, scorer in self._scorers[k])
-        return np.array([scorer(inside) if inside.any() else np.nan for scorer, inside in parts])
-
-    def _exposed(self, weights: Floats) -> Floats:
-        return weights if self.sample.exposure is None else weights * self.sample.exposure
+        return np.array(self.each(lambda scorer: scorer(weights), self._scorers[k]))
 
     @cached_property
-    def _scorers(self) -> dict[int, list[tuple[Any, Any]]]:
-        """For each key that is not additive, each part's rows and their scorer."""
-        scorers = {}
-        for k, (key, indicator) in enumerate(self.entries):
-            if indicator.scorer:
-                rows = self._layout.rows(key)
-                kept = [self._layout.kept_rows(part.group, indicator) for part in self._parts[k]]
-                scorers[k] = [(own, indicator.scorer(rows, own)) for own in kept]
-        return scorers
+    def _scorers(self) -> dict[int, list[Any]]:
+        """For each key that is not additive, each part's value as a function of the weights."""
+
+        def of_part(key: Key, indicator: Indicator, part: Part) -> Any:
+            if part.sides:
+                return Paired(self.sides, part.sides)
+            prepare = self._stability if indicator.against_baseline else self._scorer
+            return prepare(key._replace(group=part.group), indicator)
+
+        def of_key(k: int) -> list[Any]:
+            return self.each(partial(of_part, *self.entries[k]), self._parts[k])
+
+        scored = [k for k, indicator in enumerate(self.indicators) if indicator.scorer]
+        return dict(zip(scored, self.each(of_key, scored), strict=True))
+
+    def _scorer(self, key: Key, indicator: Indicator) -> Any:
+        assert indicator.scorer is not None
+        rows, kept = self._layout.rows(key, indicator), self._layout.kept_rows(key, indicator)
+        return OnRows(indicator.scorer(rows, kept), kept, self.sample.exposure)
+
+    def _stability(self, key: Key, indicator: Indicator) -> Stability:
+        def read(sample: Sample, weights: Floats | None) -> tuple[Floats, Floats]:
+            layout, weights = (
+                Layout(sample),
+                ones_like(sample.table.index) if weights is None else weights,
+            )
+            return layout.rows(key, indicator).score, layout.row_weights(key, indicator, weights)
+
+        before = indicator.audited or self.sample
+        base = None if indicator.audited else self._base_weights
+        return Stability(*read(self.sample, None), Deciles.of(*read(before, before.weights)), base)
 
 
 def _linear(rows: Any, slopes: Floats, columns: list[Floats]) -> Floats:

@@ -1,15 +1,43 @@
 """What a value leaves out: groups that a gap does not compare, and rows with no outcome."""
 
+import functools
+import operator
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ethik_widget.engine.arrays import Floats
+from ethik_widget.engine.arrays import Floats, Mask
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.status import FEWEST_ROWS
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.inputs.table.columns import CategoricalColumn
+
+
+class Needs(NamedTuple):
+    """What a row must have to count: the truth, or these models' scores of a metric."""
+
+    truth: bool = False
+    metric: str | None = None
+    models: tuple[str | None, ...] = ()
+
+    @classmethod
+    def of(cls, indicator: Indicator, model: str | None) -> "Needs":
+        if indicator.metric is None:
+            return cls(indicator.needs_truth)
+        return cls(False, indicator.metric, indicator.pair or (model,))
+
+    def rows_in(self, sample: Sample) -> Mask | None:
+        """The rows that have it; None if there is no row to leave out."""
+        vectors = (
+            [sample.metrics[self.metric].values[m] for m in self.models] if self.metric else []
+        )
+        vectors += [truth] if self.truth and (truth := sample.outcomes.truth) is not None else []
+        gaps = [own for own in map(np.isnan, vectors) if own.any()]
+        return ~functools.reduce(operator.or_, gaps) if gaps else None
+
+
+NOTHING, TRUTH = Needs(), Needs(truth=True)
 
 
 class Omissions(NamedTuple):
@@ -40,10 +68,10 @@ def omissions(
         found = Omissions(outcomes=_without_outcome(sample, groups))
     if not (comparison := indicator.comparison):
         return found
-    sizes, fewest = group_sizes(sample, False), comparison.min_rows
+    sizes, fewest = group_sizes(sample), comparison.min_rows
     taken = set(comparison.groups or sizes) - set(undefined)
     absent = [group for group, size in sizes.items() if size and group not in taken]
-    apart = group_sizes(sample, False, sample.all_groups) if sample.all_groups else {}
+    apart = group_sizes(sample, NOTHING, sample.all_groups) if sample.all_groups else {}
     merged = [group for group, size in apart.items() if size and group not in sizes]
     is_small = {group: sizes[group] < fewest for group in absent}
     is_small |= {group: apart[group] < (fewest or FEWEST_ROWS) for group in merged}
@@ -55,14 +83,14 @@ def omissions(
 
 
 def group_sizes(
-    sample: Sample, with_truth: bool, groups: CategoricalColumn | None = None
+    sample: Sample, needs: Needs = NOTHING, groups: CategoricalColumn | None = None
 ) -> dict[str, int]:
     """Each group's rows that count."""
     groups = groups or sample.groups
     assert groups is not None
-    counted, truth = _counted(sample, groups.codes >= 0), sample.outcomes.truth
-    if with_truth and truth is not None and np.isnan(truth).any():
-        counted &= ~np.isnan(truth)
+    counted = _counted(sample, groups.codes >= 0)
+    if (known := needs.rows_in(sample)) is not None:
+        counted &= known
     sizes = np.bincount((groups.codes + 1) * counted, None, len(groups.levels) + 1)[1:]
     return dict(zip(groups.levels, sizes.tolist(), strict=True))
 
@@ -77,7 +105,7 @@ def _without_outcome(sample: Sample, groups: list[str | None]) -> int:
     assert sample.outcomes.truth is not None
     if None in groups:
         return int(_counted(sample, np.isnan(sample.outcomes.truth)).sum())
-    whole, known = (group_sizes(sample, with_truth) for with_truth in (False, True))
+    whole, known = group_sizes(sample), group_sizes(sample, TRUTH)
     return sum(whole[str(group)] - known[str(group)] for group in groups)
 
 

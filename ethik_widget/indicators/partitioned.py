@@ -11,7 +11,7 @@ from ethik_widget.cache import cached_property
 from ethik_widget.engine.arrays import Floats, Ints
 from ethik_widget.engine.rows.vectors import on_subsample, ones_like, reduce, rowwise, together
 from ethik_widget.engine.sums import products
-from ethik_widget.indicators import terms
+from ethik_widget.indicators import ranks, terms
 from ethik_widget.indicators.indicator import Indicator
 from ethik_widget.indicators.keys import Key
 from ethik_widget.indicators.layout import Layout
@@ -28,9 +28,8 @@ def measures_of(sample: Sample, entries: Sequence[tuple[Key, Indicator]]) -> Mea
 
 
 class _LazyLayout(Layout):
-    def _view(self, model: str | None, position: int | None) -> ModelRows:
+    def _view(self, rows: ModelRows) -> ModelRows:
         # Without the other models, whose columns then need not be read.
-        rows = super()._view(model, position)
         rows = replace(rows, outcomes=replace(rows.outcomes, models={}))
         return replace(rows, agreed=on_subsample(rows).typical)
 
@@ -48,7 +47,7 @@ class LazyMeasures(Measures):
     def prepare(self, weights: Any) -> None:
         base: Any = self._base_weights
         steps: list[Any] = [partial(self.means, weights), partial(self.support_ess, weights)]
-        steps += [partial(one, weights) for parts in self._scorers.values() for _, one in parts]
+        steps += [partial(one, weights) for parts in self._scorers.values() for one in parts]
         if weights.base.recipe.token == base.base.recipe.token and not self.is_coded:
             steps.append(lambda: self._products)
         if self.sample.clusters:
@@ -76,12 +75,6 @@ class LazyMeasures(Measures):
     def support_ess(self, weights: Any) -> Floats:
         return super().support_ess(weights.base)
 
-    def _scored(self, k: int, weights: Any) -> Floats:
-        return np.array(self.each(lambda part: part[1](weights), self._scorers[k]))
-
-    def _gradient(self, k: int, part: int, shares: Floats) -> Floats:
-        return self._scorers[k][part][1].gradient(shares)  # type: ignore[no-any-return]
-
     def _spread(self, k: int) -> float:
         if self.is_coded or k in self._scorers:
             return super()._spread(k)
@@ -96,22 +89,36 @@ class LazyMeasures(Measures):
         """The unstressed mean of each product of two columns."""
         return reduce(_outer, self._base_weights, self.columns) / self.sample.table.n_rows  # type: ignore[no-any-return]
 
-    @cached_property
-    def _scorers(self) -> dict[int, list[tuple[Any, Any]]]:
-        ones = ones_like(self.sample.table.index)
-        return {
-            k: [
-                (
-                    None,
-                    _Histogram(
-                        one, self._layout.rows(key), self._layout.row_weights(part.group, one, ones)
-                    ),
-                )
-                for part in self._parts[k]
-            ]
-            for k, (key, one) in enumerate(self.entries)
-            if one.scorer
-        }
+    def _scorer(self, key: Key, indicator: Indicator) -> Any:
+        rows, ones = self._layout.rows(key, indicator), ones_like(self.sample.table.index)
+        factors = self._layout.row_weights(key, indicator, ones)
+        if indicator.scorer is ranks.LorenzGini:
+            return _Lorenz(rows, factors)
+        return _Histogram(indicator, rows, factors)
+
+
+class _Lorenz:
+    """A regression's Gini, with the rows of each fine bin of the predictions pooled."""
+
+    def __init__(self, rows: ModelRows, factors: Any) -> None:
+        self._outcomes, self._factors = rows.of(terms.actual), factors
+        edges = _edges(on_subsample(rows.score), None)
+        self._bins, self._count = rowwise(_cells, rows.score, edges, None), len(edges) + 1
+
+    def __call__(self, weights: Any) -> float:
+        return self._of_bins(weights)[0]
+
+    def gradient(self, shares: Any) -> Any:
+        by_weight, by_outcome = (
+            rowwise(np.take, own * shares.base.sum(), self._bins)
+            for own in self._of_bins(shares)[1:]
+        )
+        return (by_weight + by_outcome * self._outcomes) * self._factors
+
+    def _of_bins(self, weights: Any) -> tuple[float, Floats, Floats]:
+        own = weights.base * self._factors
+        masses, moments, _ = reduce(_count, own, self._bins, self._outcomes, self._count)
+        return ranks.LorenzGini.of_masses(masses, moments)
 
 
 class _Histogram:

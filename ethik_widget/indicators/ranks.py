@@ -61,9 +61,7 @@ class Auc(RankStatistic):
         return float(below @ positive / total) if (total := positive.sum()) else np.nan
 
     def _slopes(self, negative: Floats, positive: Floats) -> tuple[Floats, Floats]:
-        below = _share_below(negative)
-        area = (positive / positive.sum()) @ below
-        return (1 - _share_below(positive) - area) / negative.sum(), (below - area) / positive.sum()
+        return _area(negative, positive)[1:]
 
 
 class Gini(Auc):
@@ -75,6 +73,34 @@ class Gini(Auc):
     def _slopes(self, negative: Floats, positive: Floats) -> tuple[Floats, Floats]:
         of_negative, of_positive = super()._slopes(negative, positive)
         return 2 * of_negative, 2 * of_positive
+
+
+class LorenzGini:
+    """Twice the area between the diagonal and the Lorenz curve of the outcome, by prediction.
+
+    That is `Gini`, where a row counts once as a negative, and by its outcome as a positive.
+    """
+
+    def __init__(self, rows: ModelRows, kept: Any) -> None:
+        self._ranks = np.unique(rows.score[kept], return_inverse=True)[1]
+        self._outcomes = rows.truth[kept]
+
+    def __call__(self, weights: Floats) -> float:
+        return self.of_masses(*self._masses(weights))[0]
+
+    def gradient(self, weights: Floats) -> Floats:
+        _, by_weight, by_outcome = self.of_masses(*self._masses(weights))
+        return by_weight[self._ranks] + by_outcome[self._ranks] * self._outcomes
+
+    @staticmethod
+    def of_masses(weights: Floats, outcomes: Floats) -> tuple[float, Floats, Floats]:
+        """From the two sums at each distinct prediction: the value, and its slopes by each."""
+        with np.errstate(all="ignore"):
+            area, *slopes = _area(weights, outcomes)
+        return 2 * area - 1, 2 * slopes[0], 2 * slopes[1]
+
+    def _masses(self, weights: Floats) -> list[Any]:
+        return [np.bincount(self._ranks, own) for own in (weights, weights * self._outcomes)]
 
 
 class KolmogorovSmirnov(RankStatistic):
@@ -118,6 +144,14 @@ class AveragePrecision(RankStatistic):
         hits, flagged = (np.cumsum(mass[::-1])[::-1] for mass in (positive, negative + positive))
         flagged = np.where(flagged > 0, flagged, np.inf)
         return hits / flagged, flagged
+
+
+def _area(negative: Floats, positive: Floats) -> tuple[float, Floats, Floats]:
+    """The area under the ROC curve, and its slopes by each mass."""
+    below = _share_below(negative)
+    area = float((positive / positive.sum()) @ below)
+    of_negative = (1 - _share_below(positive) - area) / negative.sum()
+    return area, of_negative, (below - area) / positive.sum()
 
 
 def _cdf(masses: Floats) -> Floats:

@@ -64,6 +64,10 @@ def actual_negative(rows: ModelRows) -> Mask:
     return rows.truth != rows.position
 
 
+def nonzero(rows: ModelRows) -> Mask:
+    return np.asarray(rows.truth != 0)
+
+
 def predicted(rows: ModelRows) -> Mask:
     return np.asarray(rows.prediction.predicted == rows.position)
 

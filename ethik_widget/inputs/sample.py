@@ -6,17 +6,19 @@ from typing import Any
 import numpy as np
 
 from ethik_widget.cache import Shared, cached_property
-from ethik_widget.engine.arrays import Floats
+from ethik_widget.engine.arrays import Floats, Mask
 from ethik_widget.engine.rows.recipes import replaced
-from ethik_widget.engine.rows.vectors import on_subsample
+from ethik_widget.engine.rows.vectors import on_subsample, ones_like
 from ethik_widget.inference.clusters import Clustering
 from ethik_widget.inputs.clusters.argument import cluster_names, cluster_notes, given_clusters
 from ethik_widget.inputs.clusters.finding import find_clusters
 from ethik_widget.inputs.groups import USUAL_MAX_LEVELS, read_groups
+from ethik_widget.inputs.metrics import Scores, arguments_of, metrics_of, read_metrics
 from ethik_widget.inputs.per_row import line_up, models_of, normalised, read_weights
 from ethik_widget.inputs.predictions.answers import read_answer
-from ethik_widget.inputs.predictions.doubts import doubts_about_counts
+from ethik_widget.inputs.predictions.doubts import doubts_about_counts, doubts_about_marks
 from ethik_widget.inputs.predictions.outcomes import Outcomes, read_outcomes
+from ethik_widget.inputs.predictions.scores import refuse_gaps
 from ethik_widget.inputs.table.columns import CategoricalColumn
 from ethik_widget.inputs.table.containers import copy_table
 from ethik_widget.inputs.table.reading import check_enough_rows, table_of
@@ -47,6 +49,20 @@ class Sample(Shared):
     clusters: tuple[Clustering, ...] = ()
     # Whether its results go into a shared file, and so must be no single row's value.
     is_shared: bool = False
+    # The scores that were given for each row, by name.
+    metrics: dict[str, Scores] = field(default_factory=dict)
+
+    @property
+    def models(self) -> list[str]:
+        """The names of those that have predictions or scores."""
+        each: list[Any] = [self.outcomes.models, *(one.values for one in self.metrics.values())]
+        return list(dict.fromkeys(name for own in each for name in own if name is not None))
+
+    def rows_of(self, group: str | None) -> Mask:
+        """Marks a group's rows, or all of them for None."""
+        if self.groups is None or group is None:
+            return ones_like(self.table.index) > 0  # type: ignore[no-any-return]
+        return self.groups.codes == self.groups.levels.index(group)  # type: ignore[no-any-return]
 
     @cached_property
     def held(self) -> "Sample":
@@ -78,7 +94,7 @@ class Sample(Shared):
     @property
     def _by_row(self) -> dict[str, Any]:
         """The fields, besides the table, that hold something for each row."""
-        names = "outcomes", "weights", "groups", "exposure", "all_groups", "clusters"
+        names = "outcomes", "weights", "groups", "exposure", "all_groups", "clusters", "metrics"
         return {name: getattr(self, name) for name in names}
 
 
@@ -93,6 +109,7 @@ def sample_of(
     y_pred: Any,
     *,
     y_true: Any = None,
+    metrics: Any = None,
     task: str | None = None,
     positive: object = None,
     classes: Any = None,
@@ -106,8 +123,13 @@ def sample_of(
 ) -> Sample:
     """Read all that describes the rows of `source`, which is "X", or "images" with no columns."""
     notes = check_misread(source, subject)
-    models = models_of(y_pred)
-    given = dict(models.values()) | {"y_true": y_true, "sample_weight": sample_weight}
+    metrics = metrics_of(metrics)
+    models = {} if y_pred is None and metrics else models_of(y_pred)
+    reading: Any = {"task": task, "positive": positive, "classes": classes, "threshold": threshold}
+    if not models:
+        _refuse_options_of_predictions({"y_true": y_true, **reading})
+    given = dict(models.values()) | arguments_of(metrics)
+    given |= {"y_true": y_true, "sample_weight": sample_weight}
     given |= {"exposure": exposure, "group_by": group_by}
     names = cluster_names(cluster, source)
     given |= {"cluster": cluster} if names is None else {}
@@ -121,18 +143,18 @@ def sample_of(
     truth = read_answer(parts["y_true"], "y_true") if "y_true" in parts else None
     notes += table.notes
     notes += [note for answer in (*answers.values(), truth) if answer for note in answer.notes]
-    if total_row(source) and any(answer.gaps()[-1] for answer in answers.values()):
+    scores = read_metrics(metrics, rows, notes)
+    # A row of totals has no prediction, but may well have a total of the scores.
+    if total_row(source) and (not answers or any(one.gaps()[-1] for one in answers.values())):
         raise total_row_error(subject)
-    outcomes = read_outcomes(
-        answers,
-        truth,
-        notes,
-        task=task,
-        positive=positive,
-        classes=classes,
-        threshold=threshold,
-        name=_outcome_name(parts),
-    )
+    may_be_marks = is_table and truth is None and all(one is None for one in reading.values())
+    for answer in answers.values() if may_be_marks else ():
+        refuse_gaps(answer, ". If it is a score that some rows lack, pass it in metrics=")
+    outcomes = Outcomes("regression", [], {}, None)
+    if answers:
+        outcomes = read_outcomes(answers, truth, notes, name=_outcome_name(parts), **reading)
+    if may_be_marks:
+        notes += doubts_about_marks(answers.values(), outcomes.classes)
     weights, total_weight, exposures = read_weights(rows, notes)
     if exposures is not None and outcomes.truth is not None and outcomes.task != "multiclass":
         notes += doubts_about_counts(outcomes.truth, exposures, binary=outcomes.task == "binary")
@@ -143,7 +165,7 @@ def sample_of(
     if cluster is None and is_table:
         every = apart or groups
         used, doubtful = find_clusters(
-            table, outcomes, weights, every.codes if every else None, source.thinning
+            table, outcomes, scores, weights, every.codes if every else None, source.thinning
         )
         clusters = tuple(one.reading.clustering for one in used)
         notes += cluster_notes(used, doubtful)
@@ -158,7 +180,16 @@ def sample_of(
         rows.named,
         apart,
         clusters,
+        metrics=scores,
     )
+
+
+def _refuse_options_of_predictions(options: dict[str, Any]) -> None:
+    if given := [f"{name}=" for name, value in options.items() if value is not None]:
+        raise TypeError(
+            f"with metrics= alone there are no predictions for {' and '.join(given)} to apply "
+            "to; leave that out, or pass y_pred too"
+        )
 
 
 def _outcome_name(parts: dict[str, Source]) -> str | None:

@@ -10,7 +10,8 @@ from ethik_widget.engine.rows.vectors import rowwise
 from ethik_widget.inference.clusters import Clustering
 from ethik_widget.inputs.clusters.argument import named_clusters
 from ethik_widget.inputs.groups import every_group
-from ethik_widget.inputs.names import counted, listing
+from ethik_widget.inputs.metrics import Metric, Scores, metrics_of, read_metrics
+from ethik_widget.inputs.names import counted, listing, unknown
 from ethik_widget.inputs.per_row import PerRow, line_up, models_of, read_weights
 from ethik_widget.inputs.predictions.answers import read_answer
 from ethik_widget.inputs.predictions.outcomes import Outcomes, other_kind_error
@@ -42,12 +43,14 @@ class Schema:
     named: dict[str, list[str]]
     #: The columns, or the levels of the index, by which rows belong together.
     cluster: list[str]
+    metrics: dict[str, Scores]
 
     @classmethod
     def of(cls, sample: Sample) -> "Schema":
         held = sample.held
         cluster = [one.reading.name for one in held.clusters]
-        return cls(held.table, held.outcomes, held.groups, held.all_groups, held.named, cluster)
+        groups = held.groups, held.all_groups
+        return cls(held.table, held.outcomes, *groups, held.named, cluster, held.metrics)
 
     @property
     def columns(self) -> dict[str, Column]:
@@ -61,6 +64,18 @@ class Schema:
             if argument in given and given[argument] is None and own and set(own) <= set(names):
                 found[argument] = own if argument == "group_by" else own[0]
         return found
+
+    def later_metrics(self, given: Any, names: list[str]) -> dict[str, Metric]:
+        """Those that are `given`, and the others whose columns are all among `names`."""
+        carried = {
+            name: Metric(own.columns)
+            for name, own in self.metrics.items()
+            if all(own.columns.get(model) in names for model in own.values)
+        }
+        found = metrics_of(given)
+        for name in found.keys() - self.metrics.keys():
+            raise unknown("audited metric", name, self.metrics)
+        return carried | found
 
     def line_up(
         self,
@@ -90,7 +105,9 @@ class Schema:
             raise no_rows_error()
         return rows
 
-    def sample(self, rows: PerRow, notes: list[Message]) -> Sample:
+    def sample(
+        self, rows: PerRow, notes: list[Message], metrics: dict[str, Metric] | None = None
+    ) -> Sample:
         """The later rows' predictions, truth, weights and groups. It may have no model."""
         parts, answers = rows.parts, {}
         for name in self.outcomes.models:
@@ -117,12 +134,14 @@ class Schema:
             rows.named,
             apart,
             clusters,
+            metrics=self._checked(read_metrics(metrics or {}, rows, [])),
         )
 
     def adopted(self, sample: Sample) -> Sample:
         """Another audit's sample, with these groups. Its models and classes must be these."""
         ours, theirs = self.outcomes, sample.outcomes
         self._check_models(list(theirs.models))
+        self._checked(sample.metrics)
         if (ours.task, ours.classes) != (theirs.task, theirs.classes):
             raise ValueError(
                 f"the later predictions are for {_task(theirs)}, and the audited ones for "
@@ -194,8 +213,24 @@ class Schema:
         levels = [*known.levels, *spelt[is_new]]
         return groups, CategoricalColumn(own.name, rowwise(recode, own.codes, places), levels)
 
+    def _checked(self, later: dict[str, Scores]) -> dict[str, Scores]:
+        for name in sorted(later.keys() & self.metrics.keys()):
+            ours, theirs = self.metrics[name], later[name]
+            if ours.values.keys() != theirs.values.keys():
+                fix = f"a dict with the models {listing(ours.values)}"
+                fix = "one score for each row, not a dict" if None in ours.values else fix
+                raise ValueError(f"the later {name!r} is not of the audited models; pass {fix}")
+            if ours.is_share and not theirs.is_share:
+                raise ValueError(
+                    f"the audited {name!r} is 0 or 1, and the later one is not; put them on "
+                    "one scale"
+                )
+        return later
+
     def _check_models(self, names: list[Any]) -> None:
         audited = self.outcomes.models
+        if names and not audited:
+            raise ValueError("the audit has metrics and no predictions; leave out the later y_pred")
         if set(names) != set(audited):
             fix = "one model's predictions, not a dict"
             if None not in audited:

@@ -27,6 +27,8 @@ def fingerprint(study: Study) -> str:
     ]
     for name, model in sample.outcomes.models.items():
         parts += [name, model.threshold, model.scores]
+    for name, scores in sample.metrics.items():
+        parts += [name, scores.worse, *(part for own in scores.values.items() for part in own)]
     for one in sample.clusters:
         parts += [one.reading.name, one.codes]
     for column in filter(None, [*study.table.columns.values(), sample.groups]):

@@ -25,6 +25,7 @@ from ethik_widget.charts.verdicts import (
     problem_lines,
     reason,
 )
+from ethik_widget.indicators.keys import models_with
 from ethik_widget.inputs.names import counted
 from ethik_widget.report.blocks import (
     Banner,
@@ -123,7 +124,7 @@ class FirstPage:
             return
         rows = []
         for model, word in verdicts.items():
-            own = {k for k, key in enumerate(self._shown.keys) if key.model == model}
+            own = set(self._results.keys_of(model))
             said = Cell(f"{SIGNS[word]} {word}", verdict=word) if word else Cell("no limit")
             rows.append([Cell(str(model)), said, Cell(self._counts(own))])
         yield Table(["Model", "Verdict", "Checks"], rows, [1.7, 1, 2.5], "left")
@@ -141,8 +142,15 @@ class FirstPage:
         yield Paragraph(words + estimates * any(map(shown.is_estimate, shown.rows)), True)
 
     def _comparison(self) -> Iterator[Block]:
-        shown, (first, *_) = self._shown, self._study.sample.outcomes.models
-        keys = [k for k in shown.main if shown.keys[k].model != first and shown.depends_on_model(k)]
+        shown, sample = self._shown, self._study.sample
+        first = next(iter(sample.models), None)
+        keys = [
+            k
+            for k in shown.main
+            if shown.keys[k].model != first
+            and first in models_with(sample, shown.indicators[k])
+            and shown.depends_on_model(k)
+        ]
         limited = {shown.keys[k].indicator for k in shown.main if shown.limit(k)}
         keys = [k for k in keys if shown.keys[k].indicator in limited] or keys
         if not keys:

@@ -10,7 +10,7 @@ from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.suites.results import Results
 from ethik_widget.charts.screen.privacy import FEWEST_ROWS, scenario_reveals_rows, too_few
 from ethik_widget.charts.terms import capital
-from ethik_widget.indicators.omissions import group_sizes, share_of
+from ethik_widget.indicators.omissions import NOTHING, Needs, group_sizes, share_of
 from ethik_widget.inputs.names import counted
 from ethik_widget.stress import formats
 
@@ -22,7 +22,14 @@ def omissions(study: Study, results: Results) -> list[str]:
     if sample.outcomes.truth is not None:
         unknown = np.isnan(sample.outcomes.truth)
         lines += _lacking(study, results, unknown, "no outcome", "Indicators that need one")
-    if sample.groups and any(one.comparison for one in indicators):
+    scored = (Needs.of(one, key.model) for key, one in results.measures.entries if one.metric)
+    for needs in list(dict.fromkeys(scored))[:_MOST_NAMED]:
+        if (known := needs.rows_in(sample)) is not None:
+            whose = " or ".join(model for model in needs.models if model is not None)
+            what = f"no score of {needs.metric}" + f" for {whose}" * bool(whose)
+            who = "Its comparisons" if needs.models[1:] else "Its values"
+            lines += _lacking(study, results, ~known, what, who)
+    if sample.groups and any(one.of_groups for one in indicators):
         lines += _lacking(study, results, sample.groups.codes < 0, "no group", "The gaps")
         lines += _not_compared(study, results)
     return lines
@@ -60,11 +67,11 @@ def _lacking(study: Study, results: Results, rows: Any, what: str, who: str) -> 
 
 def _not_compared(study: Study, results: Results) -> Iterator[str]:
     sample, measures = study.sample, results.measures
-    sizes = group_sizes(sample, False)
-    sizes |= group_sizes(sample, False, sample.all_groups) if sample.all_groups else {}
+    sizes = group_sizes(sample)
+    sizes |= group_sizes(sample, NOTHING, sample.all_groups) if sample.all_groups else {}
     titles: dict[str, dict[str, None]] = {}
     for k, indicator in enumerate(measures.indicators):
-        omitted = measures.omissions(k) if indicator.comparison else None
+        omitted = measures.omissions(k) if indicator.of_groups else None
         causes = (
             {
                 "with no value": omitted.unmeasured,

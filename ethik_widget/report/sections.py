@@ -57,6 +57,7 @@ from ethik_widget.charts.views.shifts import shifts_chart
 from ethik_widget.charts.views.tables import VIEWS, table_figure
 from ethik_widget.charts.wording import show_mean
 from ethik_widget.indicators.catalog import CATALOG
+from ethik_widget.indicators.keys import plainest
 from ethik_widget.indicators.status import status_label
 from ethik_widget.inputs.names import listing, text_of
 from ethik_widget.progress import no_op, progress, stages
@@ -193,6 +194,9 @@ class Sections:
         if scenario.spec:
             yield Heading(f"What else moved in “{formats.shorten(name, 60)}”", 2)
             shifts = shifts_chart(self._shifts(scenario), self._study, scenario, top=6)
+            if not self._study.has("mean"):
+                yield _picture(shifts)
+                return
             table = distribution_table(self._readers, scenario, model=None, label=None, group=None)
             predictions = distribution_chart(table, self._readers, scenario)
             if len(predictions.panels) == 1:
@@ -232,9 +236,11 @@ class Sections:
         yield f"{capital(_cost(scenario))}. {_caveat(scenario)}".strip()
 
     def _performance(self) -> Iterator[Block]:
-        views = [one for one in ("calibration", "roc") if one in VIEWS.tabs_for(self._readers)]
+        offered = VIEWS.tabs_for(self._readers)
+        views = [one for one in ("calibration", "roc", "lorenz") if one in offered]
         truth = self._study.sample.outcomes.truth
-        if not views or rare_labels(self._study) or too_few(np.sum(~np.isnan(truth))):  # type: ignore[arg-type]
+        is_thin = truth is None or too_few(np.sum(~np.isnan(truth)))
+        if not views or rare_labels(self._study) or is_thin:
             return
         yield Heading("Performance, before any stress")
         charts = [table_figure(self._readers, one, group=None).chart for one in views]
@@ -313,16 +319,16 @@ class Sections:
             yield Picture([waterfall_chart(self._study, found)])
 
     def _rankings(self) -> Iterator[Block]:
-        """For the mean prediction, and for the first quick indicator that has a limit."""
+        """For the `plainest` indicator, and for the first quick one that has a limit."""
         limited = (self._indicators[k] for k in self._shown.main if self._shown.limit(k))
-        quick = [one for one in limited if one.is_quick and not one.comparison]
+        quick = [one for one in limited if one.is_quick and not one.of_groups]
         study = self._readers if rare_labels(self._study) else self._study
-        for indicator in dict.fromkeys([study.indicator("mean"), *quick[:1]]):
+        for indicator in dict.fromkeys([study.indicator(plainest(study.sample)), *quick[:1]]):
             table = ranking(study, indicator, by="feature", group=None, checkpoint=no_op)
             measures = study.measures(indicator, group=None)
             table = shared_ranking(study, table, measures, self._features)
             if (table["importance"] > table["chance"]).any():
-                yield Heading(f"The ranking: what moves the {indicator.title} most")
+                yield Heading(f"The ranking: what moves {indicator.in_a_sentence} most")
                 yield Picture([ranking_chart(table, study, top=10)])
 
     def _groups(self) -> Iterator[Block]:
@@ -359,10 +365,12 @@ class Sections:
         known = {one.name: k for k, one in reversed(list(enumerate(self._indicators)))}
         for name, own in limits.items():
             indicator = self._indicators[known[name]] if name in known else CATALOG.get(name)
-            title = indicator.title if indicator else self._results.checks.titles[name]
+            title = (
+                indicator.in_a_sentence if indicator else f"the {self._results.checks.titles[name]}"
+            )
             if indicator is None or name not in known or known[name] in shown.withheld[1]:
                 words = limits_words(own, indicator.unit if indicator else "number")
-                lines.append(f"Limit on the {title}: {words}.")
+                lines.append(f"Limit on {title}: {words}.")
         agreed = [f"“{text_of(suite.positive)}” as the positive class"] * (
             suite.positive is not None
         )

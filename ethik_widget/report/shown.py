@@ -144,5 +144,7 @@ class Shown:
 def for_a_reader(message: Message) -> str:
     """Its words for sharing, with the audit's arguments called what they are."""
     words = re.sub(r"\by_pred\[('[^']*')\]", r"the prediction of \1", message.shared)
+    words = re.sub(r"\bmetrics\[('[^']*')\]\[('[^']*')\]", r"the score \1 of \2", words)
+    words = re.sub(r"\bmetrics\[('[^']*')\]", r"the score \1", words)
     words = re.sub(rf"\b({'|'.join(_ARGUMENTS)})\b", lambda found: _ARGUMENTS[found[0]], words)
     return capital(words) if message.shared[:1] != words[:1] else words

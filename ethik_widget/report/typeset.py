@@ -34,7 +34,7 @@ def pdf_writer() -> Callable[[str, Sequence[Block]], bytes]:
         import typst
     except ImportError:
         raise ImportError(
-            'a PDF needs the report extra: pip install "ethik-widget[report]". '
+            "a PDF needs Typst, which the report extra has: pip install typst. "
             "A report saves as .html without it"
         ) from None
     import matplotlib

@@ -265,6 +265,9 @@ class Subjects:
 
     def _model(self, key: PredictionKey) -> Any:
         models = self._sample.outcomes.models
+        if not models:
+            lack = "ew.PREDICTION stresses the predictions, and this audit has only metrics"
+            raise ValueError(say("refusal", lack, in_python("; pass y_pred")))
         if key.model is None and len(models) == 1:
             return next(iter(models.values()))
         if None in models:

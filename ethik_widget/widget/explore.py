@@ -27,7 +27,7 @@ def explore(
     `X` is a table, images (three or four dimensions), or an `Audit` or `ImageAudit` on its own.
     `features` are the first cards, by default the strongest columns. `predict`, the model's
     function, adds partial dependence. `later`, an `Audit` or a table, adds what has changed since.
-    The other options are those of `Audit` or `ImageAudit`, such as `positive` and `group_by`, and
+    The other options are those of `Audit` or `ImageAudit`, such as `metrics` and `group_by`, and
     the widget's traits, such as `suite` and `hold_others`.
     The widget needs no browser to be built, set and saved.
 
@@ -51,6 +51,10 @@ def explore(
                 "pass model.predict, or model.predict_proba"
             )
         audit, settings = _prepared(Audit, TableWidget, X, y_pred, {"y_true": y_true, **options})
+        if predict is not None and audit.task is None:
+            raise ValueError(
+                "predict= is drawn beside the predictions; pass y_pred, or leave it out"
+            )
         settings |= {"features": features, "indicator": indicator, "stress": stress}
         return TableWidget(audit, predict=predict, later=later, **settings)
 
@@ -97,8 +101,9 @@ def _prepared(
                 "or pass the table and the predictions in its place"
             )
         return X, settings
-    if y_pred is None:
-        raise TypeError("explore needs the model's predictions: ew.explore(X, y_pred)")
+    if y_pred is None and options.get("metrics") is None:
+        scores = ", or a score for each row: ew.explore(X, metrics={…})" * (kind is Audit)
+        raise TypeError(f"explore needs the model's predictions: ew.explore(X, y_pred){scores}")
     return kind(X, y_pred, **options), settings
 
 

@@ -33,7 +33,7 @@ def test_shifts_are_in_standard_deviations_and_largest_first(scenario):
         values = values.dropna()
         after = np.average(values, weights=scenario.weights[values.index])
         expected = values.mean(), after, (after - values.mean()) / values.std(ddof=0)
-        assert tuple(table.set_index("feature").loc[name]) == pytest.approx(expected)
+        assert tuple(table.set_index("feature").loc[name, :"shift"]) == pytest.approx(expected)
 
 
 def test_the_heaviest_rows_are_the_users_own(scenario):

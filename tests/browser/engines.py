@@ -43,7 +43,7 @@ def program(engine, *names):
         if path := shutil.which(name, path=PATH):
             return path
     give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-    return give_up(f"{engine} was not tested, as {names[0]} is not installed. See docs/hosts.md.")
+    return give_up(f"{engine} was not tested, as {names[0]} is not installed. See docs/widget.md.")
 
 
 @contextmanager

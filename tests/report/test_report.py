@@ -169,7 +169,7 @@ def test_the_fingerprint_follows_the_data_and_reverse_tests_can_be_left_out(tmp_
 
 def test_without_the_extra_a_pdf_gives_the_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "typst", None)
-    with pytest.raises(ImportError, match=r'pip install "ethik-widget\[report\]"'):
+    with pytest.raises(ImportError, match="pip install typst"):
         AUDIT.report(ew.Suite({})).save(tmp_path / "r.pdf")
 
 

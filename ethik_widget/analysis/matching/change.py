@@ -16,6 +16,7 @@ from ethik_widget.analysis.scenario import Scenario
 from ethik_widget.analysis.study import Study
 from ethik_widget.indicators.keys import carried_over
 from ethik_widget.indicators.measures import Measures
+from ethik_widget.indicators.omissions import Needs
 from ethik_widget.indicators.status import STATUSES
 from ethik_widget.inference.intervals import student_quantile
 from ethik_widget.inputs.sample import Sample
@@ -42,9 +43,9 @@ class Account(NamedTuple):
 
 def can_measure(study: Study, later: Later, indicator: Any) -> bool:
     """Whether the later table came with all that the indicator reads."""
-    if not later.scores:
-        return False
-    return later.sample.outcomes.truth is not None or not study.indicator(indicator).needs_truth
+    if (found := study.indicator(indicator)).metric:
+        return found.metric in later.sample.metrics
+    return bool(later.scores) and (later.sample.outcomes.truth is not None or not found.needs_truth)
 
 
 def account(
@@ -66,15 +67,13 @@ def account(
     matched = last = matched or match(study, later.unscored(), features=features)
     table = contributions(study, matched._solution, measures, level, checkpoint)
     rows: list[tuple[Any, ...]] = list(table.itertuples(index=False))
-    if later.scores:
+    scored = later.unscored()
+    if later.scores and not measures.indicators[0].metric:
         checkpoint()
-        model = measures.keys[0].model
-        scored = replace(later, scores={model: later.scores[model]})
+        scored = replace(later, scores={model: later.scores[model] for model in _models(measures)})
         last = match(study, scored, features=features)
         sides = last._solution, matched._solution
-        rows.append(
-            (COMBINATIONS, *differences(measures, [(0, 0)], sides, level, checkpoint)[0][:3])
-        )
+        rows.append((COMBINATIONS, *differences(measures, sides, level, checkpoint)[0][:3]))
     read = read_solution(measures, last._solution)
     after, status, scale = float(read.value[0]), int(read.status[0]), 1.0
     if measures.indicators[0].summed:
@@ -107,9 +106,7 @@ def _among_known(
     The later value is of those rows alone, and they are seldom a fair sample of their table.
     """
     indicator, samples = measures.indicators[0], (study.sample, later.sample)
-    if not indicator.needs_truth:
-        return None
-    known = [_with_outcomes(sample) for sample in samples]
+    known = [_with_outcomes(one, Needs.of(indicator, measures.keys[0].model)) for one in samples]
     if all(one is sample for one, sample in zip(known, samples, strict=True)):
         return None
     own = study.of_sample(known[0])
@@ -118,12 +115,15 @@ def _among_known(
     return (own.measures_at(measures.entries), matched._solution), scale
 
 
-def _with_outcomes(sample: Sample) -> Sample:
+def _models(measures: Measures) -> tuple[str | None, ...]:
+    return measures.indicators[0].pair or (measures.keys[0].model,)
+
+
+def _with_outcomes(sample: Sample, needs: Needs) -> Sample:
     """With no weight on the rows that lack an outcome. One with no exposure cannot have any."""
-    truth: Any = sample.outcomes.truth
-    lacking = (
-        np.isnan(truth) if sample.exposure is None else np.isnan(truth) & (sample.exposure > 0)
-    )
+    if (known := needs.rows_in(sample)) is None:
+        return sample
+    lacking = ~known if sample.exposure is None else ~known & (sample.exposure > 0)
     if not lacking.any():
         return sample
     weights = ~lacking * (1.0 if sample.weights is None else sample.weights)
@@ -134,19 +134,20 @@ def _with_outcomes(sample: Sample) -> Sample:
 def _same_key(study: Study, later: Later, measures: Measures) -> Measures:
     """The same indicator, model, class and group on the later sample."""
     key, (ours, theirs) = measures.keys[0], (study.sample, later.sample)
-    cuts = [sample.outcomes.models[key.model].threshold for sample in (ours, theirs)]
-    if measures.indicators[0].reads == "decisions" and cuts[0] != cuts[1]:
-        raise ValueError(
-            f"the audits' thresholds differ ({cuts[0]} and {cuts[1]}), which no column could "
-            "explain; give both the same threshold="
-        )
+    for model in _models(measures) if measures.indicators[0].reads == "decisions" else ():
+        cuts = [sample.outcomes.models[model].threshold for sample in (ours, theirs)]
+        if cuts[0] != cuts[1]:
+            raise ValueError(
+                f"the audits' thresholds differ ({cuts[0]} and {cuts[1]}), which no column could "
+                "explain; give both the same threshold="
+            )
     if (ours.exposure is None) != (theirs.exposure is None):
         raise ValueError("only one of the two audits has an exposure; give both the same exposure=")
     if key.group is not None and theirs.groups is None:
         raise ValueError("the later audit has no groups; give both the same group_by=")
     theirs = replace(theirs, is_shared=ours.is_shared)
     return study.of_sample(theirs).measures_at(
-        [(key, carried_over(measures.indicators[0], theirs))]
+        [(key, carried_over(measures.indicators[0], ours, theirs))]
     )
 
 

@@ -12,6 +12,7 @@ from ethik_widget.cache import cached_property
 from ethik_widget.engine.arrays import Floats, Ints
 from ethik_widget.engine.rows.vectors import each, lazy_among, ones_like
 from ethik_widget.inputs.arguments import is_dask
+from ethik_widget.inputs.metrics import arguments_of
 from ethik_widget.inputs.sample import Sample
 from ethik_widget.inputs.schema import Schema
 from ethik_widget.inputs.table.columns import CategoricalColumn, Feature
@@ -126,15 +127,19 @@ class Later:
 def read_later(
     audited: Sample, X_new: Any, y_pred: Any = None, *, n_jobs: int = 1, **given: Any
 ) -> Later:
-    """`given` has those of `y_true`, `sample_weight`, `exposure` and `group_by` that are wanted."""
+    """`given` has those of `y_true`, `sample_weight`, `exposure`, `group_by` and `metrics`
+    that are wanted. One that is None is read from the columns that the audit had it in.
+    """
     schema, notes = Schema.of(audited), list[Message]()
     given = {"sample_weight": None} | given
     if is_dask(X_new):
         from ethik_widget.inputs.partitions.sample import read_partitioned_later
 
         return _later(audited, read_partitioned_later(schema, X_new, y_pred, given))
-    rows = schema.line_up(copy_table(X_new, "X_new", n_jobs), y_pred, given, notes)
-    return replace(_later(audited, schema.sample(rows, notes)), kept=rows.kept)
+    source = copy_table(X_new, "X_new", n_jobs)
+    metrics = schema.later_metrics(given.pop("metrics"), source.names) if "metrics" in given else {}
+    rows = schema.line_up(source, y_pred, given | arguments_of(metrics), notes)
+    return replace(_later(audited, schema.sample(rows, notes, metrics)), kept=rows.kept)
 
 
 def later_of(audited: Sample, sample: Sample) -> Later:

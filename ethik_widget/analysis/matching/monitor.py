@@ -35,9 +35,7 @@ def monitor(
     """`given` holds `features`, `y_pred`, and the other arguments of `read_later`."""
     sample, source, features = study.sample, copy_table(X_new, "X_new"), given.pop("features")
     if indicators is None:
-        has_truth = sample.outcomes.truth is not None
-        indicators = next(n for n in ("accuracy", "rmse", "auc", "mean") if n in study.offered)
-        indicators = indicators if has_truth else "mean"
+        indicators = study.yardsticks[0]
     measures, level = study.measures(indicators), check_level(band)
     later = read_later(sample, source, **given)
     notes = list(later.sample.notes)
@@ -111,15 +109,17 @@ class _Observed:
         theirs = study.of_sample(sample)
         for indicator in dict.fromkeys(measures.indicators):
             lacks_scores = not later.scores and indicator.terms != (actual,)
+            if indicator.metric:
+                lacks_scores = indicator.metric not in sample.metrics
             lacks_truth = indicator.needs_truth and sample.outcomes.truth is None
-            if lacks_scores or lacks_truth or (indicator.comparison and not sample.groups):
+            if lacks_scores or lacks_truth or (indicator.of_groups and not sample.groups):
                 continue
             places = [
                 k
                 for k, (key, own) in enumerate(measures.entries)
                 if own == indicator and (key.group is None or sample.groups)
             ]
-            carried = carried_over(indicator, sample)
+            carried = carried_over(indicator, study.sample, sample)
             found = theirs.measures_at((measures.keys[k], carried) for k in places)
             self._measures.append((places, found))
             if indicator.across_groups:

@@ -92,12 +92,14 @@ class Objective:
 
     @cached_property
     def _confusion_cells(self) -> Ints | None:
+        if self.indicator.side:
+            return None
         sample = self.measures.sample
         predicted, truth = sample.outcomes.models[self.key.model].predicted, sample.outcomes.truth
         if predicted is None or truth is None:
             return None
         cells = np.full(len(truth), -1.0)
-        kept = Layout(sample).kept_rows(self.key.group, self.indicator)
+        kept = Layout(sample).kept_rows(self.key, self.indicator)
         cells[kept] = truth[kept] * len(sample.outcomes.classes) + predicted[kept]
         if self._seen is not None:
             cells[~self._seen] = -1

@@ -166,13 +166,13 @@ def breaking_point(
     objective = _objective(study, indicator, checkpoint, **key)
     name, selection = objective.indicator.name, Selection(study, features, max_features)
     family = selection.family(objective)
-    lowest, highest = objective.indicator.bounds
+    (lowest, highest), subject = objective.indicator.bounds, objective.indicator.in_a_sentence
     if not lowest <= value <= highest:
         hint = "; write 80% as 0.8" if objective.indicator.unit == "share" else ""
         ends = [formats.quantity(end, objective.indicator.unit) for end in (lowest, highest)]
         words = in_python(
             f"{name} lies in {lowest:g}…{highest:g}, so no shift brings it to {value:g}{hint}",
-            f"the {objective.indicator.title} lies from {' to '.join(ends)}: type a value there.",
+            f"{subject} lies from {' to '.join(ends)}: type a value there.",
         )
         raise InfeasibleStress(words)
     gap, sign = abs(value - objective.baseline), 1 if value > objective.baseline else -1
@@ -195,7 +195,7 @@ def breaking_point(
         reach = in_python(
             f"{name} to {value:g}: from {formats.number(objective.baseline)}, it goes as far as "
             f"{formats.number(end)}",
-            f"the {objective.indicator.title} to {show(value)}: from {show(objective.baseline)}, "
+            f"{subject} to {show(value)}: from {show(objective.baseline)}, "
             f"it goes as far as {show(end)}",
         )
         lack = "no shift of these features' means was found that brings "

@@ -131,10 +131,8 @@ def _search(
 
 def _in_group(measures: Measures) -> Any:
     """The rows that a group's value is about. A gap is about all of them."""
-    groups, group = measures.sample.groups, measures.keys[0].group
-    if groups is None or group is None or measures.indicators[0].comparison:
-        return True
-    return groups.codes == groups.levels.index(group)
+    group = None if measures.indicators[0].of_groups else measures.keys[0].group
+    return measures.sample.rows_of(group)
 
 
 def _effects(measures: Measures, shares: Floats) -> Floats:

@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, fields
+from dataclasses import MISSING, asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +13,17 @@ from ethik_widget.analysis.origins import Matched, Origin, Searched, origin_of, 
 from ethik_widget.analysis.suites.agreement import AGREED
 from ethik_widget.analysis.suites.limits import VALUE, Limit, limits_of
 from ethik_widget.files import write_whole
+from ethik_widget.indicators.catalog import CATALOG
 from ethik_widget.indicators.gaps import Gap
 from ethik_widget.indicators.tails import Shortfall, VaR
+from ethik_widget.indicators.versus import Versus
 from ethik_widget.inputs.limits import check_suite_file
+from ethik_widget.inputs.names import unknown
 from ethik_widget.stress.specs import Spec
 from ethik_widget.stress.storage import spec_from_json, spec_to_json, value_from_json, value_to_json
 
 FORMAT = 2
-_RECIPES: dict[str, Any] = {"gap": Gap, "var": VaR, "shortfall": Shortfall}
+_RECIPES: dict[str, Any] = {"gap": Gap, "var": VaR, "shortfall": Shortfall, "versus": Versus}
 _FIRST_PARTS, _FIRST_LIMIT = (
     ("format", "scenarios", "indicators", "limits"),
     ("indicator", "low", "high"),
@@ -117,12 +120,21 @@ def _suite_from_json(stored: Any, make: Callable[..., Any]) -> Any:
 
 
 def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 is a part of format 2: it has plain limits, no origins, and nothing agreed."""
+    """Format 1 is a part of format 2: plain limits, and no metrics, origins or agreement."""
     _check_keys(stored, _FIRST_PARTS, required="scenarios")
+    for position, name in enumerate(_typed(stored, "indicators", list), 1):
+        with _within(f"in indicator {position}"):
+            _check_built_in(name)
     for position, entry in enumerate(_typed(stored, "limits", list), 1):
         with _within(f"in limit {position}"):
             _check_keys(entry, _FIRST_LIMIT, required="indicator")
+            _check_built_in(entry["indicator"])
     return stored | {"format": 2, "origins": {}, "agreed": {}}
+
+
+def _check_built_in(name: Any) -> None:
+    if isinstance(name, str) and name not in CATALOG:
+        raise ValueError(f'{unknown("indicator", name, CATALOG)}. A metric needs "format": 2')
 
 
 def _limit_to_json(limit: Limit) -> dict[str, Any]:
@@ -198,7 +210,8 @@ def _indicator_from_json(stored: Any) -> Any:
         raise ValueError(f"an indicator is a name, or one of {', '.join(_RECIPES)}; not {stored!r}")
     [(kind, given)] = stored.items()
     names = [field.name for field in fields(_RECIPES[kind])]
-    _check_keys(given, names, required=names[0])
+    for field in fields(_RECIPES[kind]):
+        _check_keys(given, names, required=field.name if field.default is MISSING else None)
     read = {
         n: (_indicator_from_json if n == "indicator" else value_from_json)(v)
         for n, v in given.items()

@@ -32,8 +32,10 @@ from ethik_widget.engine.errors import InfeasibleStress, PassFailed
 from ethik_widget.indicators.catalog import CATALOG
 from ethik_widget.indicators.gaps import Gap
 from ethik_widget.indicators.indicator import Indicator
+from ethik_widget.indicators.keys import models_with, plainest
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import INCOMPLETE, STATUSES
+from ethik_widget.indicators.versus import Versus
 from ethik_widget.inputs.limits import check_result_rows
 from ethik_widget.inputs.names import listing
 from ethik_widget.inputs.warn import warn
@@ -86,11 +88,15 @@ class Results(NamedTuple):
     @property
     def by_model(self) -> dict[str | None, str | None]:
         words = self.table["verdict"].to_numpy().reshape(-1, len(self.measures.keys))
-        models = np.array([key.model for key in self.measures.keys], object)
+        names: list[str | None] = [*self.measures.sample.models] or [None]
         return {
-            name: worst([*words[:, models == name].flat, *self._of_no_model])
-            for name in self.measures.sample.outcomes.models
+            name: worst([*words[:, self.keys_of(name)].flat, *self._of_no_model]) for name in names
         }
+
+    def keys_of(self, model: str | None) -> list[int]:
+        """Those that count for a model: its own, those of none, and a `Versus` that it leads."""
+        owners = (one.pair[0] if one.side else key.model for key, one in self.measures.entries)
+        return [k for k, owner in enumerate(owners) if owner in (model, None)]
 
     @property
     def _of_no_model(self) -> list[str]:
@@ -152,7 +158,7 @@ def measured(study: Study, suite: Suite, **selectors: Any) -> tuple[Measures, Ch
         except (KeyError, ValueError) as error:
             names[one] = name_of(one)
             unmeasured[names[one]] = message_of(error, "these data lack what it needs")
-    measures = study.measures(asked or "mean", **selectors)
+    measures = study.measures(asked or plainest(study.sample), **selectors)
     found = list(dict.fromkeys(measures.indicators))
     # Two functions may share a name, which `measures` has then told apart.
     named = found if len(found) == len(asked) else list(map(study.indicator, asked))
@@ -163,11 +169,18 @@ def measured(study: Study, suite: Suite, **selectors: Any) -> tuple[Measures, Ch
                 checked_limit(indicator, own) for own in limits_of(suite.limits[one])
             ]
     objections = disagreements(suite, study.sample.outcomes) if limits else {}
-    wanted = (name for own in limits.values() for one in own for name in one.models or ())
-    if absent := [
-        name for name in dict.fromkeys(wanted) if name not in study.sample.outcomes.models
-    ]:
-        words = f"a limit is for {listing(absent)}, and this audit has no such model"
+    having = {one.name: models_with(study.sample, one) for one in named}
+    absent = {
+        model: name
+        for name, own in limits.items()
+        for limit in own
+        for model in limit.models or ()
+        if model not in having.get(name, study.sample.models)
+    }
+    if absent:
+        known = [name for model, name in absent.items() if model in study.sample.models]
+        lack = f"{known[0]} has no value for it alone" if known else "this audit has no such model"
+        words = f"a limit is for {listing(absent)}, and {lack}"
         objections["models"] = say("caution", words, subject="models")
     titles = {name: words_for(one) for one, name in names.items() if name in unmeasured}
     return measures, Checks(limits, unmeasured, titles, objections)
@@ -182,6 +195,8 @@ def words_for(asked: Any) -> str:
     """What a reader would call it."""
     if isinstance(asked, Gap):
         return f"{'ratio' if asked.ratio else 'gap'} between groups in {words_for(asked.indicator)}"
+    if isinstance(asked, Versus):
+        return f"{words_for(asked.indicator)}, {asked.a} minus {asked.b}"
     return CATALOG[asked].title if isinstance(asked, str) and asked in CATALOG else name_of(asked)
 
 

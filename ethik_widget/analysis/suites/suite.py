@@ -13,7 +13,7 @@ from ethik_widget.analysis.suites.agreement import AGREED, checked_threshold
 from ethik_widget.analysis.suites.files import load_suite, save_suite
 from ethik_widget.analysis.suites.limits import BASELINE, ends_of, is_plain, limits_of
 from ethik_widget.indicators.indicator import IndicatorSpec
-from ethik_widget.indicators.keys import built_in
+from ethik_widget.indicators.keys import check_name
 from ethik_widget.inputs.limits import check_suite
 from ethik_widget.inputs.names import quoted, unknown
 from ethik_widget.stress.specs import Spec, asks_of
@@ -186,7 +186,8 @@ def _same(first: Spec, second: Spec) -> bool:
 
 def _indicator(asked: Any) -> Any:
     if not (isinstance(asked, IndicatorSpec) or callable(asked)):
-        built_in(asked)
+        # Only an audit knows the names of its metrics.
+        check_name(asked)
     return asked
 
 

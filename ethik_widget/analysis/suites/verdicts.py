@@ -57,7 +57,7 @@ class Verdict(NamedTuple):
 
 def is_judged(group: Any, indicator: Indicator) -> bool:
     """A limit is on the whole sample. A gap to a reference has a value only for each group."""
-    return group is None or indicator.comparison is not None
+    return group is None or indicator.of_groups is not None
 
 
 def verdict_of(
@@ -207,7 +207,7 @@ def _with_what_is_left_out(measures: Measures, k: int, band: Band) -> Band:
     """The band of an incomplete value, open on the side to which the rest could move it."""
     indicator, omitted, sample = measures.indicators[k], measures.omissions(k), measures.sample
     comparison = indicator.comparison
-    if omitted.classes or (omitted.outcomes and comparison):
+    if omitted.classes or indicator.side or (omitted.outcomes and comparison):
         return _ANYWHERE
     if omitted.outcomes:
         # Outcomes that are never negative can only add to a total.

@@ -17,11 +17,11 @@ from ethik_widget.charts.screen.state import MOST_BANDS, State
 from ethik_widget.charts.wording import show_between, show_value
 from ethik_widget.engine.arrays import Floats
 from ethik_widget.indicators.indicator import Indicator
-from ethik_widget.indicators.keys import Key
+from ethik_widget.indicators.keys import Key, models_with
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import STATUSES
 from ethik_widget.inputs.clusters.argument import rows_in_words
-from ethik_widget.inputs.names import text_of
+from ethik_widget.inputs.names import counted, text_of
 from ethik_widget.inputs.table.table import Table
 from ethik_widget.progress import Checkpoint
 from ethik_widget.stress import formats
@@ -42,7 +42,7 @@ class SidePanel:
         self._state, study = state, state.study
         self.indicator = study.indicator(state.indicator)
         has_exposure = study.sample.exposure is not None
-        totals = [name for name in WITH_EXPOSURE if has_exposure and name in study.offered]
+        totals = [name for name in WITH_EXPOSURE if has_exposure and study.has(name)]
         self.others = [
             other
             for other in map(study.indicator, [*study.indicators, *totals])
@@ -96,11 +96,11 @@ class SidePanel:
 
     def _line(self, key: Key, indicator: Indicator) -> dict[str, Any]:
         sample = self._state.study.sample
-        several_models = self._state.model is None and len(sample.outcomes.models) > 1
+        model = key.model if key.model != self._state.model else None
+        several_models = model is not None and len(models_with(sample, indicator)) > 1
         if key.indicator == self.indicator.name:
             whole = "all rows" if sample.groups and not indicator.across_groups else None
             label = None if key.label is None else text_of(key.label)
-            model = key.model if self._state.model is None else None
             parts = [model, label, whole if key.group is None else key.group]
         else:
             parts = [key.model] if several_models else []
@@ -188,9 +188,12 @@ def offered(table: Table, column: str) -> list[str]:
 def headline(study: Study) -> str:
     """What is audited, in a few words."""
     outcomes = study.sample.outcomes
-    task: str = outcomes.task
+    task: str = outcomes.task if outcomes.models else ""
     if task == "binary":
         task = f"binary, positive “{text_of(outcomes.classes[1])}”"
     elif task == "multiclass":
         task = f"{len(outcomes.classes)} classes"
-    return f"{rows_in_words(study.table.n_rows, study.sample.clusters)} · {task}"
+    metrics, models = study.sample.metrics, study.sample.models
+    scores = counted(len(metrics), "score") + f" of {len(models):,} models" * (len(models) > 1)
+    rows = rows_in_words(study.table.n_rows, study.sample.clusters)
+    return " · ".join(filter(None, [rows, task, scores * bool(metrics)]))

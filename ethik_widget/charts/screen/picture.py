@@ -62,7 +62,8 @@ def _view(live: Snapshot, shared: Shared, checkpoint: Checkpoint) -> Chart:
         # What those two show has not been checked for a few rows' sake.
         view = "weights" if view == "rows" else "ranking"
     elif view not in _FROM_SOURCES:
-        read = [state.indicator, *["observed"] * ("observed" in state.study.offered)]
+        read = [state.options(view)["indicator"] if view == "models" else state.indicator]
+        read += [*["observed"] * state.study.has("observed")]
         is_thin = _hidden(snapshot.scenario, state.study.measures(read, **state.selectors)).any()
         view = "influence" if is_thin or (view == "change" and not state.later) else view
     if len(state.features) < {"influence": 1, "surface": 2}.get(view, 0):

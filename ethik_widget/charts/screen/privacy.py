@@ -276,7 +276,4 @@ def check_enough_rows(study: Study, group: str | None = None) -> None:
 
 
 def _weights_of(study: Study, group: str | None) -> Floats:
-    groups = study.sample.groups
-    if groups is None or group is None:
-        return study.base_weights
-    return study.base_weights * (groups.codes == groups.levels.index(group))  # type: ignore[no-any-return]
+    return study.base_weights if group is None else study.base_weights * study.sample.rows_of(group)

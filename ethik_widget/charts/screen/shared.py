@@ -63,7 +63,7 @@ def _on_shared_study(snapshot: Snapshot) -> tuple[State, list[str]]:
     rounds = any(study.indicator(one).is_row_value for one in scene.custom.values())
     if shown is groups and not rounds and not rare_labels(study):
         return state, []
-    levels, compares = shown.levels if shown else [], scene.panel.indicator.comparison
+    levels, compares = shown.levels if shown else [], scene.panel.indicator.of_groups
     needed = {state.group, compares and compares.reference} - {None}
     if not needed <= set(levels) or (compares and len(levels) < 2):
         raise ValueError(

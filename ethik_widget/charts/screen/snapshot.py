@@ -9,6 +9,7 @@ The live widget, its files, its stored picture and its saved page all read a `Sn
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from ethik_widget.charts.views.sources import Cached, Sources
 from ethik_widget.charts.views.tables import (
     MOST_CLASSES_TOGETHER,
     STRONGEST,
+    compared_by,
     draw_view,
     usual_indicator,
 )
@@ -40,15 +42,16 @@ from ethik_widget.engine.rows.passes import NeedsPass, no_passes
 from ethik_widget.engine.rows.vectors import alongside
 from ethik_widget.indicators.gaps import Gap
 from ethik_widget.indicators.indicator import Indicator
-from ethik_widget.indicators.keys import USUAL_INDICATOR, find_indicator
+from ethik_widget.indicators.keys import USUAL_INDICATOR, find_indicator, models_with, plainest
 from ethik_widget.indicators.omissions import group_sizes
 from ethik_widget.indicators.tails import Shortfall, VaR
+from ethik_widget.indicators.versus import Versus
 from ethik_widget.progress import Checkpoint, no_op
 from ethik_widget.stress.specs import Spec
 
 # With more, the groups' own values wait for a pause.
 MOST_GROUPS_IN_A_DRAG = 6
-MOST_REFERENCES = 8
+MOST_REFERENCES, MOST_MODELS_PAIRED = 8, 4
 _CARDS_PREPARED = 6
 _KEPT_TABLES = 256 * MB
 
@@ -107,13 +110,24 @@ class Scene:
             compared = chosen.indicator if isinstance(chosen, Gap) else chosen
             asked += [Gap(compared), Gap(compared, ratio=True)]
             asked += [Gap(compared, reference=g) for g in sample.groups.levels[:MOST_REFERENCES]]
+        asked += self._versus()
         menu = {}
         for one in [*asked, *self.custom.values()]:
             # Whatever does not apply to these data is not offered.
-            with suppress(ValueError):
+            with suppress(KeyError, ValueError):
                 found = find_indicator(sample, one)
                 menu[found.name] = one, found
         return menu
+
+    def _versus(self) -> list[Versus]:
+        """Every pair of a few models; among many, the chosen one or the first against each."""
+        study = self.state.study
+        compared = compared_by(study, self.state.indicator)
+        models = list(filter(None, models_with(study.sample, study.indicator(compared))))
+        first = self.state.model if self.state.model in models else next(iter(models), None)
+        pairs = permutations(models, 2)
+        is_few = len(models) <= MOST_MODELS_PAIRED
+        return [Versus(compared, a, b) for a, b in pairs if is_few or a == first]
 
     @cached_property
     def estimator(self) -> Estimator:
@@ -123,7 +137,7 @@ class Scene:
         """Summarise the first cards for a drag. On partitions, that serves their curves too."""
         state, study = self.state, self.state.study
         drawn = [self.panel.indicator] * self.panel.indicator.is_quick
-        drawn += ["observed"] * (state.show_observed and "observed" in study.offered)  # type: ignore[list-item]
+        drawn += ["observed"] * (state.show_observed and study.has("observed"))  # type: ignore[list-item]
         sweepers = [
             self.sweeper,
             *(Sweeper(study, study.measures(one, **state.selectors)) for one in drawn),
@@ -169,7 +183,9 @@ class Snapshot:
         memo, study = Cache(_KEPT_TABLES), blank.study
         if settings.get("indicator", USUAL_INDICATOR) is USUAL_INDICATOR:
             settings["indicator"] = (
-                "mean" if settings.get("label") is not None else usual_indicator(study)
+                plainest(study.sample)
+                if settings.get("label") is not None
+                else usual_indicator(study)
             )
         label = _first_class(study) if study.indicator(settings["indicator"]).per_class else None
         state = _with(blank, memo, {"label": label, "features": None, **settings})
@@ -256,7 +272,7 @@ class Snapshot:
         study, group = self.state.study, self.state.group
         rows, ess = study.table.n_rows, self.preview.readings.ess[0]
         if group is not None and self.estimate and (own := self.estimate.own.scenario):
-            rows = group_sizes(study.sample, False)[group]
+            rows = group_sizes(study.sample)[group]
             ess = min(rests_on(study.sampled, own, group)[1] * self.estimate.scale, rows)
         elif group is not None:
             rows, ess = rests_on(study, self.scenario, group)
@@ -282,7 +298,9 @@ class Snapshot:
         study, panel, scenario = self.state.study, self.scene.panel, self.scenario
         steps: dict[str, Any] = {
             "values": lambda: panel.values(scenario, checkpoint, bootstrap=bootstrap),
-            "distribution": lambda: self.figure("distribution").chart,
+            "distribution": lambda: (
+                self.figure("distribution").chart if study.has("mean") else None
+            ),
             "shifts": self._shifts,
             "parts": lambda: panel.parts(
                 scenario, self.state.stress, checkpoint, bootstrap=bootstrap
@@ -326,7 +344,8 @@ def _first_class(study: Study) -> Any:
 
 def strongest_first(state: State, memo: Cache) -> Any:
     """The ranking for the state's indicator or, if that one is slow, for the mean."""
-    indicator = state.indicator if state.study.indicator(state.indicator).is_quick else "mean"
+    is_quick = state.study.indicator(state.indicator).is_quick
+    indicator = state.indicator if is_quick else plainest(state.study.sample)
     if state.study.held is not state.study:
         # Which cards to open is no result, and not worth a pass.
         indicator = state.study.indicator(indicator)

@@ -14,9 +14,9 @@ from ethik_widget.analysis.study import Study
 from ethik_widget.analysis.suites.results import measured
 from ethik_widget.analysis.suites.suite import Suite
 from ethik_widget.charts.views.sources import BAND
-from ethik_widget.charts.views.tables import VIEWS, has_cut_off, usual_decision
-from ethik_widget.indicators.keys import ALL, keys_of
-from ethik_widget.inputs.names import unknown
+from ethik_widget.charts.views.tables import VIEWS, compared_by, has_cut_off, usual_decision
+from ethik_widget.indicators.keys import ALL, keys_of, plainest
+from ethik_widget.inputs.names import text_of, unknown
 from ethik_widget.stress.specs import Mean, Spec, asks_of, is_position
 
 SWITCHES = ("overlay", "bands", "hold_others", "show_observed", "show_dependence")
@@ -58,7 +58,7 @@ class State:
     def threshold(self) -> Any:
         """The cut-off; a dict by model if they differ."""
         cuts = {name: model.threshold for name, model in self.study.sample.outcomes.models.items()}
-        return cuts if len(set(cuts.values())) > 1 else next(iter(cuts.values()))
+        return cuts if len(set(cuts.values())) > 1 else next(iter(cuts.values()), None)
 
     @property
     def first_threshold(self) -> Any:
@@ -120,6 +120,8 @@ class State:
         mean, indicator, suite = self.indicator == "mean", self.indicator, self.suite
         if view == "threshold" and self.study.indicator(indicator).reads != "decisions":
             indicator = usual_decision(self.study)
+        if view == "models":
+            indicator = compared_by(self.study, indicator)
         groups = self.study.sample.groups if self.group is None else None
         shown = self.study.indicator(indicator)
         classes = len(self.study.sample.outcomes.classes) * (self.label is None and shown.per_class)
@@ -138,7 +140,7 @@ class State:
             "band": None if is_crowded else self.band,
             "hold": self.hold,
             "is_held": self.hold_others,
-            "observed": self.show_observed and mean and "observed" in self.study.indicators,
+            "observed": self.show_observed and mean and self.study.has("observed"),
             "predict": self.predict if self.show_dependence else None,
         }
 
@@ -240,8 +242,8 @@ def _checked(state: State, name: str, value: Any) -> Any:
         case "label":
             return _class(study, value)
         case "model" | "group":
-            keys = keys_of(study.sample, study.indicator("mean"), **{name: value})
-            return None if value is None else getattr(keys[0], name)
+            keys_of(study.sample, study.indicator(plainest(study.sample)), **{name: value})
+            return None if value is None else text_of(value)
     raise TypeError(f"the widget has no setting {name!r}")
 
 
@@ -259,5 +261,9 @@ def _class(study: Study, label: Any) -> Any:
         return outcomes.classes[outcomes.class_position(label)]
     if study.task == "binary" and outcomes.class_position(label) == 1:
         return None
+    if not outcomes.models:
+        raise ValueError(
+            "label chooses a class of the predictions, and this audit has only metrics"
+        )
     fix = "; to study the other class, pass positive=… to explore" * (study.task == "binary")
     raise ValueError(f"label chooses a class in a multiclass audit; this one is {study.task}{fix}")

@@ -47,6 +47,8 @@ def distribution_bins(
     study: Study, *, model: Any = None, label: Any = None, group: Any = None
 ) -> list[Bins]:
     """One per model. Classes are the bins for hard labels, and in multiclass with no `label`."""
+    if not study.sample.outcomes.models:
+        raise ValueError("the distribution view is of predictions, and this audit has only metrics")
     keys = keys_of(study.sample, study.indicator("mean"), model=model, label=label, group=group)
     models = [study.sample.outcomes.models[key.model] for key in keys]
     hard = any(one.hard for one in models) and all(one.predicted is not None for one in models)

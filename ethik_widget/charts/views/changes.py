@@ -26,9 +26,15 @@ from ethik_widget.charts.description import (
 )
 from ethik_widget.charts.figure import Figure
 from ethik_widget.charts.palette import ACCENT, DOWN, UP
-from ethik_widget.charts.terms import KEYS, capital, series_names, series_of, trouble
+from ethik_widget.charts.terms import (
+    KEYS,
+    capital,
+    guessed_indicator,
+    series_names,
+    series_of,
+    trouble,
+)
 from ethik_widget.charts.verdicts import line_title
-from ethik_widget.indicators.catalog import CATALOG
 from ethik_widget.indicators.status import status_label
 from ethik_widget.stress import formats
 
@@ -189,11 +195,9 @@ def plot_periods(table: pd.DataFrame) -> Figure:
 
 
 def _periods(rows: pd.DataFrame, periods: list[Any], name: str, who: str, panels: int) -> Panel:
-    known = CATALOG.get(name)
-    unit, title = (
-        "share" if known and known.unit == "share" else "number",
-        capital(known.title) if known else name,
-    )
+    known = guessed_indicator(name, rows["value"].to_numpy(float))
+    unit = "share" if known.unit == "share" else "number"
+    title = known.title if known.keeps_case else capital(known.title)
     x = np.array([periods.index(period) for period in rows["period"]], float)
     columns = ("baseline", "value", "low", "high", "observed")
     baseline, value, low, high, observed = (rows[one].to_numpy(float) for one in columns)

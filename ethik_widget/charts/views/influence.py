@@ -238,6 +238,8 @@ class _Drawing:
 
     def _marks(self, curves: list[Curve], axes: tuple[Axis, Axis]) -> Iterator[Mark]:
         layers: tuple[list[Mark], ...] = limit_rules(self.limit, "y"), [], []
+        if any(self.terms.indicator(curve.indicator).side for curve in curves):
+            layers[0].append(Rule("level", "y", 0.0, opacity=0.7))  # Here the two models draw.
         for curve in curves:
             id = curve.feature if self.by_feature else "|".join(map(str, curve.series))
             x, color = curve.tau if self.by_feature else curve.target, self.color(curve)

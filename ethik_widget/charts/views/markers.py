@@ -12,7 +12,6 @@ from ethik_widget.analysis.scenario import Scenario, indicator_table, mean_of
 from ethik_widget.charts.description import LegendEntry, Points, Track
 from ethik_widget.charts.terms import Terms, series_of, trouble
 from ethik_widget.charts.views.curve import Curve
-from ethik_widget.indicators.catalog import CATALOG
 from ethik_widget.stress import formats
 
 
@@ -117,7 +116,7 @@ class Markers:
     def _value(self, curve: Curve) -> tuple[float, str]:
         if self._scenario is None:
             return np.nan, "ok"
-        if curve.indicator not in self._values and curve.indicator in CATALOG:
+        if curve.indicator not in self._values and curve.indicator in self._terms.study.offered:
             self._learn(indicator_table(self._scenario, curve.indicator))
         exact = self._values.get(curve.indicator, {}).get(curve.series)
         if exact is None or self._on_curve:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ethik_widget.analysis.holds import named_columns
-from ethik_widget.analysis.rows import outcome_columns
+from ethik_widget.analysis.rows import outcome_columns, score_columns
 from ethik_widget.analysis.scenario import Scenario, row_weights
 from ethik_widget.analysis.study import Study
 from ethik_widget.charts.description import Axis, Mark, Panel, Text
@@ -17,7 +17,7 @@ from ethik_widget.charts.views.weights import in_group
 from ethik_widget.engine.arrays import Mask
 from ethik_widget.engine.rows.picks import rows_of_largest, taken
 from ethik_widget.engine.rows.vectors import reduce
-from ethik_widget.indicators.keys import keys_of
+from ethik_widget.indicators.keys import keys_of, plainest
 from ethik_widget.inputs.names import counted, text_of
 from ethik_widget.inputs.table.segment import Segment
 from ethik_widget.stress import formats
@@ -53,13 +53,13 @@ class HeaviestRows(NamedTuple):
 
 def heaviest_rows(study: Study, scenario: Scenario, **keys: Any) -> HeaviestRows:
     weights = np.where(in_group(study, keys["group"]), row_weights(scenario), -np.inf)
-    models = dict.fromkeys(
-        key.model for key in keys_of(study.sample, study.indicator("mean"), **keys)
-    )
+    chosen = keys_of(study.sample, study.indicator(plainest(study.sample)), **keys)
+    models = dict.fromkeys(key.model for key in chosen if study.sample.outcomes.models)
     outcomes, truth = (
         outcome_columns(study.sample, list(models), keys["label"]),
         study.sample.outcomes.truth,
     )
+    outcomes |= score_columns(study.sample, keys["model"])
     vectors = [column.values for column in outcomes.values()]
     vectors += [
         weights < -np.inf
@@ -90,13 +90,19 @@ def heaviest_rows(study: Study, scenario: Scenario, **keys: Any) -> HeaviestRows
         note += ", and the worst come first" * by_error
 
     heaviest, rows, *values = (taken(vector, slice(count)) for vector in found)
-    own, wrong = study.table.as_frame(rows), np.transpose(values[len(outcomes) :])
+    own, wrong = (
+        study.table.as_frame(rows),
+        np.transpose(values[len(outcomes) :]).reshape(count, len(models)),
+    )
     shown = {
         name: one.labelled(cells)
         for (name, one), cells in zip(outcomes.items(), values, strict=False)
     }
     stressed = named_columns(study.table, scenario.spec)
     columns = sorted(range(own.shape[1]), key=lambda at: text_of(own.columns[at]) not in stressed)
+    # A metric's own columns are shown already, under its name.
+    scores = {name for one in study.sample.metrics.values() for name in one.columns.values()}
+    columns = [at for at in columns if text_of(own.columns[at]) not in scores]
     leading = {"row": list(own.index), "weight": heaviest, **shown}
     parts = [pd.DataFrame(leading), own.iloc[:, columns].reset_index(drop=True)]
     note += f"; {WRONG} marks a wrong prediction" * bool(wrong.any())

@@ -1,4 +1,4 @@
-"""The calibration, ROC and threshold views: dashed before a stress, and solid under it."""
+"""The calibration, ROC, Lorenz and threshold views: dashed before a stress, solid under it."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -19,7 +19,15 @@ from ethik_widget.charts.description import (
     Track,
 )
 from ethik_widget.charts.palette import ACCENT, CATEGORIES
-from ethik_widget.charts.terms import Series, Terms, caption, series_colors, series_names, series_of
+from ethik_widget.charts.terms import (
+    Series,
+    Terms,
+    capital,
+    caption,
+    series_colors,
+    series_names,
+    series_of,
+)
 from ethik_widget.inputs.floats import as_stored
 from ethik_widget.stress import formats
 
@@ -52,6 +60,20 @@ class _Series:
     def before(self, id: str, x: Any, y: Any, color: str) -> list[Mark]:
         color = color if self.shown[1:] else "muted"
         return [Line(f"before:{id}", x, y, color, 1.25, "dashed", 0.8)] * bool(self._scenario.spec)
+
+    def with_values(self, values: pd.DataFrame, title: str) -> tuple[str, str]:
+        """A subtitle and a summary with each one's value. Those of many go into the legend."""
+        rows = zip(series_of(values), values["baseline"], values["value"], strict=True)
+        moves = {
+            one: f"{formats.number(before)} → " * bool(self._scenario.spec) + formats.number(after)
+            for one, before, after in rows
+        }
+        each = "; ".join(f"{self.names[one]} {moves[one]}".strip() for one in self.shown)
+        summary = f"{capital(title)}: {each}"
+        if len(self.shown) <= 3:
+            return summary, summary
+        self.labels = {one: f"{self.names[one]}: {moves[one]}" for one in self.shown}
+        return f"The legend gives each {title}.", summary
 
     def chart(self, panels: list[Panel], legend: list[LegendEntry], *notes: str) -> Chart:
         named = [LegendEntry(self.labels[one], self._colors[one]) for one in self.shown]
@@ -112,12 +134,6 @@ def roc_chart(table: pd.DataFrame, areas: pd.DataFrame, terms: Terms, scenario: 
     """`areas` is the table of `auc`."""
     series, ends = _Series(table, scenario), np.array([0.0, 1.0])
     marks: list[Mark] = [Line("diagonal", ends, ends, "muted", 1, "dotted")]
-    moves = {
-        one: f"{formats.number(before)} → " * bool(scenario.spec) + formats.number(after)
-        for one, before, after in zip(
-            series_of(areas), areas["baseline"], areas["value"], strict=True
-        )
-    }
     for one, id, color, own in series:
         x, y, model = own["fpr"], own["tpr"], terms.study.sample.outcomes.models[one[0]]
         hover = [
@@ -130,17 +146,37 @@ def roc_chart(table: pd.DataFrame, areas: pd.DataFrame, terms: Terms, scenario: 
         if model.threshold is not None:
             at = np.flatnonzero(own["threshold"] == as_stored(model.threshold, model.float_type))
             marks.append(Points(f"cut:{id}", x[at], y[at], [color], hover=[hover[at[0]]]))
-    areas_text = "; ".join(f"{series.names[one]} {moves[one]}".strip() for one in series.shown)
-    summary = f"Area under the curve: {areas_text}"
-    if is_crowded := len(series.shown) > 3:
-        series.labels = {one: f"{series.names[one]}: {moves[one]}" for one in series.shown}
     x_axis = value_axis(ends, "share", "False positive rate", margin=0.02)
     y_axis = value_axis(ends, "share", "True positive rate", margin=0.02, grid=True)
-    subtitle = "The legend gives each area under the curve." if is_crowded else summary
+    subtitle, summary = series.with_values(areas, "area under the curve")
     legend = [LegendEntry("chance", "muted", dash="dotted")]
     legend += [LegendEntry("the cut-off", "ink", "point")] * any(m.id[:4] == "cut:" for m in marks)
     panel = Panel("roc", x_axis, y_axis, marks, subtitle=subtitle, summary=summary)
     return series.chart([panel], legend)
+
+
+def lorenz_chart(
+    table: pd.DataFrame, ginis: pd.DataFrame, terms: Terms, scenario: Scenario
+) -> Chart:
+    """`ginis` is the table of `gini`."""
+    series, ends = _Series(table, scenario), np.array([0.0, 1.0])
+    marks: list[Mark] = [Line("diagonal", ends, ends, "muted", 1, "dotted")]
+    whole = "rows" if terms.study.sample.exposure is None else "exposure"
+    for one, id, color, own in series:
+        x, y = own["weight"], own["outcome"]
+        hover = [
+            f"{series.names[one]}\nThe lowest predictions, with {formats.percent(weight)} of the "
+            f"{whole}, have {formats.percent(outcome)} of the outcome".strip()
+            for weight, outcome in zip(x, y, strict=True)
+        ]
+        marks += series.before(id, own["baseline_weight"], own["baseline_outcome"], color)
+        marks.append(Line(f"curve:{id}", x, y, color, hover=hover))
+    x_axis = value_axis(ends, "share", f"Share of {whole}, lowest prediction first", margin=0.02)
+    title = f"Share of {terms.outcome() or 'the outcome'}"
+    y_axis = value_axis(ends, "share", title, margin=0.02, grid=True)
+    subtitle, summary = series.with_values(ginis, "Gini coefficient")
+    panel = Panel("lorenz", x_axis, y_axis, marks, subtitle=subtitle, summary=summary)
+    return series.chart([panel], [LegendEntry("chance", "muted", dash="dotted")])
 
 
 def threshold_chart(

@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ethik_widget.analysis.cutoffs import by_cut_off, calibration, roc
+from ethik_widget.analysis.cutoffs import by_cut_off, calibration, lorenz, roc
 from ethik_widget.analysis.differences import Difference, change_words
 from ethik_widget.analysis.holds import describe_hold, held_spec, split_holds
+from ethik_widget.analysis.leaderboard import has_models, leaderboard
 from ethik_widget.analysis.matching.later import Later
 from ethik_widget.analysis.paths import with_tau
 from ethik_widget.analysis.ranking import leading
@@ -43,11 +44,17 @@ from ethik_widget.charts.views.changes import balance_chart, waterfall_chart
 from ethik_widget.charts.views.companions import BESIDE_OBSERVED
 from ethik_widget.charts.views.distribution import distribution_chart, distribution_table
 from ethik_widget.charts.views.influence import influence_chart, influence_data
+from ethik_widget.charts.views.models import models_chart
 from ethik_widget.charts.views.ranking import ranking_chart
 from ethik_widget.charts.views.registry import Views
 from ethik_widget.charts.views.rows import heaviest_rows, rows_panel
 from ethik_widget.charts.views.scenarios import scenarios_chart
-from ethik_widget.charts.views.scores import calibration_chart, roc_chart, threshold_chart
+from ethik_widget.charts.views.scores import (
+    calibration_chart,
+    lorenz_chart,
+    roc_chart,
+    threshold_chart,
+)
 from ethik_widget.charts.views.segments import segments_chart
 from ethik_widget.charts.views.shifts import shifts_chart
 from ethik_widget.charts.views.sources import BAND, KL, Sources
@@ -55,6 +62,7 @@ from ethik_widget.charts.views.surface import surface_chart
 from ethik_widget.charts.views.weights import rests_on, weights_chart, weights_table
 from ethik_widget.charts.wording import CANNOT_BE_TOLD
 from ethik_widget.indicators.keys import ALL
+from ethik_widget.indicators.versus import Versus
 from ethik_widget.inference.intervals import check_level
 from ethik_widget.inputs.names import is_count, text_of
 from ethik_widget.inputs.table.segment import Segment
@@ -193,10 +201,26 @@ def has_cut_off(study: Study) -> bool:
     return study.task == "binary" and not any(model.hard for model in models)
 
 
-def usual_indicator(study: Study) -> str:
+def usual_indicator(study: Study, view: str = "influence") -> str:
     """What is shown first. Among many classes, no one class's mean says much."""
+    if view == "models":
+        own = study.yardsticks
+        return next((name for name in own if has_models(study, name)), own[0])
+    if study.sample.metrics and view != "threshold":
+        return study.yardsticks[0]
     is_crowded = len(study.sample.outcomes.classes) > MOST_CLASSES_TOGETHER
-    return "accuracy" if is_crowded and "accuracy" in study.offered else "mean"
+    return "accuracy" if is_crowded and study.has("accuracy") else "mean"
+
+
+def compared_by(study: Study, indicator: Any) -> Any:
+    """What the models are compared by while this is on screen: itself, if it can rank them."""
+    indicator = indicator.indicator if isinstance(indicator, Versus) else indicator
+    is_apt = indicator != "mean" and has_models(study, indicator)
+    return indicator if is_apt else usual_indicator(study, "models")
+
+
+def has_rivals(study: Study) -> bool:
+    return has_models(study, usual_indicator(study, "models"))
 
 
 def usual_decision(study: Study) -> str:
@@ -205,7 +229,7 @@ def usual_decision(study: Study) -> str:
 
 
 def _has(indicator: str) -> Callable[[Study], bool]:
-    return lambda study: indicator in study.offered
+    return lambda study: study.has(indicator)
 
 
 @VIEWS.add("influence", "How the indicator follows each feature")
@@ -248,7 +272,7 @@ def _influence(
     off_scale = {"mean"} if study.sample.outcomes.ranking else set()
     if observed and drawn.intersection(BESIDE_OBSERVED) - off_scale:
         behind["observed"] = sources.curves(study, names, "observed", **common)
-    if predict is not None and "mean" in drawn:
+    if predict is not None and "mean" in drawn and study.has("mean"):
         own = [name for name in names if not isinstance(name, Segment)]
         lines = [sources.dependence(study, name, predict, taus) for name in own]
         if any(line is not None for line in lines):
@@ -408,6 +432,34 @@ def _threshold(
     return Figure(threshold_chart(table, Terms(study), stress, *words), table)
 
 
+@VIEWS.add(
+    "lorenz",
+    "How well the predictions sort the outcomes",
+    applies=lambda study: study.task == "regression" and study.has("gini"),
+)
+def _lorenz(study: Study, *, stress: Scenario, model: Any = None, group: Any = ALL) -> Figure:
+    table = lorenz(study, stress, model=model, group=group)
+    ginis = indicator_table(stress, "gini", model=model, group=group)
+    return Figure(lorenz_chart(table, ginis, Terms(study), stress), table)
+
+
+@VIEWS.add("models", "Which model is best, and which cannot be told apart", applies=has_rivals)
+def _models(
+    study: Study,
+    *,
+    stress: Scenario,
+    indicator: Any = "mean",
+    label: Any = None,
+    group: Any = None,
+    band: float | None = BAND,
+) -> Figure:
+    level = check_level(band) or BAND
+    indicator = indicator.indicator if isinstance(indicator, Versus) else indicator
+    group = None if study.indicator(indicator).across_groups else group
+    table = leaderboard(study, stress, indicator, level, label=label, group=group)
+    return Figure(models_chart(table, Terms(study), stress, level), table)
+
+
 @VIEWS.add("balance")
 def _balance(study: Study, *, stress: Scenario, top: int | None = 15) -> Figure:
     table, balance = stress.balance(), stress._balance
@@ -458,6 +510,7 @@ def _change(
             "the change view needs a later sample; see explain_change, or explore's later="
         )
     group = None if study.indicator(indicator).across_groups else group
+    model = model and study.measures(indicator, model=model).keys[0].model
     found = sources.account(study, later, indicator, band, model=model, label=label, group=group)
     return Figure(waterfall_chart(study, found), found.table)
 

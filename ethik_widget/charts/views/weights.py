@@ -15,18 +15,15 @@ from ethik_widget.charts.palette import ACCENT
 from ethik_widget.charts.terms import caption
 from ethik_widget.engine.arrays import Floats
 from ethik_widget.engine.rows.sorting import HALF, weight_carried
-from ethik_widget.engine.rows.vectors import ones_like, reduce
-from ethik_widget.indicators.keys import keys_of
+from ethik_widget.engine.rows.vectors import reduce
+from ethik_widget.indicators.keys import keys_of, plainest
 from ethik_widget.stress import formats
 
 
 def in_group(study: Study, group: Any) -> Any:
     """A mask of the rows of a group, or of all rows for None."""
-    name = keys_of(study.sample, study.indicator("mean"), group=group)[0].group
-    groups = study.sample.groups
-    if groups and name is not None:
-        return groups.codes == groups.levels.index(name)
-    return ones_like(study.table.index) > 0
+    sample = study.sample
+    return sample.rows_of(keys_of(sample, study.indicator(plainest(sample)), group=group)[0].group)
 
 
 def rests_on(study: Study, scenario: Scenario, group: Any) -> tuple[int, float]:

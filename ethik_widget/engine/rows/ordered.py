@@ -61,10 +61,10 @@ class LazyOrdered:
         self.resolve(ranks=ranks)
         return self._cells.high[self._holding("rows", np.add(ranks, 0.5))]
 
-    def quantile(self, share: float) -> float:
-        """The least value with this share of the weight at or below it."""
+    def quantile(self, share: Any) -> Any:
+        """The least value with this share of the weight at or below it; or one for each share."""
         self.resolve(shares=share)
-        return float(self._cells.high[self._holding("weight", share * self.weight)])
+        return self._cells.high[self._holding("weight", share * self.weight)]
 
     def rows_up_to(self, edges: Any) -> Any:
         return self._up_to("rows", edges).astype(np.intp)

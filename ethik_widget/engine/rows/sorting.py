@@ -42,6 +42,11 @@ class Ordered:
     def at(self, ranks: Any) -> Any:
         return self._values[ranks]
 
+    def quantile(self, share: Any) -> Any:
+        """The least value with this share of the weight at or below it; or one for each share."""
+        reached = np.arange(1, self.n + 1) if self._before is None else self._before[1:]
+        return self._values[np.minimum(np.searchsorted(reached, share * self.weight), self.n - 1)]
+
     def rows_up_to(self, edges: Any) -> Any:
         return np.searchsorted(self._values, edges, side="right")
 

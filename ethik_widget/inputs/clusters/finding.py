@@ -21,6 +21,7 @@ from ethik_widget.inputs.clusters.reading import (
     index_levels,
     reading_of,
 )
+from ethik_widget.inputs.metrics import Scores
 from ethik_widget.inputs.names import BIRTH_WORDS, words_of
 from ethik_widget.inputs.predictions.outcomes import Outcomes
 from ethik_widget.inputs.table.columns import CategoricalColumn, NumericColumn
@@ -48,7 +49,12 @@ class _Candidate(NamedTuple):
 
 
 def find_clusters(
-    table: Table, outcomes: Outcomes, weights: Floats | None, groups: Ints | None, thinning: float
+    table: Table,
+    outcomes: Outcomes,
+    metrics: dict[str, Scores],
+    weights: Floats | None,
+    groups: Ints | None,
+    thinning: float,
 ) -> tuple[list[Found], list[Found]]:
     """At most two clusterings to use, the stronger first; and one that only the user can judge."""
     candidates = [
@@ -60,6 +66,7 @@ def find_clusters(
     if not candidates:
         return [], []
     (residuals, scores), used = _signals(outcomes), list[Found]()
+    residuals += [own for one in metrics.values() for own in one.values.values()][:_MOST_MODELS]
 
     def ranked(is_unit: bool) -> list[Found]:
         found = []

@@ -10,6 +10,12 @@ import pandas as pd
 from ethik_widget.engine.rows.vectors import cells_of, rowwise
 from ethik_widget.inference.clusters import Clustering
 from ethik_widget.inputs.arguments import is_dask, with_vectors_spread
+from ethik_widget.inputs.metrics import (
+    argument_of,
+    arguments_of,
+    metrics_of,
+    refuse_infinite,
+)
 from ethik_widget.inputs.names import checked_names, text_of, trimmed, unknown
 from ethik_widget.inputs.partitions.census import Labels
 from ethik_widget.inputs.partitions.table import DaskTable, witnessed
@@ -32,9 +38,10 @@ _Reader = Callable[[Source, Any, dict[str, Any]], Sample]
 
 def read_partitioned(frame: Any, y_pred: Any, **options: Any) -> Sample:
     """The options are those of `sample_of`."""
-    if any(data is None for _, data in models_of(y_pred).values()):
+    metrics = metrics_of(options.pop("metrics", None))
+    if isinstance(y_pred, Mapping) and any(data is None for data in y_pred.values()):
         raise TypeError("y_pred is None; pass the name of the column that holds the predictions")
-    given = {name: options.pop(name, None) for name in _PER_ROW}
+    given = {name: options.pop(name, None) for name in _PER_ROW} | arguments_of(metrics)
     asked = options.get("cluster")
     if not (asked is None or np.isscalar(asked) or isinstance(asked, list | tuple)):
         raise TypeError(
@@ -43,7 +50,11 @@ def read_partitioned(frame: Any, y_pred: Any, **options: Any) -> Sample:
         )
 
     def read(source: Source, scores: Any, per_row: dict[str, Any]) -> Sample:
-        return sample_of(source, "X", scores, by_position=True, **per_row, **options)
+        own = {
+            name: replace(one, values={m: per_row.pop(argument_of(name, m)) for m in one.values})
+            for name, one in metrics.items()
+        }
+        return sample_of(source, "X", scores, by_position=True, metrics=own, **per_row, **options)
 
     return _lifted(_Arguments(_as_frame(frame)), y_pred, given, read)
 
@@ -125,6 +136,17 @@ def _lifted(
     notes += [note_on_empty_rows(rows.empty_rows)] if rows.empty_rows else []
     table = rows.lazy(small.table, arguments.own)
     clusters = tuple(_clustering(rows, small, one) for one in small.clusters)
+
+    def all_scores(argument: str, values: Any) -> Any:
+        (label,) = labels[argument]
+        return witnessed(rowwise(_finite, rows.numbers(label, values), rows.cells(label), argument))
+
+    metrics = {
+        name: replace(
+            one, values={m: all_scores(argument_of(name, m), own) for m, own in one.values.items()}
+        )
+        for name, one in small.metrics.items()
+    }
     # Its last digits depend on how the rows are split, and it goes into a report's fingerprint.
     total_weight = float(f"{total_weight:.12g}")
     return Sample(
@@ -138,7 +160,15 @@ def _lifted(
         small.named,
         apart,
         clusters,
+        metrics=metrics,
     )
+
+
+def _finite(scores: Any, cells: pd.Series, argument: str) -> Any:
+    """The subsample need not have a row that is infinite, which `scores` take as missing."""
+    if cells.dtype.kind == "f":
+        refuse_infinite(cells.to_numpy(float, na_value=np.nan), argument)
+    return scores
 
 
 def _clustering(rows: DaskTable, small: Sample, own: Clustering) -> Clustering:

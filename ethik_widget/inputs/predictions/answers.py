@@ -31,7 +31,10 @@ MOST_WHOLE_CLASSES = 20
 # How far rounding may take a probability past 0 or 1.
 SLACK = 1e-6
 _PROBED = 256
-ONE_OUTPUT = "audit one output at a time, or pass several models as a dict"
+ONE_OUTPUT = (
+    "audit one output at a time, or pass several models as a dict; for intervals, quantiles, "
+    "top-k or several labels, give each row a score in metrics= (see Recipes in docs/scores.md)"
+)
 _FRACTION = re.compile(r"0?[.,]\d+")
 
 

@@ -1,6 +1,6 @@
 """Notes on readings that are valid, but that the data suggests are not the ones meant."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -64,6 +64,19 @@ def doubts_about_regression(models: list[Answer], truth: Answer | None) -> Itera
                 f"{_MAKE_MISSING.format(code)}; if all are classes, pass a column of probabilities "
                 f"for each. {sure}",
                 ".",
+            ),
+        )
+
+
+def doubts_about_marks(models: Iterable[Answer], classes: list[Any]) -> Iterator[Message]:
+    """With no truth, a judge's marks from 1 to 10 look like ten classes."""
+    if len(classes) > 2 and all(model.is_whole for model in models):
+        yield _caution(
+            f"y_pred holds whole numbers and there is no y_true, so they are read as "
+            f"{len(classes)} classes.",
+            advice(
+                " If they are scores, such as a judge's marks, pass metrics={'score': …} in its "
+                "place; if they are classes, task='multiclass' says so."
             ),
         )
 

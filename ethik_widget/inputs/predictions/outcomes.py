@@ -49,6 +49,7 @@ class Outcomes(Shared):
     """What the models predicted and what happened.
 
     Two `classes` are [negative, positive]. `truth` is a class position or a value, or NaN.
+    An audit of `metrics=` alone has no `models`, and like a regression no classes.
     """
 
     task: Task

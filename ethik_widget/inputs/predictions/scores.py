@@ -53,7 +53,7 @@ class Prediction:
         return replace(self, predicted=predicted, threshold=threshold)
 
 
-def refuse_gaps(answer: Answer) -> None:
+def refuse_gaps(answer: Answer, otherwise: str = "") -> None:
     gaps = answer.gaps()
     if gaps.any():
         only_first = gaps[0] and not gaps[1:].any()
@@ -61,7 +61,8 @@ def refuse_gaps(answer: Answer) -> None:
         raise ValueError(
             f"{answer.argument} is missing or infinite in {counted(gaps.sum(), 'row')} of "
             f"{len(gaps):,} (the first: {listing(answer.index[gaps][:6])}); "
-            "score those rows, or drop them from every argument" + hint * bool(only_first)
+            "score those rows, or drop them from every argument"
+            + (hint if only_first else otherwise)
         )
 
 

@@ -23,6 +23,10 @@ from ethik_widget.inputs.text.misread import check_misread, identifier_reason, i
 from ethik_widget.messages import Message, advice, joined, private, say
 
 _NAMED_IN_A_NOTE = 8
+_FOR_TEXT = (
+    " Describe the text by a few columns, such as text.str.len() and text.str.contains(word) "
+    "(see Recipes in docs/scores.md)."
+)
 
 
 def read_table(X: Any, *, max_levels: int | None = 30) -> Table:
@@ -88,7 +92,10 @@ def table_of(
     notes = [*first_notes, *(_note(names, remark) for remark, names in remarks.items())]
     if not columns:
         reasons = " ".join(notes[:5]) or f"It has no {'other ' * bool(roles)}columns."
-        raise ValueError(f"X has no column that can be stressed. {reasons}")
+        has_text = any(
+            source.arrays[source.names.index(name)].dtype.kind in "OU" for name in left_out
+        )
+        raise ValueError(f"X has no column that can be stressed. {reasons}" + _FOR_TEXT * has_text)
     return Table(source, columns, left_out, notes, roles, unvarying)
 
 

@@ -22,6 +22,7 @@ from ethik_widget.charts.screen.privacy import (
     too_few,
 )
 from ethik_widget.engine.arrays import Mask
+from ethik_widget.indicators.keys import plainest
 from ethik_widget.indicators.measures import Measures
 from ethik_widget.indicators.status import STATUSES
 from ethik_widget.progress import no_op
@@ -109,9 +110,10 @@ class _Draft:
 
 
 def sweep_means(scope: Scope) -> Sweep:
-    """The mean prediction and every feature's mean, along each feature."""
+    """The plainest indicator and every feature's mean, along each feature."""
     study, names = scope.state.study, scope.features
-    sweeper = Sweeper(study, study.measures("mean", group=scope.state.group), watched=names)
+    measures = study.measures(plainest(study.sample), group=scope.state.group)
+    sweeper = Sweeper(study, measures, watched=names)
     return sweeper.along(study.table.select(names), TAUS)
 
 

@@ -85,6 +85,8 @@ class Stops:
     def distributions(self, label: Any) -> list[Chart | None]:
         """The chart of the predictions at each stop."""
         study, chosen = self._study, self._scope.state.one_group | {"label": label}
+        if not study.has("mean"):
+            return [None] * len(self._open)
         table = distribution_table(study, self.rest, **chosen)
         bins = distribution_bins(study, **chosen)
         swept = self._swept(one.codes == code for one in bins for code in range(one.count))
@@ -106,7 +108,8 @@ class Stops:
         charts[len(swept)] = rest
         # A histogram holds the rows of the mean prediction, and is withheld with it.
         keys = self._paths.measures.keys
-        own = next((at for at, key in enumerate(keys) if key.group == chosen["group"]), 0)
+        of_scores = (at for at, one in enumerate(self._paths.measures.indicators) if not one.metric)
+        own = next((at for at in of_scores if keys[at].group == chosen["group"]), 0)
         hidden = self._paths.columns["status"][..., own].ravel() == WITHHELD
         hidden = np.r_[hidden, [self._paths.hidden_under(s)[own] for s in self._scenarios]]
         shown = zip(charts, self._open & ~hidden, strict=True)

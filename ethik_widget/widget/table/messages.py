@@ -30,7 +30,7 @@ from ethik_widget.widget.wire import explain, plain
 SLICE = 0.5
 MOST_COLUMNS = 40
 # Views that answer one question share a tab.
-TAB_GROUPS = dict.fromkeys(("calibration", "roc", "threshold"), "performance")
+TAB_GROUPS = dict.fromkeys(("calibration", "roc", "threshold", "lorenz", "models"), "performance")
 TAB_GROUPS |= dict.fromkeys(("ranking", "segments"), "ranking")
 
 
@@ -45,7 +45,7 @@ def catalog(state: State) -> dict[str, Any]:
         "cautions": [note.screen for note in sample.notes if note.kind == "caution"],
         "columns": [[column, offered(sample.table, column)] for column in sample.table.columns],
         "classes": [text_of(c) for c in outcomes.classes] if outcomes.task == "multiclass" else [],
-        "models": [model for model in outcomes.models if model is not None],
+        "models": sample.models,
         "groups": list(sample.groups.levels) if sample.groups else [],
         "tabs": [[name, tab, TAB_GROUPS.get(name, "")] for name, tab in state.tabs.items()],
         "partitioned": not sample.table.has_all_rows,
@@ -106,7 +106,11 @@ def _worse(scene: Scene) -> str:
     """The way that a search goes at first: for a bias or a ratio, away from the ideal."""
     measures = scene.panel.measures[0]
     indicator = measures.indicators[0]
-    if not (indicator.is_ratio or indicator.comparison or indicator.name == "bias"):
+    if not (
+        indicator.is_ratio
+        or indicator.comparison
+        or (indicator.name == "bias" and not indicator.metric)
+    ):
         return indicator.worse or "max"
     value = float(scene.state.study.held.measures_at(measures.entries[:1]).baseline[0])
     is_low = value < indicator.is_ratio

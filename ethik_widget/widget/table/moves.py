@@ -80,7 +80,7 @@ def read_relative(text: str, unit: str, may_be_negative: bool = True) -> Times |
 def cut_models(state: State) -> dict[Any, Prediction]:
     """The models whose cut-off one slider sets: the one chosen, or all if they share a scale."""
     models = state.study.sample.outcomes.models
-    if state.model is not None:
+    if state.model is not None and state.model in models:
         models = {state.model: models[state.model]}
     is_one_scale = len(models) == 1 or not any(model.ranking for model in models.values())
     return models if has_cut_off(state.study) and is_one_scale else {}

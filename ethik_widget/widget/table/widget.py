@@ -21,7 +21,7 @@ from ethik_widget.charts.screen.snapshot import HeldInTheWay, Snapshot
 from ethik_widget.charts.screen.state import SWITCHES, State
 from ethik_widget.charts.terms import capital
 from ethik_widget.charts.views.sources import Cached
-from ethik_widget.charts.views.tables import MOST_CLASSES_TOGETHER
+from ethik_widget.charts.views.tables import MOST_CLASSES_TOGETHER, usual_indicator
 from ethik_widget.engine.errors import InfeasibleStress
 from ethik_widget.progress import Checkpoint, giving_way, no_op, stages
 from ethik_widget.stress.specs import Spec
@@ -288,7 +288,7 @@ class TableWidget(RefusesMisspellings, AuditWidget):
 
     def _code(self) -> str:
         state, always = self._snapshot.state, ["features", "scale", "predict", "later"]
-        usual = State(state.uncut or state.study)
+        usual = State(state.uncut or state.study, indicator=usual_indicator(state.study))
         if len(state.study.sample.outcomes.classes) > MOST_CLASSES_TOGETHER:
             # The default of each of these then depends on the other, so both are written out.
             usual = replace(usual, label=..., indicator=...)

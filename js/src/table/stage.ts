@@ -15,6 +15,9 @@ const GUIDES: Record<string, string> = {
     "Click a bar to give its segment a card. Raise that slider, and Rows lists its worst rows.",
   calibration: "A calibrated model lies on the diagonal.",
   roc: "Each point is one cut-off.",
+  lorenz: "The further a curve sags below the diagonal, the better its model sorts the outcomes.",
+  models:
+    "The best comes first. To follow two models on the cards, choose their pair as indicator.",
   threshold: "Drag the cut-off: accuracy and the other rates follow.",
   change: "From the audited sample to the later one, whatever the sliders say.",
   surface: "Click a cell to set both sliders.",

@@ -145,7 +145,9 @@ function createValue({ line }: Entry, store: Store, choose?: (name: string) => v
     setText(status, trouble && (chosen ? (store.catalog.statusLabels[trouble] ?? trouble) : "!"));
     const moved = value?.changeBand && `95% band of the change ${value.changeBand}`;
     const single = !line.of && [moved, value?.doubt].filter(Boolean).join(": ");
-    setText(detail, [value?.between, single || value?.doubt].filter(Boolean).join(" · "));
+    // Beside a difference of models or groups, a bare doubt would seem to be about the value.
+    const doubt = value?.doubt && `change ${value.doubt}`;
+    setText(detail, [value?.between, single || doubt].filter(Boolean).join(" · "));
     setAttribute(el, "data-doubt", Boolean(value?.doubt));
     const hints = [title, info.description, value?.between, range, moved, words];
     setAttribute(el, "title", hints.filter(Boolean).join("\n"));
