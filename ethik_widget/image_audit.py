@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from ethik_widget.analysis.images.study import ImageStudy
+from ethik_widget.indicators.keys import models_with
 from ethik_widget.inputs.groups import USUAL_MAX_LEVELS
 from ethik_widget.inputs.images import read_image_sample
 
@@ -122,7 +123,8 @@ class ImageAudit:
         >>> print(maps[0, 14, 14] < 0 < maps[1, 14, 14])  # ink at the centre: a 1, not a 0
         True
         """
-        models = list(self._images.study.sample.outcomes.models)
+        study = self._images.study
+        models = models_with(study.sample, study.indicator(indicator))
         if model is None and len(models) > 1:
             raise ValueError(f"this audit has several models; pass model=, one of {models}")
         return self._images.maps(indicator, tau, model=model, group=group).value

@@ -25,6 +25,7 @@ LONG = (
     *("test_one_assembly", "test_coverage", "test_differences", "test_leaks", "test_verdicts"),
     *("test_searches", "test_segments", "test_clusters", "test_batches", "on_a_long_table"),
     *("test_matching", "test_true_and_current", "test_saved_page", "test_summaries"),
+    *("test_versus", "test_scores", "agree_with_resampling"),
 )
 OWN_LOGIC = ("-k", f"not ({' or '.join(LONG)})")
 DASK_TESTS = ("tests/partitions", "-k", "test_passes or test_workers or read or series")

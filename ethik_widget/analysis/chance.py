@@ -18,6 +18,7 @@ import numpy as np
 from ethik_widget.analysis.sweep import Sweep
 from ethik_widget.engine.arrays import Floats, Ints
 from ethik_widget.indicators.measures import Measures
+from ethik_widget.indicators.stability import BINS
 from ethik_widget.inference.clusters import ClusterWeights, apart, by_cluster, codes_of
 from ethik_widget.inference.intervals import student_quantile
 from ethik_widget.progress import Checkpoint, no_op
@@ -116,7 +117,11 @@ class Chance:
         if design_effects is not None:
             widening = student_quantile(1 - 2 * NormalDist().cdf(-z), self._clusters - 1) / z
             deviations *= widening * np.sqrt(design_effects[:, None, keys])
-        return deviations * np.maximum(np.stack(quantiles, axis=-1), z * np.sqrt(spreads))
+        levels = deviations * np.maximum(np.stack(quantiles, axis=-1), z * np.sqrt(spreads))
+        for at, k in enumerate(keys):
+            if self.measures.indicators[k].against_baseline:
+                levels[..., at] = own[..., at] / max(self._rests_on[k], 1) * _of_stability(z)
+        return levels
 
     def design_effects(self, variables: Iterable[Floats]) -> Floats | None:
         """(variables, keys): the design effect of each variable's covariance with u.
@@ -217,6 +222,13 @@ class Chance:
             changes.append(self.measures.evaluate(weights / weights.mean()))
         moves = (np.array(changes) - self.measures.baseline) * _PROBE_MARGIN / _NUDGE
         return np.mean(np.square(moves), axis=0)
+
+
+def _of_stability(z: float) -> float:
+    """`psi` has no slope with no stress. By chance, it is χ² over the rows, times a chi-square."""
+    from scipy.special import chdtri
+
+    return float(chdtri(BINS - 1, NormalDist().cdf(-z)))
 
 
 def chi_squared(unstressed_ess: float, ess: Any, kl: Any) -> Floats:

@@ -123,3 +123,14 @@ def test_their_bands_agree_with_resampling(name, options):
     rng, found = np.random.default_rng(0), row(None, 0.95)
     spread = np.std([row(rng.poisson(size=3000))["value"] for _ in range(100)])
     assert (found["high"] - found["low"]) / 3.92 == pytest.approx(spread, rel=0.2)
+
+
+def test_only_a_column_that_moves_the_scores_beats_chance_in_psi_and_it_has_no_segments():
+    noise = pd.DataFrame(np.random.default_rng(3).normal(size=(3000, 20))).assign(
+        age=X["age"].to_numpy()
+    )
+    audit = ew.Audit(noise, SCORE)
+    table = audit.ranking("psi")
+    assert table["column"][table["importance"] > table["chance"]].tolist() == ["age"]
+    assert table["importance"][1] > table["chance"][1] / 3
+    assert audit.segments("psi").empty

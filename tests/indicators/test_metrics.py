@@ -91,6 +91,10 @@ def test_a_list_of_columns_or_a_frame_will_do(given):
     ("options", "words"),
     [
         ({"metrics": {"ok": TABLE["a_ok"].map({1: "C", 0: "I"})}}, r"holds text \('C', 'I'\).*map"),
+        (
+            {"metrics": {"ok": TABLE["a_mark"].astype(object).fillna("error")}},
+            "'error'.*to_numeric",
+        ),
         ({"metrics": {"ok": "a_okk"}}, "did you mean 'a_ok'"),
         ({"metrics": {"ok": ["a_ok", "b_ok"]}}, r"2 columns.*dict\(frame\)"),
         ({"metrics": {"ok": np.full(len(TABLE), np.nan)}}, "missing on every row"),

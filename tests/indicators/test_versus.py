@@ -145,3 +145,10 @@ def test_the_change_of_a_comparison_is_explained():
 def test_what_cannot_be_compared_is_refused(ask, words):
     with pytest.raises((KeyError, ValueError), match=words):
         AUDIT.stress({}).value(ask())
+
+
+def test_the_maps_of_a_comparison_are_one_models_minus_the_others():
+    images = np.random.default_rng(0).random((3000, 2, 2)) + SCORE[:, None, None]
+    audit = ew.ImageAudit(images, {"new": SCORE, "old": OLD}, y_true=TRUTH)
+    new, old = (audit.maps("brier", model=name) for name in ("new", "old"))
+    np.testing.assert_allclose(audit.maps(ew.Versus("brier", "new", "old")), new - old, atol=1e-9)

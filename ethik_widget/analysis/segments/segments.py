@@ -99,7 +99,8 @@ def _search(
     names = dict.fromkeys(feature.column for feature in table.select(features))
     if not names:
         raise ValueError("there is no feature to search; name one, or pass features=None for all")
-    if len(rows) < 2 * _FEWEST_ROWS:
+    # With no stress `psi` is 0 everywhere, so no rows stand out.
+    if len(rows) < 2 * _FEWEST_ROWS or measures.indicators[0].against_baseline:
         return
     columns = [Binned.of(table, name, rows) for name in names if not isinstance(name, Segment)]
     rules, left = Rules(columns, rows), np.ones(len(rows), bool)
