@@ -31,16 +31,19 @@ const fold = (text: string) => text.normalize("NFKD").replace(/\p{M}/gu, "").toL
 export function search(groups: Groups, query: string): Groups {
   const words = fold(query).split(/\s+/).filter(Boolean);
   if (!words.length) return groups;
-  const isExact = ({ value, name }: Option) => [value, name].map(fold).includes(words.join(" "));
+  const phrase = words.join(" ");
+  const isExact = ({ value, name }: Option) => [value, name].map(fold).includes(phrase);
+  // "A minus B" has every word of "B minus A", so the order typed decides between them.
+  const rank = (option: Option) => (isExact(option) ? 2 : +fold(option.name).includes(phrase));
   const found = groups.map(([title, options]): Groups[number] => {
     const matching = options.filter(({ name, value }) => {
       const folded = fold(`${title} ${name} ${value}`);
       return words.every((word) => folded.includes(word));
     });
-    return [title, matching.sort((first, second) => +isExact(second) - +isExact(first))];
+    return [title, matching.sort((first, second) => rank(second) - rank(first))];
   });
   const exact = ([title, options]: Groups[number]) =>
-    +(fold(title) === words.join(" ") || isExact(options[0]));
+    +(fold(title) === phrase || isExact(options[0]));
   return found.filter(([, options]) => options.length > 0).sort((a, b) => exact(b) - exact(a));
 }
 

@@ -48,6 +48,12 @@ test("a search ignores case, accents and the order of words, and puts an exact n
   expect(search(columns, "evry TOWN")).toEqual([group("town", "town=Évry")]);
 });
 
+test("a search for a pair of models puts it first the way round it was typed", () => {
+  const pairs = ["Correct, A minus B", "Correct, B minus A"];
+  const first = (query: string) => search([group("Models", ...pairs)], query)[0][1][0].name;
+  expect(["a minus b", "b minus a"].map(first)).toEqual(pairs);
+});
+
 test("a picker lists a part of 5,000 columns, and a search reaches the rest", () => {
   const chosen: string[] = [];
   const onPick = (feature: string) => chosen.push(feature);
