@@ -2,6 +2,7 @@
 
 import _thread
 import signal
+import sys
 import threading
 import time
 
@@ -37,6 +38,12 @@ def folder(tmp_path):
 def test_what_needs_all_the_rows_is_refused_by_name(call, name):
     with pytest.raises(ValueError, match=rf"{name}.* needs all the rows.*table\.sample\("):
         call(ew.Audit(in_parts(TABLE), "score"))
+
+
+def test_dask_without_the_extra_gives_the_command_before_the_table_is_read(monkeypatch):
+    monkeypatch.setitem(sys.modules, "greenlet", None)
+    with pytest.raises(ImportError, match="pip install greenlet"):
+        ew.Audit(in_parts(TABLE), "score")
 
 
 def test_arguments_are_columns_or_dask_series():

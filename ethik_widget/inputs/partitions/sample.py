@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,10 @@ _Reader = Callable[[Source, Any, dict[str, Any]], Sample]
 
 def read_partitioned(frame: Any, y_pred: Any, **options: Any) -> Sample:
     """The options are those of `sample_of`."""
+    if not find_spec("greenlet"):
+        raise ImportError(
+            "a Dask table needs greenlet, which the dask extra has: pip install greenlet"
+        )
     metrics = metrics_of(options.pop("metrics", None))
     if isinstance(y_pred, Mapping) and any(data is None for data in y_pred.values()):
         raise TypeError("y_pred is None; pass the name of the column that holds the predictions")
