@@ -28,7 +28,7 @@ def test_the_order_follows_a_slider_and_a_pair_can_be_chosen(session, tab, tmp_p
     choose_indicator(widget, "B minus")
     notebook.wait_until('mine.indicator == ew.Versus("correct", "B", "<b>A")')
     shown = widget.locator(".ew-chosen .ew-after")
-    lead = f"{notebook.eval('mine.scenario.value(mine.indicator)'):.1%}"
+    lead = f"{100 * notebook.eval('mine.scenario.value(mine.indicator)'):#.3g}%"
     expect(shown).to_have_text(lead)
 
     notebook.run(f"mine.save({str(tmp_path / 'page.html')!r})")
