@@ -18,7 +18,7 @@ import numpy as np
 from ethik_widget.analysis.sweep import Sweep
 from ethik_widget.engine.arrays import Floats, Ints
 from ethik_widget.indicators.measures import Measures
-from ethik_widget.indicators.stability import BINS
+from ethik_widget.indicators.stability import stability_by_chance
 from ethik_widget.inference.clusters import ClusterWeights, apart, by_cluster, codes_of
 from ethik_widget.inference.intervals import student_quantile
 from ethik_widget.progress import Checkpoint, no_op
@@ -120,7 +120,8 @@ class Chance:
         levels = deviations * np.maximum(np.stack(quantiles, axis=-1), z * np.sqrt(spreads))
         for at, k in enumerate(keys):
             if self.measures.indicators[k].against_baseline:
-                levels[..., at] = own[..., at] / max(self._rests_on[k], 1) * _of_stability(z)
+                unit = own[..., at] / max(self._rests_on[k], 1)
+                levels[..., at] = unit * stability_by_chance(NormalDist().cdf(-z))
         return levels
 
     def design_effects(self, variables: Iterable[Floats]) -> Floats | None:
@@ -222,13 +223,6 @@ class Chance:
             changes.append(self.measures.evaluate(weights / weights.mean()))
         moves = (np.array(changes) - self.measures.baseline) * _PROBE_MARGIN / _NUDGE
         return np.mean(np.square(moves), axis=0)
-
-
-def _of_stability(z: float) -> float:
-    """`psi` has no slope with no stress. By chance, it is χ² over the rows, times a chi-square."""
-    from scipy.special import chdtri
-
-    return float(chdtri(BINS - 1, NormalDist().cdf(-z)))
 
 
 def chi_squared(unstressed_ess: float, ess: Any, kl: Any) -> Floats:

@@ -9,7 +9,7 @@ from ethik_widget.engine.rows.sorting import in_order
 from ethik_widget.engine.rows.vectors import rowwise
 from ethik_widget.engine.summaries.quantiles import ROUNDING
 
-BINS = 10
+_BINS = 10
 
 
 class Deciles(NamedTuple):
@@ -23,7 +23,7 @@ class Deciles(NamedTuple):
         """Of the values that are known. Tied ones share a bin."""
         if not (ordered := in_order(values, weights)).n:
             return cls(np.empty(0), np.full(1, np.nan))
-        found = ordered.quantile(np.arange(1, BINS + 1) / BINS * (1 - ROUNDING))
+        found = ordered.quantile(np.arange(1, _BINS + 1) / _BINS * (1 - ROUNDING))
         edges, largest = found[:-1], found[-1]
         # A largest value that most rows share would otherwise take all the others into its bin.
         edges = np.unique(np.where(edges == largest, np.nextafter(edges, -np.inf), edges))
@@ -39,6 +39,16 @@ class Deciles(NamedTuple):
 def stability_index(before: Floats, after: Floats) -> float:
     """Infinite if a bin is emptied."""
     return float(np.sum((after - before) * _log_ratios(before, after)))
+
+
+def stability_by_chance(risk: float) -> float:
+    """The index that chance passes with this `risk`, in units of a tilt's χ² over its rows.
+
+    With no stress the index has no slope, so its noise is a chi-square, not a sum of influences.
+    """
+    from scipy.special import chdtri
+
+    return float(chdtri(_BINS - 1, risk))
 
 
 def _log_ratios(before: Floats, after: Floats) -> Floats:

@@ -152,10 +152,11 @@ def _from_words(answer: Answer) -> Floats:
     keys = [str(class_key(level)) for level in answer.words.levels]
     if (read := numerals.read_numerals(keys)) is None:
         words = [one for one in answer.words.levels if not numerals.is_numeral(one)]
-        worth = ", ".join(f"{quoted(word)}: …" for word in words[:3])
-        fix = f"say what each is worth, as in X[column].map({{{worth}}})"
         if len(words) < len(keys):
             fix = "replace it, or make it missing with pd.to_numeric(…, errors='coerce')"
+        else:
+            worth = ", ".join(f"{quoted(word)}: …" for word in words[:3])
+            fix = f"say what each is worth, as in X[column].map({{{worth}}})"
         raise ValueError(
             f"{answer.argument} holds text ({listing(words or keys, 8)}), and a metric is a "
             f"number; {fix}"
